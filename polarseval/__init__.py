@@ -1,0 +1,81 @@
+"""Classifier evaluation for polars. Importing this package adds `.eval` to frames and expressions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from polarseval.errors import EvalError
+
+if TYPE_CHECKING:
+    from polarseval.charts import embed
+    from polarseval.counts.tally import tally
+    from polarseval.curves.decisions import cost_weights, decide
+    from polarseval.experiments import (
+        Bootstrap632,
+        Holdout,
+        KFold,
+        LeaveOneOut,
+        LogisticRegression,
+        Majority,
+        OneR,
+    )
+    from polarseval.metrics import catalog
+    from polarseval.metrics.agreement import kappa_strength
+    from polarseval.namespace.expression import ExprEval
+    from polarseval.namespace.frame import Eval
+    from polarseval.report import Report
+
+__version__ = "0.1.0"
+__all__ = [
+    "Bootstrap632",
+    "Eval",
+    "EvalError",
+    "ExprEval",
+    "Holdout",
+    "KFold",
+    "LeaveOneOut",
+    "LogisticRegression",
+    "Majority",
+    "OneR",
+    "Report",
+    "catalog",
+    "cost_weights",
+    "decide",
+    "embed",
+    "kappa_strength",
+    "tally",
+]
+
+# Loaded on first use, so that importing polarseval costs next to nothing.
+_HOMES = {
+    "Eval": "namespace.frame",
+    "ExprEval": "namespace.expression",
+    "Report": "report",
+    "catalog": "metrics",
+    "embed": "charts",
+    "kappa_strength": "metrics.agreement",
+    "tally": "counts.tally",
+    **dict.fromkeys(["cost_weights", "decide"], "curves.decisions"),
+    **dict.fromkeys(
+        ["Bootstrap632", "Holdout", "KFold", "LeaveOneOut", "LogisticRegression", "Majority", "OneR"], "experiments"
+    ),
+}
+
+
+def _load(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'polarseval' has no attribute {name!r}")
+    return getattr(import_module(f"polarseval.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+    __getattr__ = _load
+
+    # Plain properties: polars' register_*_namespace caches the namespace on the frame, a cycle that keeps it alive.
+    pl.DataFrame.eval = pl.LazyFrame.eval = property(lambda frame: _load("Eval")(frame))
+    pl.Expr.eval = property(lambda label: _load("ExprEval")(label))

@@ -1,0 +1,33 @@
+"""The one error that bad input raises, and the pieces its messages share."""
+
+from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
+
+
+class EvalError(ValueError):
+    """The input cannot be evaluated. The message names the cause and the remedy."""
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """The first few values, quoted so that spaces and control characters show."""
+    items = list(values)
+    shown = ", ".join(repr(value) for value in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def unknown(kind: str, name: object, known: Collection[str]) -> EvalError:
+    """The error for a name that does not exist, with its near matches."""
+    folded = {option.casefold(): option for option in known}
+    near = [folded[match] for match in get_close_matches(str(name).casefold(), folded)]
+    hint = f"Did you mean {listing(near)}?" if near else f"Choose from {listing(known, 30)}."
+    return EvalError(f"There is no {kind} {name!r}. {hint}")
+
+
+def require_choice(option: str, value: object, choices: Sequence[object]) -> None:
+    if value not in choices:
+        raise EvalError(f"{option}={value!r} is not known. Choose from {listing(choices, 30)}.")
+
+
+def require_whole(option: str, value: object, least: int, most: int) -> None:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not least <= value.__index__() <= most:
+        raise EvalError(f"{option}={value!r} is out of range. Give a whole number from {least:,} to {most:,}.")
