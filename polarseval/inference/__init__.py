@@ -1,0 +1,1 @@
+"""Intervals and tests. SciPy is imported only where one is asked for."""

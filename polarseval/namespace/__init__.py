@@ -1,0 +1,1 @@
+"""`.eval` on frames and expressions."""

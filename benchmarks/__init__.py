@@ -1,0 +1,1 @@
+"""Timings beside other libraries. See docs/performance.md."""

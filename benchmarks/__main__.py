@@ -1,0 +1,130 @@
+"""Time polarseval beside its peers in one run, check that the answers agree, and print the ratios as Markdown."""
+
+import argparse
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import polarseval
+from benchmarks.data import VARIANTS
+from benchmarks.jobs import JOBS
+from benchmarks.timing import peak_megabytes, timed
+
+INTERFACES = ("eager", "lazy", "scan", "expression")
+# scikit-learn is slowest by far on large inputs, so past this it runs only on the plain one.
+SCIKIT_ROWS = 1_000_000
+
+
+def our_call(job, frame, interface, path, positive):
+    options = job.options | positive
+    if interface == "expression":
+        if not hasattr(polarseval.ExprEval, job.method) or "ci" in options:
+            return None
+        by = options.pop("by", None)
+        expr = getattr(pl.col(job.arguments[0]).eval, job.method)(*job.arguments[1:], **options)
+        return lambda: frame.group_by(by).agg(expr).sort(by) if by else frame.select(expr)
+    if interface == "eager":
+        return lambda: getattr(frame.eval, job.method)(*job.arguments, **options)
+    source = pl.scan_parquet(path) if interface == "scan" else frame.lazy()
+    return lambda: getattr(source.eval, job.method)(*job.arguments, **options).collect()
+
+
+def numbers(answer):
+    return np.asarray(answer() if callable(answer) else answer, float).ravel()
+
+
+def compare(name, job, variant, frame, arguments, path):
+    """Rows of the table for one job on one input, and the peers that disagree."""
+    text = not frame["y"].dtype.is_numeric() and frame["y"].dtype != pl.Boolean
+    label, positive = (pl.col("y") == "leave", {"positive": "leave"}) if text else (pl.col("y"), {})
+    peers = {
+        peer: timed(lambda call=call: call(frame, label))
+        for peer, call in job.peers.items()
+        if peer != "scikit-learn" or variant == "plain" or frame.height <= SCIKIT_ROWS
+    }
+    fastest = min(peers, key=lambda peer: peers[peer].seconds)
+    for interface in arguments.interfaces:
+        if not (call := our_call(job, frame, interface, path, positive)):
+            continue
+        memory, ours = peak_megabytes(call), timed(call)
+        # On a file, a peer must first read the columns.
+        used = [c for c in frame.columns if c in (*job.arguments, *map(str, job.options.values()))]
+        reading = timed(lambda used=used: pl.read_parquet(path, columns=used)).seconds if interface == "scan" else 0
+        mine = numbers(job.answer(ours.result))
+        known = np.isfinite(mine)
+        differing = [
+            peer
+            for peer, theirs in peers.items()
+            if (answer := numbers(theirs.result)).shape != mine.shape
+            or not np.allclose(answer[known], mine[known], job.tolerance)
+        ]
+        theirs, scikit = peers[fastest].seconds + reading, peers.get("scikit-learn")
+        cells = [
+            name,
+            variant,
+            f"{frame.height:,}",
+            interface,
+            f"{ours.seconds * 1e3:.2f}",
+            f"{memory:.0f}",
+            fastest,
+            f"{theirs * 1e3:.2f}",
+        ]
+        cells += [
+            f"{theirs / ours.seconds:.1f}",
+            f"{job.target:g}",
+            f"{(scikit.seconds + reading) / ours.seconds:.1f}" if scikit else "",
+        ]
+        yield [*cells, "differs from " + ", ".join(differing) if differing else "yes"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", type=int, default=[10_000_000])
+    parser.add_argument("--jobs", nargs="+", default=[""], help="parts of job names")
+    parser.add_argument(
+        "--inputs", nargs="+", default=["plain"], help=f"'all', or parts of: {'; '.join(VARIANTS)}".replace("%", "%%")
+    )
+    parser.add_argument("--interfaces", nargs="+", default=["eager"], choices=INTERFACES)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    header = [
+        "Job",
+        "Input",
+        "Rows",
+        "Interface",
+        "ms",
+        "MB",
+        "Fastest peer",
+        "Peer ms",
+        "Ratio",
+        "Target",
+        "To scikit-learn",
+        "Agrees",
+    ]
+    print("|", " | ".join(header), "|\n" + "|---" * len(header) + "|")
+    agreed = True
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "rows.parquet"
+        for rows in arguments.rows:
+            for variant in (v for v in VARIANTS if any(part in v or part == "all" for part in arguments.inputs)):
+                made = None
+                for name, job in JOBS.items():
+                    unfit = (job.data and variant != "plain") or (job.probabilities and variant == "signed margins")
+                    if unfit or not any(part in name for part in arguments.jobs):
+                        continue
+                    if made != (wanted := (job.data or VARIANTS[variant], min(rows, job.most_rows))):
+                        made, frame = wanted, wanted[0](wanted[1])
+                        if "scan" in arguments.interfaces:
+                            frame.select(frame.columns[:8]).write_parquet(path)
+                    for cells in compare(name, job, variant, frame, arguments, path):
+                        print("|", " | ".join(cells), "|", flush=True)
+                        agreed &= cells[-1] == "yes"
+    return 0 if agreed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,92 @@
+"""What every kind of count has in common, and how formulas read them."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
+
+from polarseval.inputs.sample import Sample
+from polarseval.numeric.groups import Groups
+from polarseval.numeric.traced import Array
+
+T = TypeVar("T")
+
+
+class Members(NamedTuple):
+    """Entry i adds the mass of row `rows[i]`, times `factor[i]`, to its bin. By default entries are the rows."""
+
+    bins: Groups
+    factor: Array | None = None
+    rows: Array | None = None
+
+    def masses(self, mass: Array | None) -> Array | None:
+        """What each entry adds, from what each row weighs. None means all ones."""
+        if mass is None:
+            return self.factor
+        mass = mass if self.rows is None else mass[self.rows]
+        return mass if self.factor is None else mass * self.factor
+
+
+class Count:
+    """Sums of row masses in bins.
+
+    An estimate needs only `total`. Intervals may also ask which row went where, so `members` is found on demand.
+    `moments` is a shortcut to the sums. `owners` gives each bin's group where a row of a group is in just one of its
+    bins: the bins can then stand in for the rows. `inflation` is a small-sample correction to each bin's influence.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        members: Callable[[], Members],
+        moments: Callable[[int], Array] | None = None,
+        owners: Callable[[], Groups] | None = None,
+        inflation: Callable[[], Array] | None = None,
+    ) -> None:
+        self.sample = sample
+        self.owners = owners
+        self.inflation = inflation
+        self._members = members
+        self._shortcut = moments
+        self._moments: dict[int, Array] = {}
+
+    @cached_property
+    def members(self) -> Members:
+        return self._members()
+
+    @property
+    def total(self) -> Array:
+        return self.moment(1)
+
+    def moment(self, power: int) -> Array:
+        """The sums with every weight raised to a power."""
+        power = power if self.sample.weighted else 1
+        if power not in self._moments:
+            self._moments[power] = (self._shortcut or self._add_up)(power)
+        return self._moments[power]
+
+    def _add_up(self, power: int) -> Array:
+        return self.members.bins.total(self.members.masses(self.sample.moment(power)))
+
+
+class Reading:
+    """One set of values for all the counts: the data's own, a batch of resampled ones, or traced ones."""
+
+    def __init__(self, sums: Callable[[Count], Array] = lambda count: count.total) -> None:
+        self._sums = sums
+        self.counts: dict[Count, Array] = {}
+        self._views: dict[Hashable, Any] = {}
+
+    def __getitem__(self, count: Count) -> Array:
+        if count not in self.counts:
+            self.counts[count] = self._sums(count)
+        return self.counts[count]
+
+    def view(self, build: Callable[["Reading"], T]) -> T:
+        """`build(self)`, made once however many metrics ask for it."""
+        if build not in self._views:
+            self._views[build] = build(self)
+        return cast(T, self._views[build])
+
+
+# A value for each group, from any reading.
+Statistic: TypeAlias = Callable[[Reading], Array]

@@ -1,0 +1,75 @@
+"""Sums of per-row losses."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from polarseval.counts.count import Count, Members, Statistic
+from polarseval.inputs.sample import Sample
+from polarseval.numeric.blocks import BLOCK, map_blocks
+from polarseval.numeric.traced import Array
+
+
+class BinaryForecast:
+    """A block of rows with the probability of one class."""
+
+    classes = 2
+
+    def __init__(self, hits: Array, probability: Array) -> None:
+        self.hits = hits
+        self.probability = probability
+
+    @property
+    def truth(self) -> Array:
+        """The probability given to what happened."""
+        return np.abs(self.probability - ~self.hits)
+
+    @property
+    def squared_error(self) -> Array:
+        """Summed over the classes."""
+        return 2 * (self.probability - self.hits) ** 2
+
+
+class ClassForecast:
+    """A block of rows with a score (classes, rows) for each class. `label` is the position of the true one."""
+
+    def __init__(self, label: Array, scores: Array) -> None:
+        self.scores = scores
+        self.classes = len(scores)
+        self.truth = scores[label, np.arange(len(label))]
+        self._label = label
+
+    @property
+    def squared_error(self) -> Array:
+        errors = self.scores.copy()
+        errors[self._label, np.arange(len(self._label))] -= 1
+        return np.einsum("kn,kn->n", errors, errors)
+
+
+Forecast = BinaryForecast | ClassForecast
+
+
+def floats(column: pl.Series, rows: slice) -> Array:
+    return column.slice(rows.start, rows.stop - rows.start).cast(pl.Float64).to_numpy()
+
+
+def mean_of(sample: Sample, values: Callable[[slice], Array], block: int = BLOCK) -> Statistic:
+    """The mean in each group of a value for each row, which is worked out a block at a time."""
+    groups = sample.groups
+
+    def every_value() -> Array:
+        whole = np.empty(sample.height)
+        map_blocks(lambda rows: whole.__setitem__(rows, values(rows)), sample.height, block)
+        return whole
+
+    def grand_total(power: int) -> Array:
+        mass = sample.moment(power)
+        sums = map_blocks(
+            lambda rows: (values(rows) if mass is None else values(rows) * mass[rows]).sum(), sample.height, block
+        )
+        return np.array([np.sum(sums)], float)
+
+    top = Count(sample, lambda: Members(groups, every_value()), grand_total if groups.size == 1 else None)
+    bottom = Count(sample, lambda: Members(groups))
+    return lambda read: read[top] / read[bottom]

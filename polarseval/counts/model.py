@@ -1,0 +1,160 @@
+"""All the counts of one model. Each is made on first use and once: twenty metrics share one sort and one count."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import polars as pl
+
+from polarseval.counts.bins import Bins, hull_cuts, quantile_cuts, swept_bins, uniform_bins
+from polarseval.counts.cells import Cells
+from polarseval.counts.count import Count, Members, Reading
+from polarseval.counts.logit import LogitFit
+from polarseval.counts.losses import BinaryForecast, ClassForecast, Forecast, floats
+from polarseval.counts.sets import Sets
+from polarseval.counts.sweep import Ranked, Sweep
+from polarseval.errors import EvalError
+from polarseval.inputs.costs import Prices
+from polarseval.inputs.sample import Sample
+from polarseval.inputs.task import Model
+from polarseval.numeric.traced import Array
+
+T = TypeVar("T")
+
+
+class Memo:
+    def __init__(self) -> None:
+        self._made: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(T, self._made[key])
+
+
+class Target(Memo):
+    """One column of scores against one yes-or-no outcome."""
+
+    def __init__(
+        self, sample: Sample, scores: pl.Series, hits: pl.Series, traceable: bool, rows: Array | None = None
+    ) -> None:
+        super().__init__()
+        self.sample = sample
+        self.scores = scores
+        self.hits = hits
+        self._rank = lambda: Ranked(sample, scores, hits, rows, traceable)
+
+    @cached_property
+    def ranked(self) -> Ranked:
+        return self._rank()
+
+    def sweep(self, most: int | None = None) -> Sweep:
+        """The sweep for ranking metrics: exact, or joined into at most so many steps a group."""
+        exact = self.ranked.corners
+        return exact if most is None else self.once(most, lambda: exact.only(exact.landmarks(most)))
+
+    @cached_property
+    def support(self) -> Count:
+        """The mass of the positives in each group."""
+        groups = self.sample.groups
+        quick = (
+            (lambda _: np.array([float(self.hits.sum())])) if groups.size == 1 and self.sample.mass is None else None
+        )
+        return Count(self.sample, lambda: Members(groups, self.hits.to_numpy()), quick)
+
+    def forecast(self, rows: slice | None = None) -> BinaryForecast:
+        rows = rows or slice(0, len(self.scores))
+        return BinaryForecast(self.hits.slice(rows.start, rows.stop - rows.start).to_numpy(), floats(self.scores, rows))
+
+    @cached_property
+    def hull(self) -> Sweep:
+        return self.ranked.corners.only(hull_cuts(self.ranked.corners))
+
+    def bins(self, binning: str, bins: int) -> Bins:
+        def make() -> Bins:
+            if binning == "uniform":
+                return uniform_bins(self.sample, self.scores, self.hits, bins)
+            full = self.ranked.full
+            return swept_bins(
+                full, self.hull if binning == "isotonic" else full.only(quantile_cuts(full, bins)), self.forecast
+            )
+
+        return self.once((binning, bins), make)
+
+    @cached_property
+    def fit(self) -> LogitFit:
+        return LogitFit(self.sample, self.forecast())
+
+
+class ModelCounts(Memo):
+    """`traceable` says that intervals will ask which row went where, which is cheaper to learn during the sort."""
+
+    def __init__(self, sample: Sample, model: Model, traceable: bool = False) -> None:
+        super().__init__()
+        self.sample = sample
+        self.model = model
+        self.traceable = traceable or "cluster" in sample.task.titles
+        self.reading = Reading()
+
+    @cached_property
+    def cells(self) -> Cells | Sets:
+        if fault := self.sample.threshold_fault(self.model):
+            raise EvalError(f"{fault}, so the default threshold of 0.5 has no meaning. Choose one with threshold=.")
+        return (Sets if self.sample.task.multilabel else Cells)(self.sample, self.model)
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(self.sample.settings.costs, self.sample.classes)
+
+    def require_probabilities(self, purpose: str) -> None:
+        if fault := self.sample.probability_fault(self.model):
+            raise EvalError(
+                f"{fault}, but {purpose} needs probabilities. Convert the scores, or use a ranking metric such as auc."
+            )
+
+    def target(self, name: Any = None) -> Target:
+        """A class, by default the positive one, against the rest."""
+        sample, model = self.sample, self.model
+        name = sample.classes.positive if name is None else name
+
+        def make() -> Target:
+            if model.classes and name is not None and name not in model.classes:
+                raise EvalError(f"The positive class {name!r} has no column among the class scores. Add one.")
+            column = model.scores[model.classes.index(name) if model.classes and name is not None else 0]
+            return Target(sample, sample.rows.get_column(column), sample.hits(name), self.traceable)
+
+        return self.once(("target", name), make)
+
+    @cached_property
+    def stacked(self) -> Target:
+        """Every (row, class) pair as a row of its own."""
+        parts = [self.target(name) for name in self.model.classes or ()]
+        scores = pl.concat(
+            [part.scores.alias("score").to_frame() for part in parts], how="vertical_relaxed"
+        ).to_series()
+        rows = np.tile(np.arange(self.sample.height), len(parts))
+        return Target(self.sample, scores, pl.concat([part.hits for part in parts]), self.traceable, rows)
+
+    @cached_property
+    def confidence(self) -> Target:
+        """The highest class score, against whether that class is the true one."""
+        rows = self.sample.rows.select(
+            top=pl.max_horizontal(self.model.scores), choice=self.sample.task.decision(self.model)
+        )
+        return Target(
+            self.sample, rows["top"], pl.Series(rows["choice"].to_numpy() == self.true_column), self.traceable
+        )
+
+    @cached_property
+    def true_column(self) -> Array:
+        """The position of each row's label among the class scores."""
+        columns = np.zeros(len(self.sample.classes.values), np.intp)
+        columns[[self.sample.classes.position[name] for name in self.model.classes or ()]] = range(
+            len(self.model.scores)
+        )
+        return columns[self.sample.label_codes]
+
+    def class_forecast(self) -> Callable[[slice], Forecast]:
+        label, columns = self.true_column, [self.sample.rows.get_column(name) for name in self.model.scores]
+        return lambda rows: ClassForecast(label[rows], np.stack([floats(column, rows) for column in columns]))

@@ -1,0 +1,61 @@
+"""Confusion counts of multilabel rows, where label and prediction are sets of classes."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polarseval.counts.count import Count, Members, Reading
+from polarseval.counts.tables import Margins, Pair
+from polarseval.inputs.sample import Sample
+from polarseval.inputs.task import Model
+from polarseval.numeric.groups import Groups, Runs
+from polarseval.numeric.traced import Array, take
+
+
+class Sets:
+    """The (row, class) pairs that one model gets right, adds wrongly, and misses."""
+
+    def __init__(self, sample: Sample, model: Model) -> None:
+        self.sample = sample
+        self.classes = sample.classes.values
+        self.size = max(len(self.classes), 1)
+        if model.predicts:
+            rows, codes = sample.members(model.decision)
+        else:
+            rows, columns = sample.rows.select(map(sample.task.reaches, model.scores)).to_numpy().nonzero()
+            codes = np.array([sample.classes.position[name] for name in model.classes or ()])[columns]
+        label_rows, label_codes = sample.members("label")
+        # Sorted together, a pair that is in both stands as two neighbours: prediction (even), then label (odd).
+        keys = np.concatenate([(rows * self.size + codes) * 2, (label_rows * self.size + label_codes) * 2 + 1])
+        keys = pl.Series(keys, dtype=pl.Int64).sort().to_numpy()
+        keys = keys[np.diff(keys, prepend=-1) != 0]
+        pairs, labelled = keys >> 1, (keys & 1) == 1
+        repeats, repeated = np.diff(pairs, prepend=-1) == 0, np.diff(pairs, append=-1) == 0
+        self._pairs = [pairs[repeats], pairs[~labelled & ~repeated], pairs[labelled & ~repeats]]
+        self.slots = np.arange(sample.groups.size * self.size)
+        self.total = Count(sample, lambda: Members(sample.groups))
+        self.counts = [self._count(*np.divmod(pairs, self.size)) for pairs in self._pairs]
+
+    def _count(self, rows: Array, codes: Array) -> Count:
+        slots = Groups.of(self.sample.groups.ids[rows] * self.size + codes, len(self.slots))
+        return Count(self.sample, lambda: Members(slots, rows=rows))
+
+    @cached_property
+    def rows(self) -> Pair:
+        """The four counts of each row, over the classes."""
+        tp, fp, fn = (np.bincount(pairs // self.size, minlength=self.sample.height) * 1.0 for pairs in self._pairs)
+        return Pair(tp, fp, fn, len(self.classes) - tp - fp - fn)
+
+    def table(self, read: Reading) -> Margins:
+        runs = Runs(np.arange(1, self.sample.groups.size + 1) * self.size)
+        tp, fp, fn = (read[count] for count in self.counts)
+        total = runs.spread(read[self.total])
+        tn = total - (tp + fp + fn)
+        # Sums of the same weights in another order differ by rounding, which is not a true negative.
+        return Margins(Pair(tp, fp, fn, np.where(tn > 1e-13 * total, tn, 0.0)), runs, read[self.total])
+
+    def pair(self, read: Reading, positive: Any = None) -> Pair:
+        at = self.sample.classes.position[self.sample.classes.positive if positive is None else positive]
+        return read.view(self.table).classes.map(lambda counts: take(counts, slice(at, None, self.size)))

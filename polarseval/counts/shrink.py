@@ -1,0 +1,61 @@
+"""Merge rows that a task cannot tell apart, so that checks and counting run on a small tally.
+
+The tally has the columns of the rows. Where values are merged it keeps the one most likely to be refused, and adds
+`rows` and the sums of the powers of the weight.
+"""
+
+import polars as pl
+
+from polarseval.inputs.task import Needs, Task
+
+WORTHWHILE_ROWS = 200_000
+PROBE_ROWS = 2048
+MOMENTS = 4
+
+
+def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
+    """The tally where a probe of the rows says that it pays, else the rows."""
+    if rows.height < WORTHWHILE_ROWS or task.multilabel or task.needs == Needs.VALUES:
+        return rows
+    kinds = rows.gather_every(rows.height // PROBE_ROWS).select(_keys(task)).hash_rows().n_unique()
+    two_by_two = kinds <= 2 ** (len(task.models) + 1) and not (task.by or {"weight", "count"} & set(task.titles))
+    if (two_by_two and task.needs == Needs.DECISIONS) or kinds > 0.95 * PROBE_ROWS:
+        return rows
+    return shrink(task, rows.lazy()).collect()
+
+
+def shrink(task: Task, rows: pl.LazyFrame) -> pl.LazyFrame:
+    sums = [pl.len().cast(pl.Int64).alias("rows")]
+    count = pl.col("count").cast(pl.Float64) if "count" in task.titles else None
+    sums.append((pl.len().cast(pl.Float64) if count is None else count.sum()).alias("moment:0"))
+    if "weight" in task.titles:
+        # Intervals need the higher powers.
+        for power in range(1, MOMENTS + 1 if task.settings.ci else 2):
+            term = pl.col("weight").cast(pl.Float64) ** power
+            sums.append((term if count is None else term * count).sum().alias(f"moment:{power}"))
+    kept = [_extreme(name) for name in _merged(task)]
+    return rows.group_by(_keys(task)).agg(*sums, *kept)
+
+
+def _merged(task: Task) -> list[str]:
+    scores = [] if task.needs & Needs.SCORES else [name for model in task.models for name in model.scores]
+    return scores + [name for name in ("weight", "count") if name in task.titles]
+
+
+def _keys(task: Task) -> list[pl.Expr]:
+    merged = _merged(task)
+    keys = [pl.col(name) for name in task.titles if name not in merged]
+    keys += [task.decision(model).alias(model.decision) for model in task.decided]
+    for name in merged:
+        value = pl.col(name).cast(pl.Float64)
+        # Null for a missing value, and apart from the rest whatever is dropped or refused.
+        state = value.fill_nan(None) == 0 if name in ("weight", "count") else value.is_nan().fill_null(True)
+        keys.append(state.alias(f"{name}:state"))
+        if name == "count":
+            keys.append((value != value.floor()).alias("count:fractional"))
+    return keys
+
+
+def _extreme(name: str) -> pl.Expr:
+    low, high = pl.col(name).min(), pl.col(name).max()
+    return pl.when(low < 0).then(low).otherwise(high).alias(name)

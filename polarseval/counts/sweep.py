@@ -1,0 +1,243 @@
+"""The sweep: positives and negatives at each score, highest first. Every curve and ranking metric reads it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from polarseval.counts.count import Count, Members, Reading
+from polarseval.counts.ordering import Ordering, order
+from polarseval.inputs.sample import Sample
+from polarseval.numeric.groups import Groups, Runs, differences
+from polarseval.numeric.traced import Array, take
+
+
+@dataclass
+class Steps:
+    """A sweep as ranking formulas see it. Rows within a step are tied."""
+
+    pos: Array
+    neg: Array
+    runs: Runs
+    mean_weight: Callable[[], Array]
+
+    @cached_property
+    def tp(self) -> Array:
+        return self.runs.running(self.pos)
+
+    @cached_property
+    def fp(self) -> Array:
+        return self.runs.running(self.neg)
+
+    @cached_property
+    def positives(self) -> Array:
+        return self.runs.spread(self.runs.last(self.tp))
+
+    @cached_property
+    def negatives(self) -> Array:
+        return self.runs.spread(self.runs.last(self.fp))
+
+    @cached_property
+    def tpr(self) -> Array:
+        return self.tp / self.positives
+
+    @cached_property
+    def fpr(self) -> Array:
+        return self.fp / self.negatives
+
+    @cached_property
+    def row(self) -> Array:
+        """The mass of an average row: ranks are counted in these, so that the scale of the weights does not matter."""
+        return self.runs.spread(self.mean_weight())
+
+    @cached_property
+    def _positives(self) -> Array:
+        return self.runs.sum(self.pos)
+
+    def mean(self, term: Array) -> Array:
+        """The mean of a term over the positives."""
+        return self.runs.sum(term * self.pos) / self._positives
+
+    def max(self, term: Array) -> Array:
+        return self.runs.max(term)
+
+
+class Ranked:
+    """One score against one class, sorted once for all the sweeps that are cut from it.
+
+    `rows` maps entries to the sample's rows where several columns are stacked.
+    """
+
+    def __init__(
+        self, sample: Sample, scores: pl.Series, hits: pl.Series, rows: Array | None = None, traceable: bool = False
+    ) -> None:
+        self.sample = sample
+        self.rows = rows
+        self.hits = hits
+        self.dtype = scores.dtype
+        self.groups = sample.groups if rows is None else Groups.of(sample.groups.ids[rows], sample.groups.size)
+        self._order = lambda with_rows: order(scores, hits, self.groups, with_rows)
+        self.ordering: Ordering = self._order(traceable or sample.mass is not None)
+        self.stops = self.groups.lengths.cumsum()
+
+    @cached_property
+    def origins(self) -> Array:
+        """The entry at each sorted position."""
+        rows = self.ordering.rows if self.ordering.rows is not None else self._order(True).rows
+        assert rows is not None
+        return rows
+
+    def sorted_moment(self, power: int) -> Array | None:
+        moment = self.sample.moment(power)
+        if moment is None:
+            return None
+        return pl.Series(moment if self.rows is None else moment[self.rows]).gather(self.origins).to_numpy()
+
+    @cached_property
+    def full(self) -> "Sweep":
+        """A step for each distinct score."""
+        return Sweep(self, self.ordering.ends.nonzero()[0])
+
+    @cached_property
+    def corners(self) -> "Sweep":
+        """The same with stretches of negatives joined, which changes no ranking metric."""
+        hits, ends = self.ordering[:2]
+        untied = ends.all()
+        holds_positive = hits if untied else hits[ends]
+        keep = holds_positive.copy()
+        keep[:-1] |= holds_positive[1:]
+        if not untied:
+            keep, kept = ends.copy(), keep
+            keep[ends] = kept
+        keep[self.stops[: len(keep)] - 1] = True
+        return Sweep(self, keep.nonzero()[0])
+
+
+class Sweep:
+    """Counts between cuts. A cut is the sorted position of the last row of a step."""
+
+    def __init__(self, ranked: Ranked, cuts: Array) -> None:
+        self.ranked = ranked
+        self.cuts = cuts
+        self.size = len(cuts)
+        self.runs = Runs(cuts.searchsorted(ranked.stops))
+
+    @cached_property
+    def count(self) -> Count:
+        """The negatives of each step, then the positives."""
+        owners = (lambda: Groups(1, 2 * self.size)) if self.runs.size == 1 else self._owners
+        return Count(
+            self.ranked.sample,
+            self._members,
+            self._moment,
+            None if self.ranked.rows is not None else owners,
+            self._inflation,
+        )
+
+    def steps(self, read: Reading) -> Steps:
+        return self.steps_of(read[self.count])
+
+    def steps_of(self, sums: Array) -> Steps:
+        sample = self.ranked.sample
+        return Steps(
+            take(sums, slice(self.size, None)),
+            take(sums, slice(self.size)),
+            self.runs,
+            lambda: sample.groups.total(sample.mass) / sample.groups.total(sample.moment(0)),
+        )
+
+    @cached_property
+    def own(self) -> Steps:
+        """The steps of the data itself."""
+        return self.steps(Reading())
+
+    @cached_property
+    def running(self) -> tuple[Array, Array]:
+        """The true and the false positives down to each step."""
+        if self.ranked.sample.mass is None and self.runs.size == 1:
+            tp = self._hits_so_far
+            return tp, self.cuts + 1 - tp
+        return self.own.tp, self.own.fp
+
+    @cached_property
+    def _hits_so_far(self) -> Array:
+        hits = self.ranked.ordering.hits.cumsum(dtype=np.int32)
+        return hits if self.size == len(hits) else hits.take(self.cuts)
+
+    @cached_property
+    def thresholds(self) -> Array:
+        scores = self.ranked.ordering.scores()
+        return scores if self.size == len(scores) else scores[self.cuts]
+
+    @cached_property
+    def index(self) -> Array:
+        """The step of each entry."""
+        index = np.empty(len(self.ranked.origins), np.uint32)
+        index[self.ranked.origins] = np.repeat(np.arange(self.size, dtype=np.uint32), differences(self.cuts + 1))
+        return index.astype(np.intp)
+
+    def only(self, steps: Array) -> "Sweep":
+        """A coarser sweep that ends its steps where these do. They must include the last of each group."""
+        return self if len(steps) == self.size else Sweep(self.ranked, self.cuts[steps])
+
+    def landmarks(self, most: int) -> Array:
+        """At most this many steps a group, 4 or more, that keep the shape of its curves.
+
+        They stand on both sides of evenly spaced levels of each rate. The spacing is on the arcsine scale, which
+        resolves the tails, where precision and rare errors are decided.
+        """
+        runs = self.runs
+        crowded = (runs.lengths > most).nonzero()[0]
+        if not len(crowded):
+            return np.arange(self.size)
+        levels = np.sin(np.linspace(0, np.pi / 2, (most - 2) // 4 + 2)[1:-1]) ** 2
+        keep = ~np.broadcast_to(runs.spread(runs.lengths > most), self.size)
+        keep[runs.starts] = keep[runs.stops - 1] = True
+        for counts in self.running:
+            at = self.reaching(counts, levels, crowded)
+            keep[at] = keep[np.maximum(at - 1, 0)] = True
+        return keep.nonzero()[0]
+
+    def reaching(self, running: Array, shares: Array, groups: Array) -> Array:
+        """The first step (groups, shares) at which a running count reaches each share of its total."""
+        totals = self.runs.last(running)
+        shares = shares * (1 - 1e-12)
+        if self.runs.size == 1:
+            wanted = shares * totals
+            return running.searchsorted(wanted if running.dtype.kind == "f" else np.ceil(wanted).astype(running.dtype))[
+                None
+            ]
+        reached = np.nan_to_num(running / self.runs.spread(totals), nan=1) + 2 * self.runs.ids
+        return reached.searchsorted(2 * groups[:, None] + shares)
+
+    def _moment(self, power: int) -> Array:
+        hits, mass = self.ranked.ordering.hits, self.ranked.sorted_moment(power)
+        sums = np.empty(2 * self.size, np.int64 if mass is None else float)
+        neg, pos = sums[: self.size], sums[self.size :]
+        if mass is None:
+            differences(self._hits_so_far, out=pos)
+            differences(self.cuts, out=neg)
+            neg[:1] += 1
+            neg -= pos
+        elif self.size:
+            starts = np.concatenate([[0], self.cuts[:-1] + 1])
+            positive = mass * hits
+            np.add.reduceat(positive, starts, out=pos)
+            np.add.reduceat(mass - positive, starts, out=neg)
+        return sums
+
+    def _members(self) -> Members:
+        return Members(
+            Groups.of(self.index + self.size * self.ranked.hits.to_numpy(), 2 * self.size), rows=self.ranked.rows
+        )
+
+    def _owners(self) -> Groups:
+        return Groups.of(np.tile(self.runs.ids, 2), self.runs.size)
+
+    def _inflation(self) -> Array:
+        """DeLong's n / (n - 1) for each class, under the root. A class of one row has no variance."""
+        mass, square = (self.runs.sum(self.count.moment(power).reshape(2, -1)) for power in (1, 2))
+        factor = np.where(mass**2 > square * (1 + 1e-9), 1 / np.sqrt(1 - square / mass**2), np.nan)
+        return np.repeat(factor.ravel(), np.tile(self.runs.lengths, 2))

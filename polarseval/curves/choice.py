@@ -1,0 +1,70 @@
+"""Choosing a threshold."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from polarseval.counts.tables import Pair
+from polarseval.curves.points import Points
+from polarseval.errors import EvalError
+from polarseval.inputs.options import is_number
+from polarseval.metrics.declare import Metric, Reads
+from polarseval.metrics.label import fnr, fpr
+from polarseval.metrics.request import request
+from polarseval.numeric.traced import Array
+
+Formula = Callable[[Pair], Array]
+
+# Values this close, relative to their size, differ by rounding alone.
+ROUNDING = 1e-13
+
+
+def closest(c: Pair) -> Array:
+    return np.hypot(fpr(c), fnr(c))
+
+
+CLOSEST = Metric(
+    closest, Reads.PAIR, "distance to the corner of ROC space", "Perkins and Schisterman (2006)", (0.0, 2**0.5), "lower"
+)
+
+
+def threshold_metric(name: str) -> Metric:
+    """A metric that a threshold on one score determines."""
+    found = request(name)
+    if found.average or found.metric.reads not in (Reads.PAIR, Reads.TABLE):
+        raise EvalError(f"{name} does not belong to one threshold. Name a label metric with no average, such as f1.")
+    return found.metric
+
+
+def limits(given: Mapping[str, float] | None, option: str) -> dict[Metric, float]:
+    if given is not None and not (isinstance(given, Mapping) and all(map(is_number, given.values()))):
+        raise EvalError(f'{option}={given!r} is not understood. Give a number for each metric: {{"precision": 0.9}}.')
+    return {threshold_metric(name): limit for name, limit in (given or {}).items()}
+
+
+@dataclass
+class Goal:
+    """A formula to maximise (`sign` 1) or minimise (-1), among the thresholds at which `sign * formula` meets each floor."""
+
+    formula: Formula
+    sign: int
+    floors: list[tuple[Formula, int, float]]
+
+    def merit(self, points: Points, pair: Pair) -> Array:
+        """Higher is better. NaN where the threshold does not qualify."""
+        merit = self.sign * self.formula(pair)
+        allowed = np.isfinite(merit)
+        for formula, sign, limit in self.floors:
+            allowed &= sign * (formula(pair) - limit) >= -ROUNDING * abs(limit)
+        if points.origin:
+            # Where a score is infinite, no threshold flags nobody.
+            starts = points.runs.starts
+            allowed[..., starts] &= points.threshold[starts + 1] < np.inf
+        return np.where(allowed, merit, np.nan)
+
+    def best(self, points: Points, pair: Pair) -> tuple[Array, Array]:
+        """The best point of each group, the highest threshold winning a tie, and whether any qualifies."""
+        merit = self.merit(points, pair)
+        top = points.runs.max(merit)
+        return points.runs.first(merit >= points.runs.spread(top - ROUNDING * np.abs(top))), ~np.isnan(top)

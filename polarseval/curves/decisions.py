@@ -1,0 +1,133 @@
+"""Expressions that apply costs to rows: the cheapest class, and weights for cost-sensitive training."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polarseval.errors import EvalError, listing
+from polarseval.inputs.checks import out_of_range
+from polarseval.inputs.classes import Classes, ClassRules, class_values
+from polarseval.inputs.columns import literal_column
+from polarseval.inputs.costs import Prices, by_outcome
+from polarseval.inputs.options import Column, Costs, Score
+from polarseval.numeric.codes import encode
+from polarseval.numeric.traced import Array
+
+MAX_CLASSES = 2000
+
+
+def decide(
+    score: Score, *, costs: Costs | None = None, classes: Sequence[Any] | None = None, positive: Any = None
+) -> pl.Expr:
+    """The class of least expected cost, from probabilities. Null where one is missing.
+
+    `score` is the probability of the positive class, or class scores. The classes are `classes`, else those of the
+    class scores, else those in `costs`, else False and True. A tie goes to the positive class, or to the first.
+
+    >>> df = pl.DataFrame({"p": [0.1, 0.3]})
+    >>> df.select(polarseval.decide("p", costs={"fn": 4, "fp": 1})).to_series().to_list()
+    [False, True]
+    """
+    priced = [] if by_outcome(costs) else list(dict.fromkeys(name for key in costs or () for name in key))
+    if isinstance(score, Mapping):
+        column = pl.struct(literal_column(each).alias(str(name)) for name, each in score.items())
+        classes = sorted(score) if classes is None else classes
+    else:
+        column = literal_column(score)
+
+    def cheapest(scores: pl.Series) -> pl.Series:
+        fields = scores.struct.fields if scores.dtype == pl.Struct else None
+        names = pl.Series(classes if classes is not None else fields or priced or [False, True])
+        known = _classes(names, "score", None if classes is None else names.to_list(), positive)
+        columns = _class_scores(scores, known)
+        probabilities = np.stack([each.cast(pl.Float64).to_numpy() for each in columns], axis=1)
+        expected = probabilities @ _price_matrix(costs, known)
+        tied = expected <= expected.min(axis=1, keepdims=True) + 1e-12 * np.abs(expected).max(axis=1, keepdims=True)
+        choice = tied.argmax(axis=1)
+        if not scores.dtype.is_nested():
+            choice[tied.all(axis=1)] = known.position[known.positive]
+        choice = np.where(np.isnan(probabilities).any(axis=1), np.nan, choice)
+        return pl.Series(known.values, dtype=known.rules.dtype).gather(
+            pl.Series(choice, nan_to_null=True).cast(pl.UInt32)
+        )
+
+    return column.map_batches(cheapest, is_elementwise=True).alias("prediction")
+
+
+def cost_weights(label: Column, *, costs: Costs, classes: Sequence[Any] | None = None, positive: Any = None) -> pl.Expr:
+    """Row weights under which training for accuracy minimises cost: the mean extra cost of getting the class wrong.
+
+    Exact for two classes (Elkan, 2001); for more, it keeps the cost of missing each class but not of each confusion.
+
+    >>> df = pl.DataFrame({"y": [1, 0]})
+    >>> df.select(polarseval.cost_weights("y", costs={"fn": 4, "fp": 1})).to_series().to_list()
+    [4.0, 1.0]
+    """
+    priced = [] if by_outcome(costs) else [name for key in costs for name in key]
+
+    def weights(labels: pl.Series) -> pl.Series:
+        values, codes = encode(labels.fill_nan(None) if labels.dtype.is_float() else labels)
+        known = _classes(values.drop_nulls(), labels.name, classes, positive, priced)
+        prices = _price_matrix(costs, known)
+        extra = (prices.sum(axis=1) - len(prices) * prices.diagonal()) / max(len(prices) - 1, 1)
+        if by_outcome(costs):
+            price = Prices(costs, known).outcomes
+            is_positive = np.array([name == known.positive for name in known.values])
+            extra = np.where(is_positive, price["fn"] - price["tp"], price["fp"] - price["tn"])
+        if (extra < 0).any():
+            raise EvalError("costs= makes a wrong prediction cheaper than the right one, so no weights express it.")
+        own = [extra[known.position[name]] for name in class_values(values.drop_nulls(), labels.name, known.rules)]
+        return pl.Series([*own, None], dtype=pl.Float64).gather(codes)
+
+    return literal_column(label).map_batches(weights, return_dtype=pl.Float64).alias("weight")
+
+
+def _classes(
+    values: pl.Series, title: str, listed: Sequence[Any] | None, positive: Any, more: Sequence[Any] = ()
+) -> Classes:
+    rules = ClassRules.of({title: values.dtype}, listed, positive)
+    found = set(class_values(values, title, rules))
+    return Classes(rules, [(title, found)], [rules.convert(name, "costs=") for name in more if len(found) < 2])
+
+
+def _class_scores(scores: pl.Series, known: Classes) -> list[pl.Series]:
+    """The probability of each class, in class order."""
+    if scores.dtype == pl.Struct:
+        named = {known.rules.convert(each.name, "the class scores"): each for each in scores.struct.unnest()}
+        columns = [named[name] for name in known.values if name in named] if len(named) == len(known.values) else []
+    elif scores.dtype.is_nested():
+        lists = scores.cast(pl.List(pl.Float64))
+        fits = known.rules.closed and (lists.list.len() == len(known.values)).all()
+        columns = [lists.list.get(i, null_on_oob=True) for i in range(len(known.values) * fits)]
+    else:
+        columns = [scores] * 2
+    if len(columns) != len(known.values):
+        raise EvalError(
+            f"The scores in {scores.name!r} do not match the classes {listing(known.values)}. List theirs in classes=."
+        )
+    for column in columns:
+        if not column.dtype.is_numeric() or out_of_range(column) is not None:
+            raise EvalError(
+                f"The score column {column.name!r} does not hold probabilities within [0, 1], which decide needs."
+            )
+    if scores.dtype.is_nested():
+        return columns
+    # Through its shortest decimal, so that a Float32 0.7 ties where 0.7 does.
+    probability = (scores.cast(pl.String) if scores.dtype == pl.Float32 else scores).cast(pl.Float64)
+    return [probability if name == known.positive else 1 - probability for name in known.values]
+
+
+def _price_matrix(costs: Costs | None, known: Classes) -> Array:
+    size, prices = len(known.values), Prices(costs, known)
+    if size > MAX_CLASSES:
+        raise EvalError(
+            f"{size:,} classes are past the limit of {MAX_CLASSES:,} for a cost matrix. Is the column an ID?"
+        )
+    if not prices.by_outcome:
+        return prices.of(known.values, *np.indices((size, size)))
+    positive = np.array([name == known.positive for name in known.values], np.intp)
+    price = prices.outcomes
+    matrix = np.array([[price["tn"], price["fp"]], [price["fn"], price["tp"]]], float)
+    return matrix[positive[:, None], positive]

@@ -1,0 +1,56 @@
+"""The columns of each curve, from its points."""
+
+import numpy as np
+
+from polarseval.counts.sweep import Sweep
+from polarseval.curves.points import Points
+from polarseval.metrics.label import fnr, fpr, precision, prevalence, recall, selection_rate
+from polarseval.numeric.traced import Array
+
+Curve = dict[str, Array]
+
+
+def roc(points: Points) -> Curve:
+    return {"threshold": points.threshold, "fpr": fpr(points.pair), "tpr": recall(points.pair)}
+
+
+def pr(points: Points) -> Curve:
+    return {"threshold": points.threshold, "recall": recall(points.pair), "precision": precision(points.pair)}
+
+
+def det(points: Points) -> Curve:
+    return {"threshold": points.threshold, "fpr": fpr(points.pair), "fnr": fnr(points.pair)}
+
+
+def gains(points: Points) -> Curve:
+    selected, gain = selection_rate(points.pair), recall(points.pair)
+    return {"threshold": points.threshold, "selection_rate": selected, "gain": gain, "lift": gain / selected}
+
+
+def decision_curve(points: Points) -> Curve:
+    """Vickers and Elkin (2006): true positives less false ones at the threshold's odds, for each row."""
+    c, threshold = points.pair, points.threshold
+    odds, share = threshold / (1 - threshold), prevalence(c)
+    return {
+        "threshold": threshold,
+        "net_benefit": (c.tp - c.fp * odds) / c.total,
+        "treat_all": share - (1 - share) * odds,
+        "treat_none": np.zeros(len(threshold)),
+    }
+
+
+def hull_points(hull: Sweep, most: int | None) -> Points:
+    """The origin and the corners of the ROC convex hull, the last twice: a cost curve ends on it too."""
+    steps = np.arange(hull.size) if most is None else hull.landmarks(most - 2)
+    return Points.of_steps(hull, np.sort(np.concatenate([steps, hull.runs.stops[: hull.size] - 1])), hull.size > 0)
+
+
+def cost_curve(points: Points) -> Curve:
+    """Drummond and Holte (2006): the corners of the lowest cost line. Each threshold is best from its corner on."""
+    alarms, found = fpr(points.pair), recall(points.pair)
+    right, up = np.diff(alarms, prepend=0), np.diff(found, prepend=0)
+    share = right / (right + up)
+    if points.origin:
+        share[points.runs.starts], share[points.runs.stops - 1] = 0, 1
+    cost = (1 - found) * share + alarms * (1 - share)
+    return {"threshold": points.threshold, "probability_cost": share, "normalized_cost": cost}

@@ -1,0 +1,63 @@
+"""The largest gap and the smallest ratio of a rate between groups, with intervals that allow for choosing the pair."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polarseval.inference.intervals import Estimate
+from polarseval.inference.proportions import wilson
+from polarseval.inference.segments import Split
+from polarseval.numeric.traced import Array
+
+CRITERIA = {
+    "demographic_parity": ["selection_rate"],
+    "equal_opportunity": ["recall"],
+    "false_positive_rate": ["fpr"],
+    "equalized_odds": ["recall", "fpr"],
+    "predictive_parity": ["precision"],
+}
+MAX_GROUPS = 200
+
+
+class Disparity(NamedTuple):
+    value: Array
+    lower: Array
+    upper: Array
+    highest: Array  # the segments that give the value, or -1
+    lowest: Array
+
+
+def disparities(rates: list[Estimate], split: Split, level: float) -> tuple[Disparity, Disparity]:
+    """Highest less lowest, and lowest over highest, for the rate that differs most.
+
+    Each pair of groups gets Newcombe's interval from two Wilson intervals, at Bonferroni's level.
+    """
+
+    def grid(values: list[Array]) -> Array:
+        """(groups, rates, segments)"""
+        cells = np.full((split.groups.size, len(rates), split.size), np.nan)
+        cells[split.groups.ids, :, split.segment] = np.transpose(values)
+        return cells
+
+    pairs = max(len(rates) * split.size * (split.size - 1) // 2, 1)
+    rate = grid([each.value for each in rates])
+    low, high = wilson(rate, grid([each.trials for each in rates]), 1 - (1 - level) / pairs)
+    a, b = np.s_[..., :, None], np.s_[..., None, :]
+    gap = rate[a] - rate[b]
+    gaps = gap, gap - np.hypot((rate - low)[a], (high - rate)[b]), gap + np.hypot((high - rate)[a], (rate - low)[b])
+    ratio, down, up = rate[b] / rate[a], np.log(rate / low), np.log(high / rate)
+    zero = (rate[a] == 0) | (rate[b] == 0)
+    smallest = np.where(zero, low[b] / high[a], ratio / np.exp(np.hypot(down[b], up[a])))
+    largest = np.where(zero, high[b] / low[a], ratio * np.exp(np.hypot(up[b], down[a])))
+
+    def extreme(values: tuple[Array, ...], sign: int) -> Disparity:
+        others = ~np.eye(split.size, dtype=bool)
+        flat = [np.where(others, sign * x, np.nan).reshape(len(x), len(rates) * split.size**2) for x in values]
+        # A criterion is undefined unless each of its rates is defined in two groups.
+        defined = (np.isfinite(rate).sum(axis=2) > 1).all(axis=1)
+        value, lower, upper = (np.where(defined, (sign * np.fmax.reduce(x, axis=1)).clip(0, 1), np.nan) for x in flat)
+        at = np.nan_to_num(flat[0], nan=-np.inf).argmax(axis=1)
+        ends = (np.where(np.isnan(value), -1, x % split.size) for x in (at // split.size, at))
+        return Disparity(value, *(np.where(np.isnan(value), np.nan, x) for x in (lower, upper)), *ends)
+
+    return extreme(gaps, 1), extreme((ratio, smallest, largest), -1)

@@ -1,0 +1,119 @@
+"""Two models on the same rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polarseval.counts.count import Members, Statistic
+from polarseval.errors import EvalError
+from polarseval.inference import bootstrap
+from polarseval.inference.influence import slopes, spread
+from polarseval.inference.intervals import smoothing_steps
+from polarseval.inference.proportions import normal_quantile, t_quantile
+from polarseval.inputs.sample import Sample
+from polarseval.metrics.statistic import Measure
+from polarseval.numeric.traced import Array
+
+TESTS = ("auto", "delong", "mcnemar", "wald", "bootstrap")
+
+
+class Comparison(NamedTuple):
+    difference: Array
+    lower: Array
+    upper: Array
+    statistic: Array
+    p_value: Array
+    test: str
+
+
+def compare(a: Measure, b: Measure, test: str, level: float) -> Comparison:
+    sample, request = a.counts.sample, a.request
+    difference = a.value() - b.value()
+    by_rows = request.name in ("accuracy", "error_rate") and not sample.task.multilabel
+    independent = sample.clusters is None and _weighs_alike(sample)
+    if test == "auto":
+        test = "mcnemar" if by_rows and independent else "delong" if request.name in ("auc", "gini") else "wald"
+    if test == "mcnemar":
+        if not (by_rows and independent):
+            raise EvalError('test="mcnemar" compares accuracy on independent rows of equal weight. Use test="auto".')
+        return _mcnemar(a, b, difference, level)
+    if test == "delong" and request.metric.name not in ("auc", "gini"):
+        raise EvalError(f'test="delong" compares auc, not {request.name}. Use test="auto".')
+    if test == "bootstrap":
+        lower, upper, statistic, p_value = _bootstrap(_gap(a, b, bootstrap.STEPS), difference, sample, level)
+    else:
+        found = spread(_gap(a, b, smoothing_steps(a)), sample)
+        # DeLong's test is defined with the normal distribution; weights and clusters are beyond its definition.
+        dof = np.full(len(difference), np.inf) if test == "delong" and independent else found.dof
+        lower, upper, statistic, p_value = t_test(difference, np.sqrt(found.variance), dof, level)
+    # Where no row tells the models apart there is no evidence of a difference, and no measure of one either.
+    flat = ~(upper - lower > 1e-13 * np.abs(a.value()))
+    p_value = np.where(flat, np.where(np.abs(difference) <= 1e-13 * np.abs(a.value()), 1.0, np.nan), p_value)
+    lower, upper, statistic = (np.where(flat, np.nan, x) for x in (lower, upper, statistic))
+    return Comparison(difference, lower, upper, statistic, p_value, test)
+
+
+def t_test(difference: Array, error: Array, dof: Array, level: float) -> tuple[Array, Array, Array, Array]:
+    """The interval, statistic and two-sided p-value."""
+    from scipy.special import stdtr
+
+    half, statistic = t_quantile(level, dof) * error, difference / error
+    return difference - half, difference + half, statistic, 2 * stdtr(dof, -np.abs(statistic))
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's correction down each column, over its defined p-values."""
+    order = np.argsort(p_values, axis=0)
+    remaining = np.isfinite(p_values).sum(axis=0) - np.arange(len(p_values))[:, None]
+    adjusted = np.empty_like(p_values)
+    stepped = np.maximum.accumulate(np.take_along_axis(p_values, order, 0) * remaining, axis=0)
+    np.put_along_axis(adjusted, order, np.minimum(stepped, 1), 0)
+    return adjusted
+
+
+def _gap(a: Measure, b: Measure, most_steps: int | None) -> Statistic:
+    first, second = a.statistic(most_steps), b.statistic(most_steps)
+    return lambda read: first(read) - second(read)
+
+
+def _weighs_alike(sample: Sample) -> bool:
+    if not sample.weighted:
+        return True
+    rows, mass, squares = (sample.groups.total(sample.moment(power)) for power in range(3))
+    return bool(np.all(mass**2 >= rows * squares * (1 - 1e-9)))
+
+
+def _bootstrap(gap: Statistic, difference: Array, sample: Sample, level: float) -> tuple[Array, Array, Array, Array]:
+    coarse, values = bootstrap.replicates(gap, sample)
+    values = values + (difference - coarse)
+    lower, upper = bootstrap.percentiles(values, level)
+    defined = np.isfinite(values)
+    mean = np.where(defined, values, 0).sum(axis=0) / defined.sum(axis=0)
+    error = np.sqrt(np.where(defined, (values - mean) ** 2, 0).sum(axis=0) / (defined.sum(axis=0) - 1))
+    beyond = np.minimum((values <= 0).sum(axis=0), (values >= 0).sum(axis=0))
+    return lower, upper, difference / error, np.minimum(2 * (beyond + 1) / (defined.sum(axis=0) + 1), 1)
+
+
+def _mcnemar(a: Measure, b: Measure, difference: Array, level: float) -> Comparison:
+    """The exact test on the rows that just one model gets right, with Bonett and Price's (2012) interval."""
+    from scipy.special import betainc
+
+    sample = a.counts.sample
+    first, second = _right(a), _right(b)
+    rows, only_a, only_b = (
+        sample.groups.total(Members(sample.groups, flags).masses(sample.moment(0)))
+        for flags in (None, first & ~second, second & ~first)
+    )
+    fewer, more = np.minimum(only_a, only_b), np.maximum(only_a, only_b)
+    p_value = np.where(more == fewer, 1.0, np.minimum(2 * betainc(more, fewer + 1, 0.5), 1))
+    centre = np.sign(difference) * (more - fewer) / (rows + 2)
+    half = normal_quantile(level) * np.sqrt(((more + fewer + 2) / (rows + 2) - centre**2) / (rows + 2))
+    results = (np.maximum(centre - half, -1), np.minimum(centre + half, 1), fewer, p_value)
+    lower, upper, statistic, p_value = (np.where(rows > 0, x, np.nan) for x in results)
+    return Comparison(difference, lower, upper, statistic, p_value, "mcnemar")
+
+
+def _right(measure: Measure) -> Array:
+    """Whether the model gets each row right: such a row lies in a cell that adds to the right predictions."""
+    ((count, slope),) = slopes(measure.statistic(formula=lambda table: table.sum(lambda c: c.tp))).items()
+    return count.members.bins.spread(slope) > np.zeros(count.sample.height)

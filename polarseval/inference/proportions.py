@@ -1,0 +1,42 @@
+"""Intervals for a proportion of `size` trials, which need not be whole."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from polarseval.numeric.traced import Array
+
+
+def normal_quantile(level: float) -> float:
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def t_quantile(level: float, dof: Array) -> Array:
+    from scipy.special import stdtrit
+
+    return np.asarray(stdtrit(dof, (1 + level) / 2))
+
+
+def wilson(rate: Array, size: Array, level: float) -> tuple[Array, Array]:
+    pull = normal_quantile(level) ** 2 / size
+    half = np.sqrt(pull * (rate * (1 - rate) + pull / 4))
+    lower, upper = ((rate + pull / 2 + sign * half) / (1 + pull) for sign in (-1, 1))
+    return np.minimum(lower.clip(0, 1), rate), np.maximum(upper.clip(0, 1), rate)
+
+
+def clopper_pearson(rate: Array, size: Array, level: float) -> tuple[Array, Array]:
+    from scipy.special import betaincinv
+
+    hits, misses, tail = rate * size, (1 - rate) * size, (1 - level) / 2
+    lower, upper = betaincinv(hits, misses + 1, tail), betaincinv(hits + 1, misses, 1 - tail)
+    return np.where(hits == 0, 0.0, lower), np.where(misses == 0, 1.0, upper)
+
+
+def design_size(rate: Array, variance: Array, kish: Array) -> Array:
+    """The number of equal, independent trials that would give this variance. At a rate of 0 or 1, Kish's."""
+    size = rate * (1 - rate) / variance
+    # Few hits, or few misses, say little about how their weights and clusters vary: Kish's size then counts for more.
+    trust = kish * np.minimum(rate, 1 - rate) / (kish * np.minimum(rate, 1 - rate) + 5)
+    return np.where(
+        (variance > 0) & (size > 0), 1 / (trust / size + (1 - trust) / kish), np.where(np.isnan(variance), np.nan, kish)
+    )

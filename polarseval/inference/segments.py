@@ -1,0 +1,122 @@
+"""Where a model fails: each value of a column against the rest of the rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from polarseval.counts.count import Count, Reading
+from polarseval.counts.model import ModelCounts
+from polarseval.errors import EvalError
+from polarseval.inference.intervals import Estimate
+from polarseval.inputs.sample import Sample
+from polarseval.metrics.declare import Reads
+from polarseval.metrics.statistic import Measure
+from polarseval.numeric.codes import encode
+from polarseval.numeric.groups import Groups, compact
+from polarseval.numeric.traced import Array
+
+# A column of numbers or dates with more distinct values than this is cut into bins of equal size.
+MOST_VALUES = 12
+BINS = 5
+MAX_SEGMENTS = 5000
+POOLED = "(rare values)"
+FEWEST_EVENTS = 10
+# Past this many segments times steps, the rest of the rows is read off a sweep joined into fewer steps.
+EXACT_CELLS = 1 << 23
+FEWEST_STEPS = 4096
+
+
+def divide(sample: Sample, column: pl.Series, min_count: int) -> tuple[list[str | None], Array]:
+    """The names of a column's segments, and each row's. Null is a segment."""
+    values, codes = encode(column.fill_nan(None) if column.dtype.is_float() else column)
+    rows = Groups.of(codes, len(values)).total(sample.moment(0))
+    known = len(values) - values.null_count()
+    if (column.dtype.is_numeric() or column.dtype.is_temporal()) and known > MOST_VALUES:
+        below = rows[:known].cumsum() - rows[:known] / 2
+        place = np.unique(
+            np.append(below * BINS // rows[:known].sum(), [BINS] * (len(values) - known)), return_inverse=True
+        )[1]
+        last = np.flatnonzero(np.diff(place, append=-1))
+        ends = spell(values.gather(np.concatenate([[0], last[:-1] + 1, last])))
+        return [
+            a if a == b else f"{a} to {b}" for a, b in zip(ends[: len(last)], ends[len(last) :], strict=True)
+        ], place[codes]
+    kept = (rows >= min_count) & (rows > np.sort(rows)[-MAX_SEGMENTS] if len(rows) > MAX_SEGMENTS else True)
+    if (~kept).sum() <= 1:
+        return spell(values), codes
+    return [*spell(values.filter(kept)), POOLED], np.where(kept, kept.cumsum() - 1, kept.sum())[codes]
+
+
+def spell(values: pl.Series) -> list[str | None]:
+    if not values.dtype.is_float():
+        return [None if value is None else str(value) for value in values]
+    numbers = values.to_list()
+    spellings = ([None if x is None else f"{x:.{digits}g}" for x in numbers] for digits in range(4, 18))
+    return next(names for names in spellings if len(set(names)) == len(set(numbers)))
+
+
+class Split:
+    """The rows of each group, split by segment. Only the (group, segment) parts that have rows exist."""
+
+    def __init__(self, sample: Sample, codes: Array, size: int) -> None:
+        self.codes, self.size = codes, max(size, 1)
+        used, ids = compact(sample.groups.ids * self.size + codes, sample.groups.size * self.size)
+        self.groups = Groups.of(used // self.size, sample.groups.size)
+        self.segment = used % self.size
+        self.sample = sample.regrouped(Groups.of(ids, len(used)))
+
+    def estimate(self, measure: Measure) -> Estimate:
+        return Estimate(replace(measure, counts=ModelCounts(self.sample, measure.counts.model)))
+
+
+def is_reliable(parts: Estimate) -> Array:
+    return (parts.events >= FEWEST_EVENTS - 1e-9) & np.isfinite(parts.value)
+
+
+def against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array, Array]:
+    """Each part's difference from the rest of its group, and the p-value."""
+    from scipy.special import betainc, stdtr
+
+    groups = split.groups
+    rest = _rest(whole, split)
+    difference = parts.value - rest
+    # A small segment's own variance is easily too low, so it gets at least that of so many typical rows.
+    events = np.nan_to_num(parts.events)
+    variance = np.fmax(parts.spread.variance, groups.spread(whole.spread.variance * whole.events) / events)
+    scaled = np.nan_to_num(variance * events**2, posinf=0)
+    variance = (
+        variance + (groups.spread(groups.sum(scaled)) - scaled) / (groups.spread(groups.sum(events)) - events) ** 2
+    )
+    if parts.is_proportion:
+        # The exact binomial tail, since a correction for many segments looks far beyond where the normal one holds.
+        pooled = groups.spread(whole.value)
+        size = 1 / (1 / parts.trials + 1 / (groups.spread(groups.sum(np.nan_to_num(parts.trials))) - parts.trials))
+        hits = size * (pooled + difference).clip(0, 1)
+        misses = size - hits
+        tail = np.where(difference > 0, betainc(hits, misses + 1, pooled), betainc(misses, hits + 1, 1 - pooled))
+    else:
+        dof = np.fmax(parts.spread.dof, 1)
+        tail = stdtr(np.minimum(dof, events - 1), -np.abs(difference) / np.sqrt(variance))
+    return difference, np.where(difference == 0, 1.0, np.where(variance > 0, np.minimum(2 * tail, 1), np.nan))
+
+
+def _rest(whole: Estimate, split: Split) -> Array:
+    """The metric without each segment: the whole's counts less the segment's."""
+    measure, sample = whole.measure, whole.sample
+    reads = measure.metric.reads
+    if reads in (Reads.FIT, Reads.BLOCKS) or (reads is Reads.BINS and sample.settings.binning != "uniform"):
+        raise EvalError(
+            f"{measure.request.name} is fitted to its rows, so segments cannot compare it. Use by= with ci=, or ece."
+        )
+    statistic = measure.statistic(max(EXACT_CELLS // split.size // sample.groups.size, FEWEST_STEPS))
+
+    def others(count: Count) -> Array:
+        members = count.members
+        codes = split.codes if members.rows is None else split.codes[members.rows]
+        cells = Groups.of(codes * members.bins.size + members.bins.ids, split.size * members.bins.size)
+        own = cells.total(members.masses(sample.mass)).reshape(split.size, -1)
+        return np.asarray(own.sum(axis=0) - own)
+
+    values = statistic(Reading(others)) + (whole.value - statistic(measure.counts.reading))
+    return np.asarray(np.broadcast_to(values, (split.size, sample.groups.size))[split.segment, split.groups.ids])

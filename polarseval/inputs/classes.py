@@ -1,0 +1,190 @@
+"""Which classes there are, in which order, and which of them is positive."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polarseval.errors import EvalError, listing
+
+MAX_CLASSES = 200_000
+
+
+def _kind(dtype: pl.DataType) -> str:
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return "numbers"
+    return "text" if dtype in (pl.String, pl.Categorical, pl.Enum) else str(dtype)
+
+
+@dataclass
+class ClassRules:
+    """What the dtypes and arguments say of the classes before any row is read."""
+
+    dtype: pl.DataType  # of class columns in results
+    declared: list[Any]  # from classes= or the Enums, in order
+    closed: bool  # classes= was given
+    positive: Any = None
+
+    @classmethod
+    def of(cls, dtypes: Mapping[str, pl.DataType], classes: Sequence[Any] | None, positive: Any) -> "ClassRules":
+        """`dtypes` are those of the label and the predictions, by column name."""
+        dtypes = {title: dtype for title, dtype in dtypes.items() if dtype != pl.Null} or {"": pl.Boolean()}
+        (first, dtype), *others = dtypes.items()
+        if dtype.is_nested() or dtype == pl.Object:
+            raise EvalError(f"Column {first!r} holds {dtype}, which cannot be a class. Cast it to text or integers.")
+        for title, other in others:
+            if _kind(other) != _kind(dtype):
+                raise EvalError(
+                    f"Column {first!r} holds {_kind(dtype)} but {title!r} holds {_kind(other)}, so their classes can "
+                    "never match. Cast one of them, or pass scores as score=."
+                )
+        if dtype == pl.Categorical or any(other != dtype for _, other in others):
+            wide = any(each in (pl.UInt64, pl.Int128, pl.UInt128) for each in dtypes.values())
+            dtype = pl.String() if _kind(dtype) == "text" else pl.Int128() if wide else pl.Int64()
+        categories = [name for each in dtypes.values() if isinstance(each, pl.Enum) for name in each.categories]
+        rules = cls(dtype, list(dict.fromkeys(categories)), closed=classes is not None)
+        if classes is not None:
+            rules.declared = rules.convert_all(classes, "classes=")
+        if positive is not None:
+            rules.positive = rules.convert(positive, "positive=")
+            if rules.declared and rules.positive not in rules.declared and (rules.closed or dtype == pl.Enum):
+                raise _not_a_class(positive, rules.declared)
+        return rules
+
+    @property
+    def ordered(self) -> bool:
+        return bool(self.declared)
+
+    def convert(self, value: Any, role: str) -> Any:
+        """A class named in an argument, as the column would hold it. Struct fields and shells spell all as text."""
+        value = value.item() if isinstance(value, np.generic) else value
+        kind = _kind(self.dtype)
+        if kind == "numbers":
+            with suppress(TypeError, ValueError, OverflowError):
+                number = {"true": 1, "false": 0}.get(value.lower(), value) if isinstance(value, str) else value
+                whole = int(float(number)) if isinstance(number, str) and "." in number else int(number)
+                if float(number) == float(whole) and (self.dtype != pl.Boolean or whole in (0, 1)):
+                    native = (
+                        bool(whole) if self.dtype == pl.Boolean else float(whole) if self.dtype.is_float() else whole
+                    )
+                    if -1 < whole < 2 or pl.Series([whole]).cast(self.dtype, strict=False).item() is not None:
+                        return native
+        elif value is not None and (kind != "text" or isinstance(value, str)):
+            return value
+        raise EvalError(f"{value!r} in {role} cannot be a class: the labels are {self.dtype}. Spell it as they do.")
+
+    def convert_all(self, values: Any, role: str) -> list[Any]:
+        if isinstance(values, str) or not hasattr(values, "__iter__"):
+            raise EvalError(f"{role} takes a list of classes, not {values!r}.")
+        converted = [self.convert(value, role) for value in values]
+        if len(set(converted)) < len(converted) or not converted:
+            raise EvalError(f"{role} must name each class once, but has {listing(converted) or 'none'}.")
+        if isinstance(self.dtype, pl.Enum) and not set(converted) <= set(self.dtype.categories):
+            self.dtype = pl.String()
+        return converted
+
+    def arrange(self, values: set[Any]) -> list[Any]:
+        """The declared classes, then any others sorted."""
+        return self.declared + sorted(values.difference(self.declared))
+
+
+class Classes:
+    """The classes of a whole frame."""
+
+    def __init__(self, rules: ClassRules, found: Sequence[tuple[str, set[Any]]], scored: Sequence[Any]) -> None:
+        """`found` lists the values of the label, then of each prediction. `scored` have columns of scores."""
+        self.rules = rules
+        self.title, self.in_label = found[0]
+        self.seen = self.in_label.union(*(values for _, values in found))
+        if rules.closed:
+            for title, values in found:
+                if outside := values.difference(rules.declared):
+                    raise EvalError(
+                        f"Column {title!r} holds {listing(sorted(outside))}, not among classes={rules.declared[:20]}. "
+                        "Add to the list, or filter those rows out."
+                    )
+        elif _kind(rules.dtype) == "text":
+            _refuse_near_twins(self.seen.union(scored), [title for title, _ in found])
+        for title, values in found:
+            if len(values) > 1 and len(self.in_label) > 1 and self.in_label.isdisjoint(values):
+                raise EvalError(
+                    f"Columns {self.title!r} ({listing(sorted(self.in_label))}) and {title!r} "
+                    f"({listing(sorted(values))}) have no class in common. Map one onto the other with .replace()."
+                )
+        self.values = rules.arrange(self.seen.union(scored))
+        if rules.positive is not None and rules.positive not in self.seen and len(self.seen) > 1:
+            raise _not_a_class(rules.positive, sorted(self.seen))
+
+    @cached_property
+    def position(self) -> dict[Any, int]:
+        return {value: i for i, value in enumerate(self.values)}
+
+    @property
+    def has_positive(self) -> bool:
+        return self.rules.positive is not None or not self.seen or self._default_pair() is not None
+
+    @property
+    def positive(self) -> Any:
+        if self.rules.positive is not None:
+            return self.rules.positive
+        if pair := self._default_pair():
+            return pair[1]
+        if not self.seen:
+            return None
+        choice = ', or an average: "macro", "micro" or "weighted"' if len(self.values) > 2 else ""
+        raise EvalError(
+            f"Column {self.title!r} has the classes {listing(self.values)}, and none is positive by default. "
+            f"Choose one with positive={choice}."
+        )
+
+    @cached_property
+    def pair(self) -> list[Any]:
+        """The positive class and the other, in class order. None stands for "the rest"."""
+        values = {self.positive, *self.values}
+        if len(values) == 1 and (pair := self._default_pair()):
+            values.update(pair)
+        return self.rules.arrange(values) if len(values) == 2 and None not in values else [self.positive, None]
+
+    def _default_pair(self) -> list[Any] | None:
+        if _kind(self.rules.dtype) == "numbers":
+            for negative in (0, -1):
+                if len(self.values) <= 2 and set(self.values) <= {negative, 1}:
+                    return [self.rules.convert(value, "") for value in (negative, 1)]
+        return None
+
+
+def _not_a_class(positive: Any, classes: Sequence[Any]) -> EvalError:
+    return EvalError(f"positive={positive!r} is none of the classes {listing(classes)}. Choose one of them.")
+
+
+def _refuse_near_twins(values: set[str], titles: Sequence[str]) -> None:
+    spellings = defaultdict(list)
+    for value in values:
+        spellings[value.strip().casefold()].append(value)
+    if twins := sorted(value for group in spellings.values() if len(group) > 1 for value in group):
+        raise EvalError(
+            f"The classes {listing(twins)} in {listing(titles)} differ only by letter case or outer spaces. Clean them "
+            "with .str.strip_chars().str.to_lowercase(), or list them in classes= if they are distinct."
+        )
+
+
+def class_values(values: pl.Series, title: str, rules: ClassRules) -> list[Any]:
+    """A column's distinct values as classes."""
+    if values.dtype.is_float() or values.dtype.is_decimal():
+        numbers = values.cast(pl.Float64)
+        if len(odd := numbers.filter((numbers != numbers.floor()) | (numbers.abs() > 2**53))):
+            raise EvalError(
+                f"Column {title!r} holds fractional values such as {listing(odd.head(3))}, which are not classes. "
+                "If it is a model's score, pass it as score=."
+            )
+    if len(values) > MAX_CLASSES:
+        raise EvalError(
+            f"Column {title!r} has {len(values):,} distinct values; the limit is {MAX_CLASSES:,} classes. "
+            "Is it an ID or a score? Pass the column of classes."
+        )
+    return (values if values.dtype == rules.dtype else values.cast(rules.dtype)).to_list()

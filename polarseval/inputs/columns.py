@@ -1,0 +1,89 @@
+"""Column arguments (names, expressions, selectors, lists) as expressions over one frame."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from polarseval.errors import EvalError, listing, unknown
+
+Frame = pl.DataFrame | pl.LazyFrame
+
+
+class Named(NamedTuple):
+    """A column under the name that the user knows it by. `source` is its position, unless it is computed."""
+
+    title: str
+    source: int | pl.Expr
+
+    @property
+    def expr(self) -> pl.Expr:
+        # By position, because polars reads names such as "^a$" and "*" as patterns.
+        return pl.nth(self.source) if isinstance(self.source, int) else self.source
+
+
+class ColumnFinder:
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.names = frame.columns if isinstance(frame, pl.DataFrame) else frame.collect_schema().names()
+
+    def one(self, column: Any, role: str) -> Named:
+        found = self.many(column, role)
+        if len(found) != 1:
+            raise EvalError(f"{role} takes one column, not {listing(c.title for c in found)}. Name a single column.")
+        return found[0]
+
+    def many(self, columns: Any, role: str) -> list[Named]:
+        if isinstance(columns, str):
+            if columns not in self.names:
+                raise EvalError(f"{unknown('column', columns, self.names)} (It was asked for as {role}.)")
+            return [Named(columns, self.names.index(columns))]
+        if isinstance(columns, pl.Expr):
+            return self._expand(columns, role)
+        if isinstance(columns, list | tuple):
+            return [found for column in columns for found in self.many(column, role)]
+        raise EvalError(f"{role} takes a column name or a polars expression, not a {type(columns).__name__}.")
+
+    def dtype(self, column: Named) -> pl.DataType:
+        if isinstance(self.frame, pl.DataFrame) and isinstance(column.source, int):
+            return self.frame.to_series(column.source).dtype
+        return self.frame.lazy().select(column.expr).collect_schema().dtypes()[0]
+
+    def select(self, columns: Mapping[str, Named]) -> Frame:
+        """The frame of just these columns, under the given internal names."""
+        if isinstance(self.frame, pl.DataFrame):
+            positions = {name: column.source for name, column in columns.items() if isinstance(column.source, int)}
+            if len(positions) == len(columns):
+                return pl.DataFrame([self.frame.to_series(at).alias(name) for name, at in positions.items()])
+        return self.frame.select(**{name: column.expr for name, column in columns.items()})
+
+    def _expand(self, expr: pl.Expr, role: str) -> list[Named]:
+        for name in expr.meta.root_names():
+            self.many(name, role)
+        titles = self.frame.lazy().select(expr).collect_schema().names()
+        if not titles:
+            raise EvalError(f"The selector given as {role} matches none of the columns {listing(self.names)}.")
+        if pl.selectors.is_selector(expr):
+            return self.many(titles, role)
+        if len(titles) == 1:
+            return [Named(titles[0], expr)]
+        return [Named(title, pl.struct(expr).struct[i]) for i, title in enumerate(titles)]
+
+
+def is_several(columns: Any) -> bool:
+    """Whether an argument stands for a list of models, even if of one."""
+    return isinstance(columns, list | tuple) or (isinstance(columns, pl.Expr) and columns.meta.has_multiple_outputs())
+
+
+def require_distinct(titles: Sequence[str], role: str) -> None:
+    if len(set(titles)) < len(titles):
+        repeated = sorted({title for title in titles if titles.count(title) > 1})
+        raise EvalError(f"{listing(repeated)} stands twice in {role}. Leave one out, or rename it with .alias().")
+
+
+def literal_column(column: Any) -> pl.Expr:
+    """An argument as an expression where there is no frame to look in. A name is never read as a pattern."""
+    if not isinstance(column, str):
+        return column if isinstance(column, pl.Expr) else pl.lit(column)
+    is_pattern = column == "*" or (column.startswith("^") and column.endswith("$"))
+    return pl.col(f"^{pl.escape_regex(column)}$" if is_pattern else column)

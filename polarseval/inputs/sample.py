@@ -1,0 +1,206 @@
+"""The checked rows of a task, with their classes, groups and weights."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polarseval.errors import EvalError, listing
+from polarseval.inputs.checks import out_of_range, unsummed, usable_rows
+from polarseval.inputs.classes import Classes, class_values
+from polarseval.inputs.task import Model, Needs, Task
+from polarseval.numeric.codes import distinct, encode, group_rows, to_array
+from polarseval.numeric.groups import Groups
+from polarseval.numeric.traced import Array
+
+
+class Sample:
+    """Rows in memory that have passed every check. A row may stand for many: see `moment`."""
+
+    def __init__(self, task: Task, rows: pl.DataFrame) -> None:
+        self.task = task
+        self.settings = task.settings
+        self.rows, self._probabilities = usable_rows(task, rows)
+        self.height = self.rows.height
+        self.keys: list[pl.Series] = []
+        self.groups = Groups(1, self.height)
+        if task.by:
+            self.keys, self.groups = group_rows([self.rows[name] for name in task.by])
+        self._found: dict[str, set[Any]] = {}
+        self.classes = self._settle_classes()
+        self._moments: dict[int, Array | None] = {}
+        self._hits: dict[Any, pl.Series] = {}
+        self._faults: dict[str, str | None] = {}
+
+    def regrouped(self, groups: Groups) -> "Sample":
+        """The same rows in other groups: segments, say, or bins."""
+        other = copy(self)
+        other.groups = groups
+        return other
+
+    def unweighted(self, groups: Groups) -> "Sample":
+        """A stand-in for counting other entries than the rows, each once."""
+        other = self.regrouped(groups)
+        other._moments = dict.fromkeys(range(5))
+        return other
+
+    @property
+    def weighted(self) -> bool:
+        return "weight" in self.task.titles
+
+    @property
+    def mass(self) -> Array | None:
+        return self.moment(1)
+
+    def moment(self, power: int) -> Array | None:
+        """For each row, the sum of weight**power over the rows it stands for. None means all ones."""
+        power = power if self.weighted else 0
+        if power not in self._moments:
+            self._moments[power] = self._moment(power)
+        return self._moments[power]
+
+    def _moment(self, power: int) -> Array | None:
+        if f"moment:{power}" in self.rows.columns:
+            return self.numbers(f"moment:{power}") / self.unit**power
+        count = self.numbers("count") if "count" in self.task.titles else None
+        if power == 0:
+            return count
+        weight = self.numbers("weight") if self.unit == 1 else self.numbers("weight") / self.unit
+        weight = weight if power == 1 else weight**power
+        return weight if count is None else weight * count
+
+    @cached_property
+    def unit(self) -> float:
+        """What a mass of 1 is in the user's weights. Extreme weights are rescaled so that products stay in range."""
+        largest = (
+            float(self.rows["weight"].head(1000).cast(pl.Float64).to_numpy().max(initial=0)) if self.weighted else 1
+        )
+        return 1.0 if largest == 0 or 1e-20 < largest < 1e20 else float(2.0 ** (np.frexp(largest)[1] - 1))
+
+    def numbers(self, name: str) -> Array:
+        return to_array(self.rows.get_column(name).cast(pl.Float64))
+
+    @cached_property
+    def clusters(self) -> Groups | None:
+        return group_rows([self.rows["cluster"]])[1] if "cluster" in self.task.titles else None
+
+    @cached_property
+    def twins(self) -> Groups:
+        """Rows that no metric of the task can tell apart, numbered without regard to row order."""
+        columns = [pl.Series(self.groups.ids), self.rows["label"]]
+        for model in self.task.models:
+            if self.task.needs & Needs.SCORES or (self.task.multilabel and not model.predicts):
+                columns += [self.rows[name] for name in model.scores]
+            if Needs.DECISIONS in self.task.needs and (model.predicts or not self.task.multilabel):
+                columns.append(self.decision(model))
+        return group_rows(columns)[1]
+
+    def codes(self, column: pl.Series) -> Array:
+        """The position in class order of each value."""
+        values, codes = encode(column)
+        positions = [self.classes.position[value] for value in class_values(values, "", self.task.rules)]
+        return codes if positions == list(range(len(positions))) else np.array(positions, np.intp)[codes]
+
+    def ratings(self, name: str) -> Array:
+        """The same for a rater's column, with -1 where there is no rating."""
+        column = self.rows[name].fill_nan(None) if self.rows[name].dtype.is_float() else self.rows[name]
+        codes = np.full(self.height, -1)
+        codes[column.is_not_null().to_numpy()] = self.codes(column.drop_nulls())
+        return codes
+
+    @cached_property
+    def label_codes(self) -> Array:
+        return self.codes(self.rows.get_column("label"))
+
+    def hits(self, value: Any) -> pl.Series:
+        """Whether each row's label is, or for multilabel rows includes, this class."""
+        if value not in self._hits:
+            if self.task.multilabel:
+                rows, codes = self.members("label")
+                found = np.bincount(rows[codes == self.classes.position.get(value, -1)], minlength=self.height)
+                self._hits[value] = pl.Series(found > 0)
+            else:
+                self._hits[value] = self.holds("label", value)
+        return self._hits[value]
+
+    def holds(self, name: str, value: Any) -> pl.Series:
+        """Whether each row of the label or of a prediction is this class."""
+        column = self.rows.get_column(name)
+        if value not in self._found[name]:
+            return pl.Series(np.zeros(self.height, bool))
+        if column.dtype == pl.Boolean:
+            return column if value else ~column
+        return column == value
+
+    def members(self, name: str) -> tuple[Array, Array]:
+        """The (row, class position) pairs of a multilabel column."""
+        return self._members[name]
+
+    @cached_property
+    def _members(self) -> dict[str, tuple[Array, Array]]:
+        return {name: (rows, self.codes(values)) for name, (rows, values) in self._exploded.items()}
+
+    @cached_property
+    def _exploded(self) -> dict[str, tuple[Array, pl.Series]]:
+        return {name: _explode(self.rows[name]) for name in self._class_columns}
+
+    @property
+    def _class_columns(self) -> list[str]:
+        return ["label", *(model.decision for model in self.task.models if model.predicts)]
+
+    def decision(self, model: Model) -> pl.Series:
+        if model.decision in self.rows.columns:
+            return self.rows.get_column(model.decision)
+        return self.rows.select(self.task.decision(model)).to_series()
+
+    def range_fault(self, model: Model) -> str | None:
+        """How a model's scores leave [0, 1], if they do."""
+        for name in model.scores:
+            if name not in self._probabilities and (value := out_of_range(self.rows[name])) is not None:
+                return f"The score column {self.task.titles[name]!r} has values outside [0, 1], such as {value:g}"
+            self._probabilities.add(name)
+        return None
+
+    def probability_fault(self, model: Model) -> str | None:
+        """Why a model's scores are not probabilities, if they are not."""
+        if model.decision not in self._faults:
+            fault = self.range_fault(model)
+            if not fault and model.classes and not self.task.multilabel:
+                total = unsummed([self.rows[name] for name in model.scores])
+                titles = listing(self.task.titles[name] for name in model.scores)
+                fault = None if total is None else f"The class scores {titles} sum to {total:g} in a row, not to 1"
+            self._faults[model.decision] = fault
+        return self._faults[model.decision]
+
+    def threshold_fault(self, model: Model) -> str | None:
+        """Why the default threshold cannot turn a model's scores into predictions, if it cannot."""
+        thresholded = not model.predicts and (model.classes is None or self.task.multilabel)
+        return self.range_fault(model) if thresholded and self.settings.threshold is None else None
+
+    def _settle_classes(self) -> Classes:
+        task = self.task
+        for name in self._class_columns:
+            column = self._exploded[name][1] if task.multilabel else self.rows.get_column(name)
+            column = column.drop_nulls().drop_nans() if task.raters else column
+            self._found[name] = set(class_values(distinct(column), task.titles[name], task.rules))
+        found = [(task.titles[name], values) for name, values in self._found.items()]
+        classes = Classes(task.rules, found, [name for model in task.models for name in model.classes or ()])
+        for model in task.models:
+            if model.classes and (unscored := classes.in_label.difference(model.classes)):
+                raise EvalError(
+                    f"Column {task.titles['label']!r} holds {listing(sorted(unscored))}, with no column among the "
+                    f"class scores ({listing(model.classes)}). Add a column for each, or filter those rows out."
+                )
+        return classes
+
+
+def _explode(column: pl.Series) -> tuple[Array, pl.Series]:
+    """The row and the class of each entry of a multilabel column."""
+    if isinstance(column.dtype, pl.Struct):
+        rows, fields = column.struct.unnest().to_numpy().nonzero()
+        return rows, pl.Series(column.struct.fields, dtype=pl.Enum(column.struct.fields)).gather(fields)
+    lists = column.arr.to_list() if column.dtype == pl.Array else column
+    rows = np.repeat(np.arange(len(lists)), lists.list.len().to_numpy())
+    return rows, lists.explode(empty_as_null=False)

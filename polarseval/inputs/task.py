@@ -1,0 +1,226 @@
+"""One description of what a call evaluates, settled from its arguments and the schema alone."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Flag, auto
+from typing import Any, cast
+
+import polars as pl
+
+from polarseval.errors import EvalError, listing
+from polarseval.inputs.classes import ClassRules
+from polarseval.inputs.columns import ColumnFinder, Frame, Named, is_several, require_distinct
+from polarseval.inputs.options import Column, Columns, Settings
+
+
+class Needs(Flag):
+    """What a call reads of each model."""
+
+    DECISIONS = auto()  # predicted classes, given or taken from scores
+    ORDER = auto()  # scores, to sort by
+    VALUES = auto()  # scores, to do arithmetic on
+    SCORES = ORDER | VALUES
+
+
+@dataclass
+class Model:
+    """One model's columns, by their internal names."""
+
+    name: str
+    decision: str  # the column of predictions, which is derived unless `predicts`
+    predicts: bool = False
+    scores: list[str] = field(default_factory=list)
+    classes: list[Any] | None = None  # of class scores, one for each column, in class order
+    length: str | None = None  # of List scores, to check against the classes
+
+
+@dataclass
+class Task:
+    settings: Settings
+    needs: Needs
+    rules: ClassRules
+    models: list[Model]
+    several: bool
+    multilabel: bool
+    by: list[str]
+    segments: list[str]
+    titles: dict[str, str]  # the user's name for each internal column
+    dtypes: dict[str, pl.DataType]
+    raters: list[str] = field(default_factory=list)  # columns whose gaps are dropped one by one, not with their rows
+
+    @property
+    def decided(self) -> list[Model]:
+        """The models whose predictions are taken from their scores."""
+        return [model for model in self.models if not model.predicts] if Needs.DECISIONS in self.needs else []
+
+    @property
+    def count_dtype(self) -> pl.DataType:
+        return pl.Float64() if "weight" in self.titles else pl.Int64()
+
+    def decision(self, model: Model) -> pl.Expr:
+        """Whether the score reaches the threshold, or for class scores the position of the highest."""
+        if model.classes is None:
+            return self.reaches(model.scores[0])
+        return pl.concat_arr(model.scores).arr.arg_max()
+
+    def reaches(self, score: str) -> pl.Expr:
+        threshold = 0.5 if self.settings.threshold is None else self.settings.threshold
+        dtype = self.dtypes[score]
+        if dtype.is_float():
+            return pl.col(score) >= pl.lit(float(threshold), dtype)
+        if dtype.is_integer() and abs(threshold) < 2**126:
+            return pl.col(score) >= math.ceil(threshold)
+        return pl.col(score).cast(pl.Float64) >= threshold
+
+
+def describe(
+    frame: Frame, label: Column, prediction: Columns | None, settings: Settings, needs: Needs, segments: Any = ()
+) -> tuple[Task, Frame]:
+    """The task, and the frame of just its columns under internal names."""
+    finder = ColumnFinder(frame)
+    prediction, score = _sources(finder, prediction, settings, needs)
+    columns = {"label": finder.one(label, "label")}
+    predictions = [] if prediction is None else finder.many(prediction, "prediction")
+    scores = [] if score is None else _score_arguments(finder, score)
+    if (predictions and scores and len(predictions) != len(scores)) or not (predictions or scores):
+        raise EvalError(
+            f"There are {len(predictions)} prediction and {len(scores)} score columns. "
+            "Give one or more of either, or both in lists of equal length: one pair a model."
+        )
+    columns |= {f"decision:{i}": column for i, column in enumerate(predictions)}
+    dtypes = {name: finder.dtype(column) for name, column in columns.items()}
+    titles = {name: column.title for name, column in columns.items()}
+    multilabel = dtypes["label"].is_nested()
+    rules = ClassRules.of(_class_dtypes(dtypes, titles), settings.classes, settings.positive)
+
+    models = []
+    for i in range(len(scores or predictions)):
+        source = (scores or predictions)[i]
+        model = Model(
+            source.title if isinstance(source, Named) else f"model {i + 1}", f"decision:{i}", bool(predictions)
+        )
+        if scores:
+            columns |= _score_columns(finder, scores[i], model, rules, f"score:{i}")
+        if multilabel and scores and model.classes is None:
+            raise EvalError(
+                f"{titles['label']!r} holds several classes a row. Give score= as a {{class: column}} dict."
+            )
+        if model.classes and settings.threshold is not None and not multilabel:
+            raise EvalError(
+                "Class scores predict the highest, so threshold= has no use. Pass one class's score column."
+            )
+        models.append(model)
+    require_distinct([model.name for model in models], "the models")
+
+    keys = {}
+    for role, given in (("by", settings.by), ("segments", segments)):
+        found = [] if given is None else finder.many(given, role)
+        require_distinct([column.title for column in found], role)
+        keys[role] = {f"{role}:{i}": column for i, column in enumerate(found)}
+        columns |= keys[role]
+    for role in ("weight", "count", "cluster"):
+        if (given := getattr(settings, role)) is not None:
+            found_one = finder.one(given, role)
+            columns[role] = found_one if role == "cluster" else numeric(finder, found_one, role)
+
+    rows = finder.select(columns)
+    titles = {name: column.title for name, column in columns.items()}
+    schema = dict(
+        zip(columns, rows.dtypes if isinstance(rows, pl.DataFrame) else rows.collect_schema().dtypes(), strict=True)
+    )
+    several = is_several(prediction) or is_several(score)
+    task = Task(settings, needs, rules, models, several, multilabel, [*keys["by"]], [*keys["segments"]], titles, schema)
+    return task, rows
+
+
+def default_needs(frame: Frame, prediction: Columns | None, settings: Settings) -> Needs:
+    """All that the arguments supply. With neither predictions nor scores named, the column `score` counts if it exists."""
+    scored = settings.score is not None or (prediction is None and "score" in ColumnFinder(frame).names)
+    return Needs.DECISIONS | Needs.SCORES if scored else Needs.DECISIONS
+
+
+def _sources(finder: ColumnFinder, prediction: Any, settings: Settings, needs: Needs) -> tuple[Any, Any]:
+    """The prediction and score arguments with defaults filled in, and None for one that is not needed."""
+    score, wants_scores = settings.score, bool(needs & Needs.SCORES)
+    if Needs.DECISIONS not in needs:
+        prediction = None
+    elif prediction is None and score is None and settings.threshold is None:
+        prediction = "prediction" if "prediction" in finder.names or "score" not in finder.names else None
+    elif prediction is not None and settings.threshold is not None:
+        raise EvalError("threshold= applies to scores, but predictions were given. Pass the column as score= alone.")
+    if prediction is not None and not wants_scores:
+        return prediction, None
+    return prediction, "score" if score is None else score
+
+
+def _score_arguments(finder: ColumnFinder, score: Any) -> list[Named | dict[Any, Named]]:
+    if isinstance(score, Mapping):
+        return [{name: finder.one(column, "score") for name, column in score.items()}]
+    if isinstance(score, list | tuple):
+        return [found for each in score for found in _score_arguments(finder, each)]
+    return [*finder.many(score, "score")]
+
+
+def _score_columns(
+    finder: ColumnFinder, source: Named | dict[Any, Named], model: Model, rules: ClassRules, prefix: str
+) -> dict[str, Named]:
+    """Fill in the model's scores, and give their columns: one, or one for each class."""
+    extra = {}
+    if isinstance(source, Named):
+        dtype, title = finder.dtype(source), source.title
+        if isinstance(dtype, pl.Struct):
+            source = {f.name: Named(f"{title}.{f.name}", source.expr.struct[i]) for i, f in enumerate(dtype.fields)}
+        elif isinstance(dtype, pl.Array | pl.List):
+            if not rules.closed or (isinstance(dtype, pl.Array) and dtype.size != len(rules.declared)):
+                raise EvalError(f"Column {title!r} holds {dtype}. Name the class of each of its positions in classes=.")
+            items = source.expr.arr if isinstance(dtype, pl.Array) else source.expr.list
+            if isinstance(dtype, pl.List):
+                model.length = f"{prefix}:length"
+                extra[model.length] = Named(title, items.len())
+            source = {c: Named(f"{title}[{i}]", items.get(i, null_on_oob=True)) for i, c in enumerate(rules.declared)}
+        else:
+            model.scores = [prefix]
+            return {prefix: numeric(finder, source, "score")}
+    named = dict(zip(rules.convert_all(source, "the class scores"), source.values(), strict=True))
+    if rules.closed and (outside := [name for name in named if name not in rules.declared]):
+        raise EvalError(f"There are scores for {listing(outside)}, which classes= lacks. Add them to it.")
+    if rules.positive is not None and rules.positive not in named:
+        raise EvalError(
+            f"positive={rules.positive!r} is none of the scored classes {listing(named)}. Choose one of them."
+        )
+    model.classes = [name for name in rules.arrange(set(named)) if name in named]
+    model.scores = [f"{prefix}:{i}" for i in range(len(named))]
+    pairs = zip(model.scores, model.classes, strict=True)
+    return {column: numeric(finder, named[name], "score") for column, name in pairs} | extra
+
+
+def numeric(finder: ColumnFinder, column: Named, role: str) -> Named:
+    dtype = finder.dtype(column)
+    if dtype in (pl.Boolean, pl.Null):
+        return Named(column.title, column.expr.cast(pl.UInt8))
+    if not dtype.is_numeric():
+        remedy = ", or pass it as prediction= if it holds classes" if role == "score" else ""
+        raise EvalError(f"The {role} column {column.title!r} holds {dtype}, not numbers. Cast it to Float64{remedy}.")
+    return column
+
+
+def _class_dtypes(dtypes: Mapping[str, pl.DataType], titles: Mapping[str, str]) -> dict[str, pl.DataType]:
+    """The dtype of the classes in each column. Those of a Struct of Booleans are its fields."""
+    label = dtypes["label"]
+    found: dict[str, pl.DataType] = {}
+    for name, dtype in dtypes.items():
+        title = titles[name]
+        if dtype.is_nested() != label.is_nested() or (dtype == pl.Struct) != (label == pl.Struct):
+            raise EvalError(
+                f"Column {titles['label']!r} holds {label} but {title!r} holds {dtype}. Give both as single classes, as "
+                "Lists of classes or as Structs of Booleans; pass class scores as score=."
+            )
+        if isinstance(dtype, pl.Struct) and isinstance(label, pl.Struct):
+            if dict(dtype.to_schema()) != dict.fromkeys(label.to_schema(), pl.Boolean):
+                raise EvalError(f"Column {title!r} must have the Boolean fields {listing(label.to_schema())}. Cast it.")
+            dtype = pl.Enum(list(label.to_schema()))
+        elif isinstance(dtype, pl.List | pl.Array):
+            dtype = cast(pl.DataType, dtype.inner)
+        found[title if title not in found else f"{title} (prediction)"] = dtype
+    return found

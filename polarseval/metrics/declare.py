@@ -1,0 +1,90 @@
+"""How a metric is declared: one formula over one kind of count, with its facts beside it."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import Any, TypeVar
+
+from polarseval.inputs.task import Needs
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+UNBOUNDED = (0.0, math.inf)
+SIGNED = (-1.0, 1.0)
+REAL = (-math.inf, math.inf)
+
+
+class Reads(Enum):
+    """What a formula is given: (the family it is listed under, what the rows must supply, the argument)."""
+
+    PAIR = "label", Needs.DECISIONS, "a Pair: tp, fp, fn and tn of one class"
+    TABLE = "label", Needs.DECISIONS, "a Table: the whole confusion matrix"
+    SET = "multilabel", Needs.DECISIONS, "a Pair for each row, counted over the classes; the result is averaged"
+    STEPS = "ranking", Needs.ORDER, "Steps: the sweep over one score"
+    CLASS_RANKS = "ranking", Needs.VALUES, "a ClassForecast of any scores; the result is averaged over rows"
+    FORECAST = "probability", Needs.VALUES, "a Forecast; the result is averaged over rows"
+    BINS = "probability", Needs.VALUES, "BinSums, by bins= and binning="
+    TOTALS = "probability", Needs.VALUES, "BinSums of a single bin"
+    BLOCKS = "probability", Needs.SCORES, "BinSums of the blocks of the isotonic fit"
+    FIT = "probability", Needs.VALUES, "a LogitFit and the Reading"
+
+    def __init__(self, family: str, needs: Needs, argument: str) -> None:
+        self.family = family
+        self.needs = needs
+
+
+@dataclass(frozen=True)
+class Metric:
+    compute: Callable[..., Any]
+    reads: Reads
+    formula: str
+    source: str
+    range: tuple[float, float] = (0.0, 1.0)
+    # "higher", "lower", or None where the best value lies between the ends or there is none.
+    better: str | None = "higher"
+    # Of a proportion, its denominator: a sum of the same counts.
+    trials: Callable[..., Any] | None = None
+    # Whether a class for which it is undefined counts as 0 in a mean over classes.
+    zero_if_undefined: bool = False
+    # Whether it hangs on one point of a curve, whose slope an interval must take from the neighbourhood.
+    pointwise: bool = False
+    # How far noise alone lifts it from 0, from the same counts and those of the squared weights.
+    noise: Callable[..., Any] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.compute.__name__
+
+    @property
+    def question(self) -> str:
+        return " ".join((self.compute.__doc__ or "").split())
+
+    @cached_property
+    def options(self) -> list[str]:
+        """The settings that the formula takes, as keyword-only parameters."""
+        parameters = inspect.signature(self.compute).parameters
+        return [name for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY]
+
+    @property
+    def averages(self) -> tuple[str, ...]:
+        if self.reads is Reads.PAIR:
+            return "macro", "micro", "weighted", "samples"
+        if self.reads is Reads.STEPS:
+            return ("macro", "micro", "weighted", "samples") + ("ovo", "ovo_weighted") * (self.name == "auc")
+        return ("macro", "weighted") if self.reads in (Reads.BINS, Reads.TOTALS, Reads.BLOCKS, Reads.FIT) else ()
+
+
+METRICS: dict[str, Metric] = {}
+
+
+def metric(reads: Reads, formula: str, source: str, **facts: Any) -> Callable[[F], F]:
+    """Declare a metric. The function's name is the metric's, and its docstring the question that it answers."""
+
+    def register(compute: F) -> F:
+        METRICS[compute.__name__] = Metric(compute, reads, formula, source, **facts)
+        return compute
+
+    return register

@@ -1,0 +1,186 @@
+"""Metrics of predicted classes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from polarseval.counts.tables import Margins, Pair, Table
+from polarseval.inputs.costs import Prices
+from polarseval.metrics.declare import REAL, SIGNED, UNBOUNDED, Reads, metric
+from polarseval.numeric.traced import Array, plain
+
+PAIR, TABLE = Reads.PAIR, Reads.TABLE
+Term = Callable[[Pair], Array]
+
+
+def class_mean(table: Margins | Pair, values: Term, weights: Term, zero_if_undefined: bool) -> Array:
+    """The weighted mean of a value over the classes."""
+
+    def term(c: Pair) -> Array:
+        value, weight = values(c), weights(c)
+        skipped = (weight == 0) | ~np.isfinite(plain(value)) if zero_if_undefined else weight == 0
+        return np.where(skipped, 0.0, value) * weight
+
+    return table.sum(term) / table.sum(weights)
+
+
+def occurs(c: Pair) -> Array:
+    return c.support + c.fp > 0
+
+
+@metric(TABLE, "correct / all", "Standard", trials=lambda t: t.total)
+def accuracy(t: Table | Pair) -> Array:
+    """What share of the predictions is right?"""
+    right = t.sum(lambda c: c.tp)
+    return right / (right + t.sum(lambda c: c.fn))
+
+
+@metric(TABLE, "wrong / all", "Standard", better="lower", trials=lambda t: t.total)
+def error_rate(t: Table | Pair) -> Array:
+    """What share of the predictions is wrong (the 0-1 loss)?"""
+    wrong = t.sum(lambda c: c.fn)
+    return wrong / (wrong + t.sum(lambda c: c.tp))
+
+
+@metric(TABLE, "mean recall of the classes in the label", "Brodersen et al. (2010)")
+def balanced_accuracy(t: Table | Pair) -> Array:
+    """How accurate would the model be if all classes were equally common?"""
+    mean = class_mean(t, recall, lambda c: c.support > 0, False)
+    return np.where(t.sum(lambda c: c.support > 0) > 1, mean, np.nan)
+
+
+@metric(PAIR, "TP / (TP + FP)", "Standard", trials=lambda c: c.predicted, zero_if_undefined=True)
+def precision(c: Pair) -> Array:
+    """Of the rows flagged, what share is positive?"""
+    return c.tp / c.predicted
+
+
+@metric(PAIR, "TP / (TP + FN)", "Standard", trials=lambda c: c.support, zero_if_undefined=True)
+def recall(c: Pair) -> Array:
+    """Of the positives, what share is found (sensitivity)?"""
+    return c.tp / c.support
+
+
+@metric(PAIR, "TN / (TN + FP)", "Yerushalmy (1947)", trials=lambda c: c.negatives)
+def specificity(c: Pair) -> Array:
+    """Of the negatives, what share is left alone?"""
+    return c.tn / c.negatives
+
+
+@metric(PAIR, "TN / (TN + FN)", "Standard", trials=lambda c: c.tn + c.fn)
+def npv(c: Pair) -> Array:
+    """Of the rows not flagged, what share is negative?"""
+    return c.tn / (c.tn + c.fn)
+
+
+@metric(PAIR, "FP / (FP + TN)", "Standard", better="lower", trials=lambda c: c.negatives)
+def fpr(c: Pair) -> Array:
+    """Of the negatives, what share raises a false alarm?"""
+    return c.fp / c.negatives
+
+
+@metric(PAIR, "FN / (FN + TP)", "Standard", better="lower", trials=lambda c: c.support)
+def fnr(c: Pair) -> Array:
+    """Of the positives, what share is missed?"""
+    return c.fn / c.support
+
+
+@metric(PAIR, "2 TP / (2 TP + FP + FN)", "van Rijsbergen (1979)", zero_if_undefined=True)
+def f1(c: Pair) -> Array:
+    """How good are precision and recall together?"""
+    return fbeta(c, beta=1)
+
+
+@metric(PAIR, "(1 + b²) TP / ((1 + b²) TP + b² FN + FP)", "van Rijsbergen (1979)", zero_if_undefined=True)
+def fbeta(c: Pair, *, beta: float) -> Array:
+    """How good are precision and recall, when recall matters beta times as much?"""
+    found = (1 + beta**2) * c.tp
+    return found / (found + beta**2 * c.fn + c.fp)
+
+
+@metric(TABLE, "harmonic mean of macro precision and macro recall", "Sokolova and Lapalme (2009)")
+def f1_macro_harmonic(t: Margins | Pair) -> Array:
+    """How good are macro precision and macro recall together?"""
+    p, r = (class_mean(t, rate, occurs, True) for rate in (precision, recall))
+    return np.where(p + r == 0, 0.0, 2 * p * r / (p + r))
+
+
+@metric(PAIR, "TP / (TP + FP + FN)", "Jaccard (1912)", trials=lambda c: c.support + c.fp, zero_if_undefined=True)
+def jaccard(c: Pair) -> Array:
+    """How far do the flagged rows and the positives overlap?"""
+    return c.tp / (c.support + c.fp)
+
+
+@metric(TABLE, "1 - observed disagreement / disagreement by chance", "Cohen (1960, 1968)", range=SIGNED)
+def kappa(t: Table | Pair, *, weighting: str | None) -> Array:
+    """How much better than chance do label and prediction agree?"""
+    observed, expected = t.disagreement(weighting)
+    return 1 - observed / expected
+
+
+@metric(TABLE, "correlation of label and prediction, both one-hot", "Matthews (1975), Gorodkin (2004)", range=SIGNED)
+def mcc(t: Table | Pair) -> Array:
+    """How strongly do label and prediction go together, whatever the class sizes?"""
+    labels = t.sum(lambda c: c.support * c.negatives)
+    predictions = t.sum(lambda c: c.predicted * (c.fn + c.tn))
+    return t.sum(lambda c: c.tp * c.tn - c.fp * c.fn) / np.sqrt(labels * predictions)
+
+
+@metric(PAIR, "recall - false positive rate", "Youden (1950)", range=SIGNED)
+def youden(c: Pair) -> Array:
+    """How much likelier is a positive to be flagged than a negative?"""
+    return recall(c) - fpr(c)
+
+
+@metric(PAIR, "sqrt(recall * specificity)", "Kubat and Matwin (1997)")
+def g_mean(c: Pair) -> Array:
+    """Does the model do well on both classes at once?"""
+    return np.sqrt(recall(c) * specificity(c))
+
+
+@metric(PAIR, "recall / false positive rate", "Deeks and Altman (2004)", range=UNBOUNDED)
+def lr_positive(c: Pair) -> Array:
+    """By what factor does a flag raise the odds of being positive?"""
+    return recall(c) / fpr(c)
+
+
+@metric(PAIR, "false negative rate / specificity", "Deeks and Altman (2004)", range=UNBOUNDED, better="lower")
+def lr_negative(c: Pair) -> Array:
+    """By what factor does the absence of a flag change the odds of being positive?"""
+    return fnr(c) / specificity(c)
+
+
+@metric(PAIR, "(TP * TN) / (FP * FN)", "Glas et al. (2003)", range=UNBOUNDED)
+def diagnostic_odds_ratio(c: Pair) -> Array:
+    """How many times higher are the odds of a flag for a positive than for a negative?"""
+    return c.tp * c.tn / (c.fp * c.fn)
+
+
+@metric(PAIR, "(TP + FN) / all", "Standard", better=None, trials=lambda c: c.total)
+def prevalence(c: Pair) -> Array:
+    """What share of the rows is positive?"""
+    return c.support / c.total
+
+
+@metric(PAIR, "(TP + FP) / all", "Standard", better=None, trials=lambda c: c.total)
+def selection_rate(c: Pair) -> Array:
+    """What share of the rows is flagged?"""
+    return c.predicted / c.total
+
+
+@metric(TABLE, "sum of cost(label, prediction) / all", "Elkan (2001)", range=REAL, better="lower")
+def cost(t: Table | Pair, *, costs: Prices) -> Array:
+    """What do the predictions cost for each row?"""
+    return t.charge(costs) / t.total
+
+
+@metric(Reads.SET, "share of rows with exactly the right set", "Tsoumakas and Katakis (2007)")
+def subset_accuracy(row: Pair) -> Array:
+    """How often is the whole set of classes right?"""
+    return (row.fp + row.fn == 0) * 1.0
+
+
+@metric(Reads.SET, "wrong (row, class) pairs / all pairs", "Schapire and Singer (2000)", better="lower")
+def hamming_loss(row: Pair) -> Array:
+    """What share of the yes-or-no decisions, one for each row and class, is wrong?"""
+    return (row.fp + row.fn) / row.total

@@ -1,0 +1,115 @@
+"""Metrics of predicted probabilities."""
+
+import numpy as np
+
+from polarseval.counts.bins import BinSums
+from polarseval.counts.count import Reading
+from polarseval.counts.logit import LogitFit
+from polarseval.counts.losses import Forecast
+from polarseval.metrics.declare import REAL, UNBOUNDED, Reads, metric
+from polarseval.numeric.traced import Array
+
+EPSILON = np.finfo(float).eps
+CORP = "Dimitriadis, Gneiting and Jordan (2021)"
+HALF_NORMAL_MEAN = np.sqrt(2 / np.pi)
+
+
+@metric(Reads.FORECAST, "mean of -ln(probability of the true class)", "Good (1952)", range=UNBOUNDED, better="lower")
+def log_loss(f: Forecast) -> Array:
+    """How surprised is the model by what happened?"""
+    return -np.log(f.truth.clip(EPSILON, 1 - EPSILON))
+
+
+@metric(
+    Reads.FORECAST,
+    "mean of (p - y)²; past two classes, summed over them",
+    "Brier (1950)",
+    range=(0.0, 2.0),
+    better="lower",
+)
+def brier(f: Forecast) -> Array:
+    """How far are the probabilities from the outcomes?"""
+    return f.squared_error / 2 if f.classes == 2 else f.squared_error
+
+
+@metric(Reads.FORECAST, "mean of (p - y)² summed over all classes", "Brier (1950)", range=(0.0, 2.0), better="lower")
+def quadratic_loss(f: Forecast) -> Array:
+    """How far is the vector of probabilities from the true class?"""
+    return f.squared_error
+
+
+def _bin_noise(b: BinSums, squares: BinSums) -> Array:
+    """The standard deviation of each bin's observed - expected, if it is calibrated."""
+    return np.sqrt(squares.mass * (b.expected / b.mass) * np.abs(1 - b.expected / b.mass))
+
+
+@metric(
+    Reads.BINS,
+    "mean over bins, by size, of |observed rate - mean probability|",
+    "Naeini, Cooper and Hauskrecht (2015)",
+    better="lower",
+    noise=lambda b, squares: HALF_NORMAL_MEAN * b.sum(_bin_noise(b, squares)) / b.total,
+)
+def ece(b: BinSums) -> Array:
+    """By how much does a stated probability miss the observed rate, on average?"""
+    return b.sum(np.abs(b.observed - b.expected)) / b.total
+
+
+@metric(
+    Reads.BINS,
+    "largest |observed rate - mean probability| of a bin",
+    "Naeini, Cooper and Hauskrecht (2015)",
+    better="lower",
+    noise=lambda b, squares: 2 * b.max(_bin_noise(b, squares) / b.mass),
+)
+def mce(b: BinSums) -> Array:
+    """By how much does a stated probability miss the observed rate, at worst?"""
+    return b.max(np.abs(b.observed - b.expected) / b.mass)
+
+
+@metric(Reads.FIT, "b in the logistic regression y ~ a + b logit(p)", "Cox (1958)", range=REAL, better=None)
+def calibration_slope(fit: LogitFit, read: Reading) -> Array:
+    """Are the probabilities too extreme (below 1) or too timid (above 1)?"""
+    return fit.slope(read)
+
+
+@metric(
+    Reads.FIT, "a in the logistic regression y ~ a + logit(p)", "Van Calster et al. (2016)", range=REAL, better=None
+)
+def calibration_intercept(fit: LogitFit, read: Reading) -> Array:
+    """Are the probabilities too high (below 0) or too low (above 0) on the whole?"""
+    return fit.intercept(read)
+
+
+@metric(Reads.TOTALS, "positives / sum of probabilities", "Van Calster et al. (2016)", range=UNBOUNDED, better=None)
+def observed_expected(b: BinSums) -> Array:
+    """How many positives are there for each one that the model expects?"""
+    return b.sum(b.observed) / b.sum(b.expected)
+
+
+def _block_noise(b: BinSums, squares: BinSums) -> Array:
+    """What fitting a rate to each block gains by chance."""
+    return b.sum(_bin_noise(b, squares) ** 2 / b.mass) / b.total
+
+
+@metric(Reads.BLOCKS, "Brier score - that of the isotonic fit", CORP, better="lower", noise=_block_noise)
+def miscalibration(b: BinSums) -> Array:
+    """How much of the Brier score would recalibration remove?"""
+    return np.maximum(b.sum(b.squared_error) / b.total - _recalibrated(b), 0)
+
+
+@metric(Reads.BLOCKS, "uncertainty - Brier score of the isotonic fit", CORP, range=(0.0, 0.25), noise=_block_noise)
+def discrimination(b: BinSums) -> Array:
+    """How much better than the base rate is the model, once recalibrated?"""
+    return np.maximum(uncertainty(b) - _recalibrated(b), 0)
+
+
+@metric(Reads.TOTALS, "prevalence * (1 - prevalence)", CORP, range=(0.0, 0.25), better=None)
+def uncertainty(b: BinSums) -> Array:
+    """What Brier score does the base rate alone get?"""
+    rate = b.sum(b.observed) / b.total
+    return rate * (1 - rate)
+
+
+def _recalibrated(b: BinSums) -> Array:
+    return b.sum(np.where(b.mass > 0, b.observed * (1 - b.observed / b.mass), 0.0)) / b.total

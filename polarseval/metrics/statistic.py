@@ -1,0 +1,209 @@
+"""Join a metric's formula to a model's counts, averaging over classes where asked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from polarseval.counts.cells import Cells
+from polarseval.counts.count import Count, Members, Reading, Statistic
+from polarseval.counts.losses import mean_of
+from polarseval.counts.model import ModelCounts, Target
+from polarseval.counts.sets import Sets
+from polarseval.counts.tables import Margins, Pair
+from polarseval.errors import EvalError
+from polarseval.metrics.declare import Metric, Reads
+from polarseval.metrics.label import class_mean, occurs
+from polarseval.metrics.request import Request
+from polarseval.numeric.blocks import BLOCK
+from polarseval.numeric.groups import Groups
+from polarseval.numeric.traced import Array, plain
+
+
+def bound(metric: Metric, counts: ModelCounts) -> Callable[..., Array]:
+    """The formula with its options filled in."""
+    settings = counts.sample.settings
+    options = {name: counts.prices if name == "costs" else getattr(settings, name) for name in metric.options}
+    return partial(metric.compute, **options)
+
+
+@dataclass
+class Measure:
+    """One metric of one model. `target` replaces the positive class, or its scores."""
+
+    counts: ModelCounts
+    request: Request
+    target: Any = None
+
+    @property
+    def metric(self) -> Metric:
+        return self.request.metric
+
+    def value(self) -> Array:
+        return self.statistic()(self.counts.reading)
+
+    def statistic(self, most_steps: int | None = None, formula: Callable[..., Array] | None = None) -> Statistic:
+        """The metric, or another formula over the same counts. `most_steps` coarsens sweeps."""
+        formula = formula or bound(self.metric, self.counts)
+        reads = self.metric.reads
+        if reads.family == "probability":
+            self.counts.require_probabilities(self.metric.name)
+        if self.request.average == "samples" or reads is Reads.SET:
+            self._require(self.counts.sample.task.multilabel, "needs several classes a row: a List or Struct label")
+        if reads in (Reads.PAIR, Reads.TABLE, Reads.SET):
+            return self._of_decisions(formula)
+        if reads in (Reads.FORECAST, Reads.CLASS_RANKS):
+            return self._of_losses(formula)
+        return self._of_scores(formula, most_steps)
+
+    def _require(self, condition: object, otherwise: str) -> None:
+        if not condition:
+            raise EvalError(f"{self.request.name} {otherwise}.")
+
+    def _of_decisions(self, formula: Callable[..., Array]) -> Statistic:
+        counts, metric, average = self.counts, self.metric, self.request.average
+        cells, sample = counts.cells, counts.sample
+        if isinstance(cells, Sets):
+            if metric.reads is Reads.SET or average == "samples":
+                values = formula(cells.rows)
+                values = np.where(np.isfinite(values), values, 0.0 if metric.zero_if_undefined else np.nan)
+                return mean_of(sample, lambda rows: values[rows])
+            whole = metric.name == "f1_macro_harmonic"
+            self._require(
+                average or whole or sample.task.rules.positive is not None or self.target is not None,
+                "is not defined for several classes a row. Use subset_accuracy, hamming_loss, or an average such as "
+                "f1_macro, f1_micro or f1_samples",
+            )
+            if whole:
+                return lambda read: formula(read.view(cells.table))
+        if average == "micro":
+            return lambda read: formula(_pooled(read.view(cells.table)))
+        if average:
+            weights = occurs if average == "macro" else lambda c: c.support
+            return lambda read: class_mean(read.view(cells.table), formula, weights, metric.zero_if_undefined)
+        if self.target is not None:
+            return lambda read: formula(cells.pair(read, self.target))
+        if metric.reads is Reads.PAIR or self._against_rest(cells):
+            return lambda read: formula(read.view(cells.pair))
+        return lambda read: formula(read.view(cells.table))
+
+    def _against_rest(self, cells: Cells | Sets) -> bool:
+        """Whether a metric of the whole table is to see the positive class and the rest."""
+        sample = self.counts.sample
+        if "costs" in self.metric.options and sample.settings.costs:
+            return self.counts.prices.by_outcome or None in cells.classes
+        return sample.task.multilabel or (sample.task.rules.positive is not None and len(cells.classes) > 2)
+
+    def _of_losses(self, formula: Callable[..., Array]) -> Statistic:
+        counts, sample = self.counts, self.counts.sample
+        positive, classes = sample.task.rules.positive, counts.model.classes
+        ranks = self.metric.reads is Reads.CLASS_RANKS
+        self._require(classes or not ranks, "needs a score for each class: pass score= as a {class: column} dict")
+        self._require(
+            not sample.task.multilabel or (positive is not None and not ranks),
+            "is not defined for several classes a row. Use an averaged auc or average_precision",
+        )
+        if classes and (positive is None or ranks):
+            forecast = counts.class_forecast()
+            return mean_of(sample, lambda rows: formula(forecast(rows)), max(4 * BLOCK // len(classes), 8192))
+        target = counts.target()
+        return mean_of(sample, lambda rows: formula(target.forecast(rows)))
+
+    def _of_scores(self, formula: Callable[..., Array], most_steps: int | None) -> Statistic:
+        counts, average, reads = self.counts, self.request.average, self.metric.reads
+        sample, settings = counts.sample, counts.sample.settings
+
+        def of(target: Target) -> Statistic:
+            view: Callable[[Reading], Any]
+            if reads is Reads.FIT:
+                return partial(formula, target.fit)
+            if reads is Reads.STEPS:
+                view = target.sweep(most_steps).steps
+            else:
+                binning = {Reads.TOTALS: ("uniform", 1), Reads.BLOCKS: ("isotonic", 0)}
+                view = target.bins(*binning.get(reads, (settings.binning, settings.bins))).sums
+            return lambda read: formula(read.view(view))
+
+        if isinstance(self.target, Target):
+            return of(self.target)
+        if not average:
+            by_default = self.target is None and sample.task.rules.positive is None and not sample.task.multilabel
+            if by_default and reads is Reads.BINS and counts.model.classes and not sample.classes.has_positive:
+                return of(counts.confidence)
+            return of(counts.target(self.target))
+        self._require(counts.model.classes, "needs a score for each class: pass score= as a {class: column} dict")
+        if average == "micro":
+            return of(counts.stacked)
+        if average == "samples":
+            return self._within_rows(formula)
+        present = [name for name in counts.model.classes or () if name in sample.classes.in_label]
+        targets = [counts.target(name) for name in present]
+        if not targets:
+            return lambda read: np.full(sample.groups.size, np.nan)
+        if average.startswith("ovo"):
+            self._require(not sample.task.multilabel, "is not defined for several classes a row. Use auc_macro")
+            return _one_against_one(counts, targets, formula, weighted=average == "ovo_weighted")
+        return _class_mean([(of(target), target.support) for target in targets], weighted=average == "weighted")
+
+    def _within_rows(self, formula: Callable[..., Array]) -> Statistic:
+        """The mean over rows of the metric of each row's own classes. Rows for which it is undefined are left out."""
+        sample, stacked = self.counts.sample, self.counts.stacked
+        rows = np.tile(np.arange(sample.height), len(self.counts.model.scores))
+        pairs = sample.unweighted(Groups.of(rows, sample.height))
+        values = (
+            formula(Target(pairs, stacked.scores, stacked.hits, False).sweep().own) if sample.height else rows * 1.0
+        )
+        defined = np.isfinite(values)
+        top, bottom = (mean_of(sample, each.__getitem__) for each in (np.where(defined, values, 0.0), defined * 1.0))
+        return lambda read: top(read) / bottom(read)
+
+
+def _pooled(table: Margins) -> Pair:
+    present = occurs(table.classes)
+    return table.classes.map(lambda counts: table.runs.sum(counts * present))
+
+
+def _class_mean(parts: list[tuple[Statistic, Count]], weighted: bool) -> Statistic:
+    """The mean over the classes that occur in each group's labels."""
+
+    def mean(read: Reading) -> Array:
+        weights = [read[support] if weighted else read[support] > 0 for _, support in parts]
+        terms = (
+            np.where(weight > 0, part(read), 0.0) * weight for (part, _), weight in zip(parts, weights, strict=True)
+        )
+        return np.divide(sum(terms), sum(weights))
+
+    return mean
+
+
+def _one_against_one(
+    counts: ModelCounts, targets: list[Target], formula: Callable[..., Array], weighted: bool
+) -> Statistic:
+    """Hand and Till's mean over pairs of classes.
+
+    A class's mean AUC against each other class is one AUC with the other classes' rows reweighted to equal mass, or to
+    the mass of their pair. So it takes a sort for each class, not for each pair.
+    """
+    sample, groups = counts.sample, counts.sample.groups
+    size = len(sample.classes.values)
+    classes = Groups.of(groups.ids * size + sample.label_codes, groups.size * size)
+    rows = Count(sample, lambda: Members(Groups.of(np.arange(sample.height), sample.height)))
+
+    def mean(read: Reading) -> Array:
+        mass = read[rows]
+        support = classes.spread(classes.sum(mass))
+        share = np.where(plain(mass) > 0, mass / support, 0.0)
+        top, bottom = [], []
+        for target in targets:
+            hits, sweep = target.hits.to_numpy(), target.sweep()
+            own = groups.sum(mass * hits)
+            balanced = share * (support + groups.spread(own)) if weighted else share
+            weight = groups.sum(balanced * ~hits) * (own > 0)
+            area = formula(sweep.steps_of(sweep.count.members.bins.sum(balanced)))
+            top.append(np.where(weight > 0, area, 0.0) * weight)
+            bottom.append(weight)
+        return np.divide(sum(top), sum(bottom))
+
+    return mean

@@ -1,0 +1,14 @@
+"""`df.eval`: the queries, with charts, reports and experiments."""
+
+from polarseval.queries import Queries
+from polarseval.queries.plan import FrameT
+
+
+class Eval(Queries[FrameT]):
+    """Classifier evaluation of a frame. `Eval(df)` is `df.eval`, in a form that type checkers see.
+
+    A DataFrame gives DataFrames. A LazyFrame gives LazyFrames, and reads no row until they are collected.
+
+    >>> polarseval.Eval(df).accuracy().item()
+    0.75
+    """

@@ -1,0 +1,366 @@
+"""Curves, threshold tables and the choice of a threshold."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from polarseval.counts.model import ModelCounts, Target
+from polarseval.curves import shapes
+from polarseval.curves.choice import CLOSEST, Goal, limits, threshold_metric
+from polarseval.curves.points import Points
+from polarseval.errors import EvalError, require_whole
+from polarseval.inference.bands import calibration_band, choice_limits, pr_band, roc_band
+from polarseval.inputs.columns import Frame
+from polarseval.inputs.options import (
+    MAX_BINS,
+    Binning,
+    ChoiceOptions,
+    Column,
+    CurveOptions,
+    RowOptions,
+    Scores,
+    Settings,
+    ThresholdOptions,
+    is_number,
+)
+from polarseval.inputs.task import Needs, describe
+from polarseval.metrics.statistic import bound
+from polarseval.numeric.traced import Array
+from polarseval.queries.metrics import INTERVAL
+from polarseval.queries.plan import Base, FrameT, run_models
+from polarseval.queries.result import Piece, each_group
+
+CELLS = ("tp", "fp", "fn", "tn")
+BAND = ("lower", "upper")
+FEWEST_POINTS = 4
+DEFAULT_METRICS = ("precision", "recall", "specificity", "f1")
+CHOICE_RATES = ("precision", "recall", "specificity", "selection_rate")
+
+
+class CurveQueries(Base[FrameT]):
+    """A row is the result of predicting positive where `score >= threshold`. Class scores give a curve for each class."""
+
+    def roc(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        max_points: int | None = None,
+        **options: Unpack[CurveOptions],
+    ) -> FrameT:
+        """The ROC curve: `threshold, fpr, tpr`, from (inf, 0, 0) down through each distinct score.
+
+        `max_points` thins it to real points that keep its shape. `ci` adds `lower, upper`: a pointwise band for `tpr`.
+
+        >>> df.eval.roc().head(3).rows()
+        [(inf, 0.0, 0.0), (0.9, 0.0, 0.333...), (0.8, 0.2, 0.333...)]
+        """
+        settings = Settings.parse(options, CurveOptions, score=score)
+        return self._curve(label, settings, ["fpr", "tpr"], shapes.roc, _points(max_points, origin=True), roc_band)
+
+    def pr(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        max_points: int | None = None,
+        **options: Unpack[CurveOptions],
+    ) -> FrameT:
+        """The precision-recall curve: `threshold, recall, precision`. `ci` adds a pointwise band for the precision.
+
+        >>> df.eval.pr().row(1)
+        (0.8, 0.333..., 0.5)
+        """
+        settings = Settings.parse(options, CurveOptions, score=score)
+        return self._curve(label, settings, ["recall", "precision"], shapes.pr, _points(max_points), pr_band)
+
+    def det(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        max_points: int | None = None,
+        **options: Unpack[RowOptions],
+    ) -> FrameT:
+        """The detection error trade-off: `threshold, fpr, fnr`.
+
+        >>> df.eval.det().row(1)
+        (0.8, 0.2, 0.666...)
+        """
+        return self._curve(
+            label, Settings.parse(options, RowOptions, score=score), ["fpr", "fnr"], shapes.det, _points(max_points)
+        )
+
+    def gains(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        bins: int | None = None,
+        max_points: int | None = None,
+        **options: Unpack[RowOptions],
+    ) -> FrameT:
+        """Cumulative gains and lift: `threshold, selection_rate, gain, lift`.
+
+        `bins=10` gives the decile table: the first threshold to flag each further tenth of the rows.
+
+        >>> df.eval.gains(bins=2).rows()
+        [(0.4, 0.5, 1.0, 2.0), (0.05, 1.0, 1.0, 1.0)]
+        """
+        points = _points(max_points)
+        if bins is not None:
+            require_whole("bins", bins, 1, MAX_BINS)
+            points = lambda target: Points.quantiles(target.ranked.full, bins)  # noqa: E731
+        return self._curve(
+            label,
+            Settings.parse(options, RowOptions, score=score),
+            ["selection_rate", "gain", "lift"],
+            shapes.gains,
+            points,
+        )
+
+    def cost_curve(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        max_points: int | None = None,
+        **options: Unpack[RowOptions],
+    ) -> FrameT:
+        """Drummond and Holte's cost curve: `threshold, probability_cost, normalized_cost`.
+
+        The rows are the corners of the lowest expected cost; each threshold is best from its corner to the next.
+
+        >>> df.eval.cost_curve().get_column("normalized_cost").max()
+        0.153...
+        """
+        _require_points(max_points)
+        settings = Settings.parse(options, RowOptions, score=score)
+        columns = ["probability_cost", "normalized_cost"]
+        return self._curve(
+            label, settings, columns, shapes.cost_curve, lambda target: shapes.hull_points(target.hull, max_points)
+        )
+
+    def decision_curve(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        at: Sequence[float] | None = None,
+        max_points: int | None = None,
+        **options: Unpack[RowOptions],
+    ) -> FrameT:
+        """Net benefit beside treating all and treating none: `threshold, net_benefit, treat_all, treat_none`.
+
+        The threshold is also the risk at which treating breaks even, so the scores must be probabilities.
+
+        >>> df.eval.decision_curve(at=[0.5]).row(0)
+        (0.5, 0.125, -0.25, 0.0)
+        """
+        points = _points(max_points, at=at)
+        if at is not None and not all(0 <= threshold <= 1 for threshold in at):
+            raise EvalError(f"at={at!r} leaves [0, 1]. The thresholds of a decision curve are probabilities.")
+        settings = Settings.parse(options, RowOptions, score=score)
+        return self._curve(
+            label,
+            settings,
+            ["net_benefit", "treat_all", "treat_none"],
+            shapes.decision_curve,
+            points,
+            purpose="a decision curve",
+        )
+
+    def thresholds(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        metrics: str | Sequence[str] = DEFAULT_METRICS,
+        at: Sequence[float] | None = None,
+        max_points: int | None = None,
+        **options: Unpack[ThresholdOptions],
+    ) -> FrameT:
+        """`threshold, tp, fp, fn, tn` and a column for each label metric, at each distinct score or at those in `at`.
+
+        >>> df.eval.thresholds(at=[0.4], metrics=["recall"]).row(0)
+        (0.4, 3, 1, 0, 4, 1.0)
+        """
+        asked = {name: threshold_metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)}
+        choose = _points(max_points, at=at)
+
+        def compute(counts: ModelCounts, target: Target) -> Piece:
+            points = choose(target)
+            values = {name: bound(metric, counts)(points.pair) for name, metric in asked.items()}
+            return Piece(points.runs, {"threshold": points.threshold, **_cells(counts, points.pair), **values})
+
+        result: FrameT = _each_target(
+            self._frame,
+            label,
+            Settings.parse(options, ThresholdOptions, score=score),
+            ["threshold", *CELLS, *asked],
+            compute,
+        )
+        return result
+
+    def best_threshold(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        criterion: str = "youden",
+        at_least: Mapping[str, float] | None = None,
+        at_most: Mapping[str, float] | None = None,
+        **options: Unpack[ChoiceOptions],
+    ) -> FrameT:
+        """The best threshold: `threshold, value, tp, fp, fn, tn, precision, recall, specificity, selection_rate`.
+
+        `criterion` is any label metric ("cost" among them) or "closest" to the corner of ROC space, and
+        `at_least={"precision": 0.9}` constrains it. Flagging nobody (inf) is a candidate, the highest threshold wins a
+        tie, and all is null if none qualifies. `ci` adds bootstrap intervals: `lower, upper` for the threshold, and
+        `value_lower, value_upper` for the criterion on new data.
+
+        >>> df.eval.best_threshold(criterion="cost", costs={"fn": 4, "fp": 1}).select("threshold", "value").row(0)
+        (0.4, 0.125)
+        """
+        settings = Settings.parse(options, ChoiceOptions, score=score)
+        metric = CLOSEST if criterion == "closest" else threshold_metric(criterion)
+        if settings.ci_method not in ("auto", "bootstrap"):
+            raise EvalError(f'A chosen threshold has no ci_method="{settings.ci_method}". Use "bootstrap".')
+        floors = [
+            (m, sign, limit)
+            for sign, given in ((1, limits(at_least, "at_least")), (-1, limits(at_most, "at_most")))
+            for m, limit in given.items()
+        ]
+        names = [
+            "threshold",
+            "value",
+            *CELLS,
+            *CHOICE_RATES,
+            *([*INTERVAL, "value_lower", "value_upper"] if settings.ci else []),
+        ]
+
+        def compute(counts: ModelCounts, target: Target) -> Piece:
+            size = counts.sample.groups.size
+            if not counts.sample.height:
+                return each_group(size, dict.fromkeys(names))
+            goal = Goal(
+                bound(metric, counts),
+                -1 if metric.better == "lower" else 1,
+                [(bound(m, counts), *rest) for m, *rest in floors],
+            )  # type: ignore[misc]
+            points = Points.every(target.ranked.full, origin=True)
+            best, found = goal.best(points, points.pair)
+            pair = points.pair.map(lambda cells: cells[best])
+            columns = {"threshold": points.threshold[best], "value": goal.formula(pair), **_cells(counts, pair)}
+            columns |= {name: threshold_metric(name).compute(pair) for name in CHOICE_RATES}
+            if settings.ci:
+                columns |= choice_limits(goal, points, best, settings.ci, metric.range)
+            return each_group(
+                size, {"method": "bootstrap"} | {name: np.where(found, x, np.nan) for name, x in columns.items()}
+            )
+
+        result: FrameT = _each_target(self._frame, label, settings, names, compute, unbounded=BAND)
+        return result
+
+    def calibration(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        bins: int = 10,
+        binning: Binning = "uniform",
+        **options: Unpack[CurveOptions],
+    ) -> FrameT:
+        """The reliability table: `score_from, score_to, count, mean_score, observed` for each bin that has rows.
+
+        "uniform" bins are of equal width and hold their upper edge, "quantile" bins are of equal size, and "isotonic"
+        gives the blocks of the isotonic fit. `ci` adds `lower, upper` for the observed rate.
+
+        >>> df.eval.calibration(bins=2).select("score_to", "count", "observed").rows()
+        [(0.5, 5, 0.2), (1.0, 3, 0.666...)]
+        """
+        settings = Settings.parse(options, CurveOptions, score=score, bins=bins, binning=binning)
+
+        def compute(counts: ModelCounts, target: Target) -> Piece:
+            counts.require_probabilities("calibration")
+            found = target.bins(binning, bins)
+            sums = found.sums(counts.reading)
+            columns = dict(zip(("score_from", "score_to"), found.edges(), strict=True))
+            columns |= {
+                "count": sums.mass * counts.sample.unit,
+                "mean_score": sums.expected / sums.mass,
+                "observed": sums.observed / sums.mass,
+            }
+            return Piece(found.runs, columns | (calibration_band(found, settings.ci) if settings.ci else {}))
+
+        names = ["score_from", "score_to", "count", "mean_score", "observed", *(BAND if settings.ci else ())]
+        result: FrameT = _each_target(
+            self._frame, label, settings, names, compute, Needs.VALUES if binning == "uniform" else Needs.SCORES
+        )
+        return result
+
+    def _curve(
+        self,
+        label: Column,
+        settings: Settings,
+        columns: Sequence[str],
+        shape: Callable[[Points], shapes.Curve],
+        choose: Callable[[Target], Points],
+        band: Callable[[Points, float], shapes.Curve] | None = None,
+        purpose: str | None = None,
+    ) -> FrameT:
+        def compute(counts: ModelCounts, target: Target) -> Piece:
+            if purpose:
+                counts.require_probabilities(purpose)
+            points = choose(target)
+            return Piece(points.runs, shape(points) | (band(points, settings.ci) if band and settings.ci else {}))
+
+        result: FrameT = _each_target(
+            self._frame, label, settings, ["threshold", *columns, *(BAND if settings.ci else ())], compute
+        )
+        return result
+
+
+def _each_target(
+    frame: Frame,
+    label: Column,
+    settings: Settings,
+    names: Sequence[str],
+    compute: Callable[[ModelCounts, Target], Piece],
+    needs: Needs = Needs.ORDER,
+    unbounded: Sequence[str] = (),
+) -> Any:
+    """A table for the positive class, or with class scores for each class."""
+    task, rows = describe(frame, label, None, settings, needs)
+    by_class = any(model.classes for model in task.models)
+    dtypes = dict.fromkeys((*CELLS, "count"), task.count_dtype) | {"method": pl.String()}
+    schema = {"class": task.rules.dtype} if by_class else {}
+    schema |= {name: dtypes.get(name, pl.Float64()) for name in names}
+
+    def pieces(counts: ModelCounts) -> Iterable[Piece]:
+        every = counts.model.classes if task.rules.positive is None else None
+        for name in every or [counts.sample.classes.positive]:
+            yield compute(counts, counts.target(name)).tagged(**{"class": name})
+
+    return run_models(task, rows, schema, pieces, unbounded)
+
+
+def _require_points(most: int | None) -> None:
+    if most is not None:
+        require_whole("max_points", most, FEWEST_POINTS, 2**53)
+
+
+def _points(most: int | None, origin: bool = False, at: Sequence[float] | None = None) -> Callable[[Target], Points]:
+    _require_points(most)
+    if at is None:
+        return lambda target: Points.every(target.ranked.full, most, origin)
+    if not isinstance(at, Iterable) or not len(at) or not all(map(is_number, at)):
+        raise EvalError(f"at={at!r} is not understood. Give a list of thresholds, such as [0.3, 0.5].")
+    return lambda target: Points.at(target.ranked.full, at)
+
+
+def _cells(counts: ModelCounts, pair: Any) -> dict[str, Array]:
+    unit = counts.sample.unit
+    return {name: getattr(pair, name) if unit == 1 else getattr(pair, name) * unit for name in CELLS}

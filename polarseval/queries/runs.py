@@ -1,0 +1,146 @@
+"""Comparisons of models from their results over folds or data sets."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from polarseval.errors import EvalError, listing, require_choice
+from polarseval.inference import runs
+from polarseval.inference.paired import holm
+from polarseval.inputs.columns import ColumnFinder, Frame
+from polarseval.inputs.options import BandOptions, Column, Columns, Missing, Settings, is_number
+from polarseval.inputs.task import numeric
+from polarseval.numeric.codes import group_rows
+from polarseval.numeric.groups import Groups
+from polarseval.numeric.traced import Array
+from polarseval.queries.comparisons import LEVEL, pairs_of
+from polarseval.queries.plan import Base, FrameT, finish
+from polarseval.queries.result import Coded, Piece, assemble, each_group, floats, texts
+
+MAX_MODELS = 1000
+
+
+class RunQueries(Base[FrameT]):
+    """The frame has a row for each model and run. Models come in order of first appearance."""
+
+    def compare_runs(
+        self,
+        value: Column,
+        *,
+        model: Column = "model",
+        run: Columns = "fold",
+        test: Literal["paired_t", "corrected_t", "5x2cv", "wilcoxon", "bayes"],
+        alternative: Literal["two-sided", "greater", "less"] = "two-sided",
+        test_share: float | None = None,
+        rope: float = 0.0,
+        baseline: str | None = None,
+        ci: float = LEVEL,
+        missing: Missing = "error",
+    ) -> FrameT:
+        """Paired comparison of per-run results: the columns of `compare`, without `metric` and with `df`.
+
+        `test` depends on how the runs arose. "paired_t" and "wilcoxon" are for independent data sets. "corrected_t"
+        (Nadeau and Bengio) and "bayes" are for overlapping training sets, and need `test_share`, the share of rows in
+        a test part. "5x2cv" takes ten runs that sort by repeat, then fold. "bayes" gives `p_greater, p_rope, p_less`:
+        the probability that the difference lies above, within and below `rope` of 0.
+
+        >>> folds.eval.compare_runs("auc", test="corrected_t", test_share=0.25).select("model_a", "df").row(0)
+        ('old', 3.0)
+        """
+        require_choice("test", test, runs.TESTS)
+        require_choice("alternative", alternative, runs.ALTERNATIVES)
+        if test in ("corrected_t", "bayes") and not (test_share and is_number(test_share) and 0 < test_share < 1):
+            raise EvalError(f'test="{test}" needs test_share=, the share of rows in a test part: 0.1 for ten folds.')
+        if not is_number(rope) or rope < 0:
+            raise EvalError(
+                f"rope={rope!r} is out of range. Give the largest difference that does not matter, 0 or more."
+            )
+        results = _Results(self._frame, value, model, run, ci, missing)
+        schema = texts("model_a", "model_b") | floats(
+            "difference", "lower", "upper", "statistic", "df", "p_value", "p_adjusted"
+        )
+        schema |= texts("test") | (floats("p_greater", "p_rope", "p_less") if test == "bayes" else {})
+
+        def compute(rows: pl.DataFrame) -> pl.DataFrame:
+            names, table = results.table(rows)
+            pairs = pairs_of(names, baseline)
+            found = [
+                runs.compare_runs(table[:, a], table[:, b], test, alternative, test_share, rope, ci) for a, b in pairs
+            ]
+            columns = {name: np.array([each[name] for each in found], float) for name in found[0]}
+            first, second = (Coded(names, side) for side in np.transpose(pairs))
+            piece = Piece(Groups(1, len(pairs)), columns | {"p_adjusted": holm(columns["p_value"][:, None])[:, 0]})
+            return assemble([piece.tagged(model_a=first, model_b=second, test=test)], schema)
+
+        result: FrameT = finish(results.rows, compute, schema)
+        return result
+
+    def rank_models(
+        self,
+        value: Column,
+        *,
+        model: Column = "model",
+        run: Columns = "dataset",
+        higher_is_better: bool = True,
+        ci: float = LEVEL,
+        missing: Missing = "error",
+    ) -> FrameT:
+        """Friedman's test over data sets: `model, mean_rank, statistic, p_value, critical_difference`.
+
+        Rank 1 is best. Two models differ if their mean ranks are further apart than Nemenyi's critical difference.
+
+        >>> folds.eval.rank_models("auc", run="fold").select("model", "mean_rank").rows()
+        [('old', 1.75), ('new', 1.25)]
+        """
+        results = _Results(self._frame, value, model, run, ci, missing)
+        schema = texts("model") | floats("mean_rank", "statistic", "p_value", "critical_difference")
+
+        def compute(rows: pl.DataFrame) -> pl.DataFrame:
+            names, table = results.table(rows)
+            pairs_of(names, None)
+            columns = runs.friedman(-table if higher_is_better else table, ci)
+            return assemble([each_group(len(names), columns).tagged(model=Coded(names, np.arange(len(names))))], schema)
+
+        result: FrameT = finish(results.rows, compute, schema)
+        return result
+
+
+class _Results:
+    """Per-run results in long form."""
+
+    def __init__(self, frame: Frame, value: Column, model: Column, run: Columns, ci: float, missing: Missing) -> None:
+        Settings.parse({"ci": ci}, BandOptions, missing=missing)
+        finder = ColumnFinder(frame)
+        columns = {"value": numeric(finder, finder.one(value, "value"), "value"), "model": finder.one(model, "model")}
+        columns |= {f"run:{i}": column for i, column in enumerate(finder.many(run, "run"))}
+        self.titles = [column.title for column in columns.values()]
+        self.rows = finder.select(columns)
+        self.drop = missing == "drop"
+
+    def table(self, rows: pl.DataFrame) -> tuple[list[str], Array]:
+        """The models, and their results (runs, models)."""
+        value, model, *run = self.titles
+        for title, column in zip(self.titles[1:], rows.get_columns()[1:], strict=True):
+            if column.has_nulls():
+                raise EvalError(
+                    f"Column {title!r} has {column.null_count():,} missing values. Fill them in, or filter them out."
+                )
+        names = rows["model"].cast(pl.String).unique(maintain_order=True)
+        if len(names) > MAX_MODELS:
+            raise EvalError(f"Column {model!r} names {len(names):,} models; the limit is {MAX_MODELS:,}. Is it an ID?")
+        runs = group_rows(rows.get_columns()[2:])[1]
+        cell = runs.ids * len(names) + rows["model"].cast(pl.String).cast(pl.Enum(names)).to_physical().to_numpy()
+        if len(np.unique(cell)) < len(cell):
+            raise EvalError(
+                f"A model has several rows for one value of {listing(run)}. Filter to one metric, or list more columns in run=."
+            )
+        table = np.full((runs.size, len(names)), np.nan)
+        table.flat[cell] = rows["value"].cast(pl.Float64).to_numpy()
+        gaps = ~np.isfinite(table)
+        if gaps.any() and not self.drop:
+            raise EvalError(
+                f"Column {value!r} is missing or infinite for {gaps.sum():,} runs of {listing(names.filter(gaps.any(axis=0)))}. "
+                'Every model needs every run; pass missing="drop" to leave those runs out.'
+            )
+        return names.to_list(), table[~gaps.any(axis=1)]
