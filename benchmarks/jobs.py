@@ -175,7 +175,9 @@ JOBS = {
         peers={
             "scikit-learn": lambda f, y: calibration.calibration_curve(*arrays(f, y, "p"), n_bins=10)[0],
             "polarbearings": lambda f, y: (
-                pb.calibration_curve(f.select(y.alias("y"), "p"), "y", "p").collect()["prob_true"].drop_nulls()
+                pb.calibration_curve(f.select(y.alias("y"), "p"), "y", "p", n_bins=10)
+                .collect()["prob_true"]
+                .drop_nulls()
             ),
         },
     ),

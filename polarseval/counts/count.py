@@ -42,6 +42,7 @@ class Count:
         owners: Callable[[], Groups] | None = None,
         inflation: Callable[[], Array] | None = None,
     ) -> None:
+        sample.dependents.append(self)
         self.sample = sample
         self.owners = owners
         self.inflation = inflation

@@ -79,4 +79,6 @@ def against_rest(cells: Cells | Sets) -> ModelCounts:
         threshold=None,
     )
     task, rows = describe(frame, "label", "prediction", settings, Needs.DECISIONS)
-    return ModelCounts(Sample(task, rows.lazy().collect().with_columns(**moments)), task.models[0])
+    sample = Sample(task, rows.lazy().collect().with_columns(**moments))
+    sample.dependents = cells.sample.dependents
+    return ModelCounts(sample, task.models[0])

@@ -56,7 +56,7 @@ def _order_small(scores: Array, hits: Array, groups: Groups) -> tuple[Array, Arr
 
 _SCORE = pl.col("score")
 # Doubling drops the sign bit, so -0.0 and 0.0 tie, and frees the lowest bit for the label.
-_MAGNITUDE = _SCORE.reinterpret(signed=False) * pl.lit(2, pl.UInt64)
+_MAGNITUDE = _SCORE.reinterpret(dtype=pl.UInt64) * pl.lit(2, pl.UInt64)
 
 
 def _order_narrow(scores: pl.Series, hits: pl.Series) -> Ordering:

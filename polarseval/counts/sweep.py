@@ -73,6 +73,7 @@ class Ranked:
     def __init__(
         self, sample: Sample, scores: pl.Series, hits: pl.Series, rows: Array | None = None, traceable: bool = False
     ) -> None:
+        sample.dependents.append(self)
         self.sample = sample
         self.rows = rows
         self.hits = hits

@@ -33,6 +33,12 @@ class Sample:
         self._moments: dict[int, Array | None] = {}
         self._hits: dict[Any, pl.Series] = {}
         self._faults: dict[str, str | None] = {}
+        self.dependents: list[object] = []
+
+    def release(self) -> None:
+        """Empty what was built on these rows. Its parts refer to each other, so it would wait for the cycle collector."""
+        while self.dependents:
+            vars(self.dependents.pop()).clear()
 
     def regrouped(self, groups: Groups) -> "Sample":
         """The same rows in other groups: segments, say, or bins."""

@@ -116,15 +116,14 @@ class Measure:
         sample, settings = counts.sample, counts.sample.settings
 
         def of(target: Target) -> Statistic:
-            view: Callable[[Reading], Any]
             if reads is Reads.FIT:
                 return partial(formula, target.fit)
             if reads is Reads.STEPS:
-                view = target.sweep(most_steps).steps
-            else:
-                binning = {Reads.TOTALS: ("uniform", 1), Reads.BLOCKS: ("isotonic", 0)}
-                view = target.bins(*binning.get(reads, (settings.binning, settings.bins))).sums
-            return lambda read: formula(read.view(view))
+                sweep = target.sweep(most_steps)
+                return lambda read: formula(read.view(sweep.steps))
+            binning = {Reads.TOTALS: ("uniform", 1), Reads.BLOCKS: ("isotonic", 0)}
+            bins = target.bins(*binning.get(reads, (settings.binning, settings.bins)))
+            return lambda read: formula(bins.sums(read))
 
         if isinstance(self.target, Target):
             return of(self.target)

@@ -57,7 +57,10 @@ def run(
     def result(frame: pl.DataFrame) -> pl.DataFrame:
         sample = Sample(task, frame if streamed else shrunk(task, frame))
         named = [key.alias(name) for key, name in zip(sample.keys, keys, strict=True)]
-        return assemble(list(compute(sample)) if sample.groups.size else [], schema, named, unbounded)
+        try:
+            return assemble(list(compute(sample)) if sample.groups.size else [], schema, named, unbounded)
+        finally:
+            sample.release()
 
     return finish(shrink(task, rows.lazy()) if streamed else rows, result, keys | dict(schema))
 
