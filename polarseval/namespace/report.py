@@ -1,0 +1,6 @@
+"""`df.eval.report`."""
+
+from polarseval.queries.plan import Base, FrameT
+
+
+class ReportMethods(Base[FrameT]): ...
