@@ -1,0 +1,50 @@
+"""Charts: a result frame in, an ordinary Altair chart out.
+
+Columns that stand before a result's own (`by` columns, `model`, `class`) become colours and panels. Every function
+takes the keywords of `Look`.
+"""
+
+from polarseval.charts.curves import calibration, cost_curve, det, gains, lift, pr, roc
+from polarseval.charts.decisions import decision_curve, threshold_by_cost, thresholds
+from polarseval.charts.estimates import compare, folds, metrics, odds_ratios, per_class, segments
+from polarseval.charts.figure import Chart, Look
+from polarseval.charts.histogram import score_bins, scores
+from polarseval.charts.matrix import confusion
+from polarseval.charts.ranks import rank_models
+from polarseval.charts.regions import decision_regions
+from polarseval.charts.render import embed, to_png, to_spec, to_svg
+from polarseval.charts.thinning import MAX_POINTS
+from polarseval.charts.trends import learning_curve, over_time
+
+__all__ = [
+    "MAX_POINTS",
+    "Chart",
+    "Look",
+    "calibration",
+    "compare",
+    "confusion",
+    "cost_curve",
+    "decision_curve",
+    "decision_regions",
+    "det",
+    "embed",
+    "folds",
+    "gains",
+    "learning_curve",
+    "lift",
+    "metrics",
+    "odds_ratios",
+    "over_time",
+    "per_class",
+    "pr",
+    "rank_models",
+    "roc",
+    "score_bins",
+    "scores",
+    "segments",
+    "threshold_by_cost",
+    "thresholds",
+    "to_png",
+    "to_spec",
+    "to_svg",
+]

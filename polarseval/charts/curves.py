@@ -1,0 +1,162 @@
+"""Curves of one rate against another.
+
+`point` marks an operating point on each curve. It is a result of `thresholds(at=[...])` or `best_threshold`, for the
+same models and groups.
+"""
+
+from statistics import NormalDist
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri
+
+from polarseval.charts import marks, style
+from polarseval.charts.figure import CURVE, Chart, Figure, Look, extent
+from polarseval.charts.style import UNIT, Channel, number
+
+DET_TICKS = (0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
+# Lift among the first few rows is noise, and would set the scale.
+LIFT_FROM = 0.01
+
+
+def roc(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+    """The result of `roc`, with its band if it has one."""
+    figure = Figure(frame, ["threshold", "fpr", "tpr"], look, merit=_area("fpr", "tpr"))
+    x, y = number("x", "False positive rate", UNIT), number("y", "True positive rate", UNIT)
+    marks.guide(figure, figure.everywhere(x=UNIT, y=UNIT), x, y)
+    _curve(figure, _xy(figure.rows, "fpr", "tpr"), x, y, _marked(figure, point, "fpr", "tpr"))
+    return figure.finish("ROC curve")
+
+
+def pr(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+    """The result of `pr`, as the steps whose area is the average precision. The dashed line is the prevalence."""
+    figure = Figure(frame, ["threshold", "recall", "precision"], look, merit=_area("recall", "precision"))
+    x, y = number("x", "Recall", UNIT), number("y", "Precision", UNIT)
+    rows = _xy(figure.rows, "recall", "precision")
+    chance = rows.group_by(CURVE, maintain_order=True).last().filter(pl.col("x") == 1)
+    chance = chance.filter(pl.col("y").round(9).n_unique().over("panel") == 1).unique("panel", maintain_order=True)
+    figure.draw(chance, {"type": "rule", **style.REFERENCE}, y=y)
+    _curve(figure, marks.stepped(rows, 0.0), x, y, _marked(figure, point, "recall", "precision"))
+    return figure.finish("Precision-recall curve")
+
+
+def det(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+    """The result of `det`, on normal-deviate axes. Rates of 0 and 1 lie infinitely far out, and are left off."""
+    figure = Figure(frame, ["threshold", "fpr", "fnr"], look, merit=-_area("fpr", "fnr"))
+
+    def deviates(rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.with_columns(x=ndtri(rows["fpr"].to_numpy()), y=ndtri(rows["fnr"].to_numpy()))
+        return marks.finite(rows, "x", "y")
+
+    rows, deviate = deviates(figure.rows), NormalDist().inv_cdf
+    # Far enough to show where the two errors are equal, which for a good model is deep in the tail.
+    balanced = rows.group_by(CURVE).agg(x=pl.max_horizontal("x", "y").min() - 0.7)
+    domain = extent(balanced, "x", including=[deviate(0.002), deviate(0.97)])[0], deviate(0.97)
+    ticks = [deviate(rate) for rate in DET_TICKS if domain[0] <= deviate(rate) <= domain[1]]
+    axis = {"values": ticks, "tickCount": len(ticks), "labelExpr": "format(cumulativeNormal(datum.value), '.2~%')"}
+    x, y = number("x", "False positive rate", domain, **axis), number("y", "False negative rate", domain, **axis)
+    marks.guide(figure, figure.everywhere(x=domain, y=domain), x, y)
+    tips = {"threshold": "Threshold", "fpr": "False positive rate", "fnr": "False negative rate"}
+    marks.lines(figure, rows, x, y, tips, clip=True)
+    figure.note_undefined(rows, "no threshold makes both kinds of error")
+    if point is not None:
+        inside = pl.all_horizontal(pl.col("x", "y").is_between(*domain))
+        _mark(figure, deviates(marks.operating(figure, point)).filter(inside), x, y)
+    return figure.finish("Detection error trade-off")
+
+
+def gains(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+    """The result of `gains`: the share of positives found against the share of rows flagged."""
+    figure = Figure(frame, ["threshold", "selection_rate", "gain"], look, merit=_area("selection_rate", "gain"))
+    x = number("x", "Share of rows flagged", UNIT, format=".0%")
+    y = number("y", "Share of positives found", UNIT, format=".0%")
+    rows = _xy(figure.rows, "selection_rate", "gain")
+    origin = rows.unique(CURVE, keep="first", maintain_order=True).with_columns(x=0.0, y=0.0, threshold=np.inf)
+    marks.guide(figure, figure.everywhere(x=UNIT, y=UNIT), x, y)
+    _curve(figure, pl.concat([origin, rows]), x, y, _marked(figure, point, "selection_rate", "gain"))
+    return figure.finish("Cumulative gains")
+
+
+def lift(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+    """The result of `gains`: how many times richer in positives the flagged rows are than all rows, from 1% flagged."""
+    figure = Figure(frame, ["threshold", "selection_rate", "lift"], look, merit=_area("selection_rate", "lift"))
+    rows = _xy(figure.rows, "selection_rate", "lift").filter(pl.col("x") >= LIFT_FROM)
+    marked = _marked(figure, point, "selection_rate", "lift")
+    shown = rows if marked is None else pl.concat([rows, marked], how="diagonal")
+    x = number("x", "Share of rows flagged", UNIT, format=".0%")
+    y = number("y", "Lift", (0, extent(shown, "y", including=[0, 1], pad=0.05)[1]))
+    marks.guide(figure, figure.everywhere(x=UNIT, y=[1, 1]), x, y)
+    _curve(figure, rows, x, y, marked)
+    return figure.finish("Lift")
+
+
+def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+    """The result of `cost_curve`, under the dashed cost of flagging all or none. An operating point is a line here."""
+    columns = ["threshold", "probability_cost", "normalized_cost"]
+    figure = Figure(frame, columns, look, size=(340, 240), merit=-_area(*columns[1:]))
+    x, y = (
+        number("x", "Probability cost of the positive class", UNIT),
+        number("y", "Normalised expected cost", (0, 0.5)),
+    )
+    marks.guide(figure, figure.everywhere(x=[0, 0.5, 1], y=[0, 0.5, 0]), x, y)
+    _curve(figure, _xy(figure.rows, *columns[1:]), x, y, None)
+    if point is not None:
+        rows = marks.finite(marks.operating(figure, point), "fpr", "fnr").with_columns(x=0, x2=1, y="fpr")
+        rule = {"type": "rule", "strokeDash": [2, 2], "clip": True}
+        figure.draw(rows, rule, x=x, y=y, x2={"field": "x2"}, y2={"field": "fnr"}, **figure.hue())
+        marks.note_thresholds(figure, rows["threshold"], "Dotted line")
+    return figure.finish("Cost curve")
+
+
+def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
+    """The result of `calibration`, zoomed to where the scores are. A dot's area grows with its bin's rows."""
+    gap = ((pl.col("observed") - pl.col("mean_score")).abs() * pl.col("count")).sum() / pl.col("count").sum()
+    figure = Figure(frame, ["score_from", "count", "mean_score", "observed"], look, merit=-gap)
+    rows = _xy(figure.rows, "mean_score", "observed")
+    low, high = extent(rows, "x", "y", pad=0.08)
+    domain = (low if low > high - low else 0.0, high if high < 0.8 or 0.5 < low < high < 1 else 1.0)
+    x, y = number("x", "Mean predicted probability", domain), number("y", "Observed share of positives", domain)
+    marks.guide(figure, figure.everywhere(x=domain, y=domain), x, y)
+    if "lower" in rows:
+        whisker = {"type": "rule", "opacity": 0.55, "strokeWidth": 1.2, "clip": True}
+        figure.draw(rows, whisker, x=x, y=y | {"field": "lower"}, y2={"field": "upper"}, **figure.hue())
+    tips = {"x": "Mean score", "y": "Observed", "count": "Rows"}
+    marks.lines(figure, rows.drop(marks.BAND, strict=False), x, y, tips)
+    most = extent(rows, "count", including=[0])[1]
+    size = {
+        "field": "count",
+        "type": "quantitative",
+        "scale": {"domain": [0, most], "range": [12, min(figure.width / 2, 150)]},
+        "legend": style.legend(["1,000"], "Rows in bin", figure.width)
+        | {"tickCount": 3, "symbolFillColor": style.GREY},
+    }
+    dot = {"type": "circle", "opacity": 0.9}
+    figure.draw(rows, dot, x=x, y=y, size=size, tooltip=marks.hints(figure, tips), **figure.hue())
+    figure.note_undefined(rows, "there are no scores")
+    return figure.finish("Reliability diagram")
+
+
+def _area(x: str, y: str) -> pl.Expr:
+    return (pl.col(x).diff().fill_null(pl.col(x)) * pl.col(y)).sum() / pl.col(x).max()
+
+
+def _xy(rows: pl.DataFrame, x: str, y: str) -> pl.DataFrame:
+    return marks.finite(rows.with_columns(x=x, y=y), "x", "y")
+
+
+def _marked(figure: Figure, point: pl.DataFrame | None, x: str, y: str) -> pl.DataFrame | None:
+    return None if point is None else _xy(marks.operating(figure, point), x, y)
+
+
+def _curve(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel, marked: pl.DataFrame | None) -> None:
+    tips = {"threshold": "Threshold", "x": x["axis"]["title"][0], "y": y["axis"]["title"][0]}
+    marks.lines(figure, rows, x, y, tips)
+    figure.note_undefined(rows, marks.ONE_CLASS)
+    if marked is not None:
+        _mark(figure, marked, x, y)
+
+
+def _mark(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel) -> None:
+    marks.dots(figure, rows, x, y, {"threshold": "Threshold"}, size=80)
+    marks.note_thresholds(figure, rows["threshold"], "Dot")

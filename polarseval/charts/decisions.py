@@ -1,0 +1,98 @@
+"""Charts for choosing a threshold. `point` is any result with a `threshold` for the same models and groups."""
+
+from typing import Unpack
+
+import polars as pl
+
+from polarseval.charts import marks, text
+from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look, extent, require_columns
+from polarseval.charts.style import UNIT, log_ticks, number
+from polarseval.errors import EvalError
+
+SIZE = (340, 240)
+
+
+def thresholds(
+    frame: pl.DataFrame, *, point: pl.DataFrame | None = None, steps: bool = True, **look: Unpack[Look]
+) -> Chart:
+    """Each metric column of a result of `thresholds`, against the threshold.
+
+    A metric holds still between one score and the next. Pass `steps=False` if the rows are a grid given as `at=`.
+    """
+    require_columns(frame, ["threshold"])
+    start = frame.columns.index("threshold")
+    names = [name for name in frame.columns[start:] if name not in marks.CELLS]
+    if not names:
+        raise EvalError("There is no metric to draw against the threshold. Name one in metrics=.")
+    keys = [pl.nth(i) for i in range(start)]
+    long = pl.concat(
+        frame.select(*keys, pl.lit(name).alias(METRIC), "threshold", pl.col(name).cast(pl.Float64).alias(":value"))
+        for name in names
+    )
+    rates = "cost" not in names and bool(long[":value"].drop_nans().is_between(*UNIT).all())
+    figure = Figure(
+        long.drop(METRIC) if len(names) == 1 else long,
+        ["threshold", ":value"],
+        look,
+        size=SIZE,
+        hues=("model", *[METRIC] * rates, "class"),
+        merit=pl.col(":value").mean() * (-1 if names == ["cost"] else 1),
+    )
+    rows = marks.finite(figure.rows.rename({"threshold": "x", ":value": "y"}), "x", "y")
+    rows = rows.sort("x", descending=True, maintain_order=True)
+    low, high = extent(rows, "x")
+    x = number("x", "Threshold", UNIT if 0 <= low < 0.2 and 0.8 < high <= 1 else (low, high))
+    y = number("y", text.metric_title(names[0]) if len(names) == 1 else "Value", UNIT if rates else None)
+    if steps:
+        # A row holds from its own threshold down to the next, which is the previous one when they rise.
+        rows = marks.stepped(rows.reverse()).reverse()
+    marks.lines(figure, rows, x, y, {"x": "Threshold", "y": "Value"})
+    marks.mark_thresholds(figure, point, x)
+    figure.note_undefined(rows, "it is undefined at every finite threshold")
+    return figure.finish("Metrics against the threshold", free=[] if rates or len(names) == 1 else ["y"])
+
+
+def decision_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+    """The result of `decision_curve`, beside treating all and none, up to where no model has any benefit left."""
+    merit = pl.col("net_benefit").clip(0).mean() / pl.col("treat_all").max()
+    figure = Figure(frame, ["threshold", "net_benefit", "treat_all"], look, size=SIZE, merit=merit)
+    rows = marks.finite(figure.rows.with_columns(x="threshold", y="net_benefit"), "x", "y").sort(
+        "x", maintain_order=True
+    )
+    top = extent(rows.select(pl.col("y", "treat_all").clip(0)), "y", "treat_all", including=[0])[1]
+    useful = rows.filter(pl.col("y") > 0)
+    end = min(1.0, 1.2 * extent(useful, "x", including=[0])[1]) if useful.height else 1.0
+    x, y = number("x", "Threshold probability", (0, end)), number("y", "Net benefit", (-0.15 * top, 1.05 * top))
+    figure.note_undefined(rows, "it is undefined at these thresholds")
+    # Treating all is the same for every model, but not for every class.
+    alike = pl.col("treat_all").round(9).n_unique().over("panel", "x") == 1
+    references = [figure.everywhere(x=[0.0, end], y=[0.0, 0.0]).with_columns(figure.add_reference("treat none", 2))]
+    if rows.select(alike.all()).item():
+        everyone = rows.unique(["panel", "x"], maintain_order=True)
+        references.append(everyone.with_columns(figure.add_reference("treat all"), y="treat_all"))
+    drawn = pl.concat(each.select(*CURVE, "x", "y") for each in (*references, rows))
+    marks.lines(figure, drawn, x, y, {"x": "Threshold", "y": "Net benefit"}, clip=True)
+    marks.mark_thresholds(figure, point, x)
+    return figure.finish("Decision curve")
+
+
+def threshold_by_cost(frame: pl.DataFrame, *, ratio: float | None = None, **look: Unpack[Look]) -> Chart:
+    """The recommended threshold against the cost of a miss over that of a false alarm, with `ratio` marked.
+
+    Columns: `[model], ratio, threshold, [lower, upper]`. An infinite threshold (flag nobody) is left off, with a note.
+    """
+    figure = Figure(frame, ["ratio", "threshold"], look, size=SIZE)
+    every = figure.rows.with_columns(x="ratio", y="threshold").filter(pl.col("x") > 0).sort("x", maintain_order=True)
+    rows = marks.finite(every, "x", "y")
+    ratios = marks.finite(every, "x")["x"].to_list() + ([float(ratio)] if ratio and 0 < ratio < float("inf") else [])
+    domain = min(ratios, default=1) / 1.15, max(ratios, default=1) * 1.15
+    x = number("x", "Cost of a miss over cost of a false alarm", domain, log=True, **log_ticks(domain))
+    y, tips = number("y", "Recommended threshold"), {"x": "Cost ratio", "y": "Threshold"}
+    if ratio and domain[0] < ratio < domain[1]:
+        figure.draw(figure.everywhere(x=[ratio]), {"type": "rule", "strokeDash": [2, 2]}, x=x)
+        figure.notes.append(f"Dotted line: the given ratio, {ratio:.4g}.")
+    marks.lines(figure, rows, x, y, tips)
+    marks.dots(figure, rows, x, y, tips)
+    if rows.height < every.height:
+        figure.notes.append("Where there is no dot, flagging nobody is best.")
+    return figure.finish("Recommended threshold against the cost ratio")

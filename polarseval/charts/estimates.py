@@ -1,0 +1,245 @@
+"""Dots with their intervals, a row for each thing measured."""
+
+import math
+from typing import Unpack
+
+import polars as pl
+
+from polarseval.charts import marks, style, text
+from polarseval.charts.figure import METRIC, MOST_CLASSES, Chart, Figure, Look, extent, require_columns, worst
+from polarseval.charts.style import Channel, number
+
+SIZE = (260, 0)
+SIGNIFICANT = 0.05
+PER_CLASS = ("precision", "recall", "f1", "auc")
+
+
+def metrics(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
+    """The result of `metrics` or `fairness`. If some values are far larger than rates, each metric has its own axis."""
+    require_columns(frame, ["metric", "value"])
+    apart = bool((frame["value"].abs() > 2).any()) and frame["metric"].n_unique() > 1
+    if apart:
+        frame = frame.select(pl.col("metric").alias(METRIC), pl.all())
+    figure = Figure(frame, ["metric", "value"], look, size=SIZE, across=1 if apart else None)
+    rows = _named(figure.rows, "metric", titled=True)
+    domain = (
+        None
+        if apart
+        else extent(rows, "value", *marks.BAND, including=[0, 1] * bool((rows["value"] > 0.5).any()) or [0])
+    )
+    _forest(
+        figure,
+        rows.with_columns(name=pl.lit("")) if apart else rows,
+        number("value", None if apart else "Value", domain),
+    )
+    return figure.finish("Metrics", free=["x"] * apart)
+
+
+def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
+    """The result of `per_class`: precision, recall, F1 and any AUC. Past 30 classes, those of lowest F1."""
+    require_columns(frame, ["class", "f1"])
+    count, start = frame["class"].n_unique(), frame.columns.index("class")
+    if count > MOST_CLASSES:
+        lowest = worst(frame.select("class", merit="f1"), "class")
+        frame = lowest.join(frame, on="class", maintain_order="left_right").select(
+            map(pl.nth, [*range(1, start + 1), 0, *range(start + 1, frame.width)])
+        )
+    names = [name for name in PER_CLASS if name in frame]
+    long = pl.concat(
+        frame.select(
+            *map(pl.nth, range(start)),
+            pl.lit(name).alias(METRIC),
+            "class",
+            pl.col(name).alias(":value"),
+            *(pl.col(f"{name}_{end}").alias(f":{end}") for end in marks.BAND if f"{name}_{end}" in frame),
+        )
+        for name in names
+    )
+    figure = Figure(long, ["class", ":value"], {"width": 130, **look}, hues=["model"], across=len(names))
+    if count > MOST_CLASSES:
+        figure.notes.append(f"The {MOST_CLASSES} classes of lowest F1, of {count:,}.")
+    rows = _named(figure.rows.rename(lambda name: name.removeprefix(":")), "class")
+    _forest(figure, rows, number("value", None, style.UNIT, values=[0, 0.5, 1]), printed=False, title="Class")
+    return figure.finish("Metrics of each class")
+
+
+def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
+    """The result of `compare` or `compare_runs`: each difference with its interval and corrected p-value."""
+    figure = Figure(frame, ["model_a", "model_b", "difference"], look, size=SIZE, hues=())
+    rows = figure.rows.rename({"difference": "value"})
+    measured = rows["metric"].unique(maintain_order=True).to_list() if "metric" in rows else []
+    pair = pl.format("{} \N{MINUS SIGN} {}", "model_a", "model_b")
+    rows = rows.with_columns(pair=pl.format("{}: {}", "metric", pair) if len(measured) > 1 else pair)
+    if "p_adjusted" in rows:
+        rows = rows.with_columns(remark=_p_values(rows["p_adjusted"]))
+    rows = _most(figure, rows, "pair", -pl.col("value").abs(), "largest differences")
+    title = f"Difference in {text.metric_title(measured[0])}" if len(measured) == 1 else "Difference"
+    x = number("value", title, extent(rows, "value", *marks.BAND, including=[0], pad=0.06))
+    figure.name_series([""], colours=["black"])
+    figure.draw(figure.everywhere(value=[0]), {"type": "rule", **style.REFERENCE}, x=x)
+    _forest(figure, _named(rows, "pair"), x)
+    return figure.finish("Differences between models")
+
+
+def segments(
+    frame: pl.DataFrame, *, metric: str | None = None, overall: pl.DataFrame | None = None, **look: Unpack[Look]
+) -> Chart:
+    """The result of `segments`, worst first, with a p-value where a segment differs from the rest.
+
+    Segments with too few events are greyed, and are the first to go past 30. `metric` names the axis, `overall` is the
+    result of `metrics` for it on all rows (a dashed line), and a Boolean column `reversed` flags reversals.
+    """
+    figure = Figure(frame, ["column", "segment", "value", "p_adjusted", "reliable"], look, size=SIZE)
+    place = pl.int_range(pl.len()).over("panel", "series")
+    rows = figure.rows.with_columns(which=pl.struct("column", "segment"), place=place)
+    rows = _most(figure, rows, "which", pl.col("place") + ~pl.col("reliable") * pl.len(), "worst segments")
+    rows = rows.sort(pl.col("place").min().over("which"), maintain_order=True)
+    spelt = rows["which"].unique(maintain_order=True)
+    names = text.labels(f"{text.clean(each['column'])} = {text.clean(each['segment'])}" for each in spelt)
+    rows = rows.join(pl.DataFrame([spelt, pl.Series("name", names, pl.String)]), on="which", maintain_order="left")
+    differs = pl.when(pl.col("reliable") & (pl.col("p_adjusted") < SIGNIFICANT)).then(_p_values(rows["p_adjusted"]))
+    flags = [pl.when("reversed").then(pl.lit("reversed"))] if "reversed" in rows else []
+    rows = rows.with_columns(
+        remark=pl.concat_str(differs, *flags, separator=", ", ignore_nulls=True), faint=~pl.col("reliable")
+    )
+    whole = rows.clear() if overall is None else marks.finite(figure.place(overall, ["value"]), "value")
+    domain = extent(rows, "value", *marks.BAND, including=whole["value"].to_list(), pad=0.04)
+    x = number("value", text.metric_title(metric or "value"), domain)
+    if whole.height:
+        figure.draw(whole, {"type": "rule", "strokeDash": [4, 4], "opacity": 0.7}, x=x, **figure.hue())
+        figure.notes.append("Dashed: all rows.")
+    if rows["faint"].any():
+        figure.notes.append("Grey: too few events to judge.")
+    _forest(figure, rows, x)
+    return figure.finish("Segments, worst first")
+
+
+def odds_ratios(frame: pl.DataFrame, *, intercept: str | None = "intercept", **look: Unpack[Look]) -> Chart:
+    """A regression's `coefficients()`, on a log axis: `[class], term, odds_ratio, [lower, upper]`.
+
+    The term named `intercept` is left out. Past 30 terms, those whose intervals lie furthest from 1 are shown.
+    """
+    figure = Figure(frame, ["term", "odds_ratio"], look, size=SIZE)
+    rows = figure.rows.rename({"odds_ratio": "value"}).filter(pl.col("term").ne_missing(intercept))
+    ends = [pl.col(end).fill_null(pl.col("value")) if end in rows else pl.col("value") for end in marks.BAND]
+    rows = _most(figure, rows, "term", -pl.max_horizontal(ends[0].log(), -ends[1].log()), "clearest terms")
+    drawn = pl.col(name for name in ("value", *marks.BAND) if name in rows)
+    low, high = extent(rows.select(drawn.log()), "value", *marks.BAND, including=[0], pad=0.05)
+    domain = math.exp(max(low, -700)), math.exp(min(high, 700))
+    x = number("value", "Odds ratio", domain, log=True, **style.log_ticks(domain))
+    figure.draw(figure.everywhere(value=[1]), {"type": "rule", **style.REFERENCE}, x=x)
+    _forest(figure, _named(rows, "term"), x)
+    return figure.finish("Odds ratios")
+
+
+def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -> Chart:
+    """Each fold's result, training beside test, with their means. Columns: `model, train, test`, a row for each fold.
+
+    `train` may be absent or null, and `metric` names the axis.
+    """
+    require_columns(frame, ["model", "test"])
+    parts = {name: title for name, title in (("train", "training"), ("test", "test")) if name in frame}
+    long = pl.concat(
+        frame.select("model", part=pl.lit(title), value=pl.col(name).cast(pl.Float64)) for name, title in parts.items()
+    )
+    figure = Figure(long, ["part", "value"], look, size=(300, 0))
+    rows = marks.finite(figure.rows, "value").with_columns(name="series")
+    names = list(figure.series)
+    figure.height = look.get("height", max(len(names), 1) * max(44, text.height(names) * style.LINE_HEIGHT + 8))
+    x, y = number("value", text.metric_title(metric), extent(rows, "value", pad=0.06)), style.category("name", names)
+    for title in parts.values():
+        part = rows.filter(part=title)
+        shift = 0 if rows["part"].n_unique() < 2 else 8 if title == "test" else -8
+        dot = {
+            "type": "point",
+            "filled": title == "test",
+            "size": 36,
+            "opacity": 0.65,
+            "strokeWidth": 1.2,
+            "yOffset": shift,
+        }
+        # Leave-one-out has a fold for each row, but only a few distinct results.
+        distinct = part.unique(["name", "value"], maintain_order=True)
+        figure.draw(distinct, dot, x=x, y=y, tooltip=style.tooltip({"value": "Value"}), **figure.hue(legend=False))
+        means = part.group_by("name", maintain_order=True).agg(pl.col("value").mean())
+        figure.draw(
+            means,
+            {"type": "tick", "color": "black", "size": 14, "thickness": 2, "opacity": 1, "yOffset": shift},
+            x=x,
+            y=y,
+        )
+    figure.notes.append("Hollow: training. " * (rows["part"].n_unique() > 1) + "Solid: test. Bar: mean.")
+    return figure.finish("Results of each fold")
+
+
+def _forest(figure: Figure, rows: pl.DataFrame, x: Channel, printed: bool = True, title: str | None = None) -> None:
+    """Rows have `name, value`, and may have `lower, upper`, a `remark` to print, and `faint`."""
+    names = rows["name"].unique(maintain_order=True).to_list()
+    series = max(len(figure.series), 1)
+    step = max(text.height(names) * style.LINE_HEIGHT, series * (12 if printed else 8)) + 10
+    figure.height = figure.look.get("height", step * max(len(names), 1))
+    position = {"x": x, "y": style.category("name", names, title, grid=series > 1, tickBand="extent", gridOpacity=0.55)}
+    if series > 1:
+        scale = {"domain": list(figure.series), "range": [5, figure.height / max(len(names), 1) - 5]}
+        position["yOffset"] = {"field": "series", "type": "nominal", "scale": scale}
+    hue = figure.hue("shape")
+    faint = rows["faint"] if "faint" in rows else pl.repeat(False, rows.height, eager=True)
+    greyed = {"color": {"value": style.GREY}, **{name: each for name, each in hue.items() if name == "shape"}}
+    tips = marks.hints(figure, {name: name.capitalize() for name in ("value", *marks.BAND) if name in rows})
+    for part, colour, opacity in [(rows.filter(~faint), hue, 1.0)] + [(rows.filter(faint), greyed, 0.55)] * faint.any():
+        part = marks.finite(part, "value")
+        if "lower" in part:
+            # A one-sided or unbounded interval runs to the edge.
+            if domain := x["scale"].get("domain"):
+                part = part.with_columns(
+                    pl.when(pl.col("upper").is_not_null() | pl.col("lower").is_not_null())
+                    .then(pl.col(end).fill_null(edge).clip(*domain))
+                    .alias(end)
+                    for end, edge in zip(marks.BAND, domain, strict=True)
+                )
+            whisker = position | {"x": x | {"field": "lower"}, "x2": {"field": "upper"}}
+            tint = {name: each for name, each in colour.items() if name == "color"}
+            figure.draw(
+                marks.finite(part, *marks.BAND),
+                {"type": "rule", "strokeWidth": 1.5, "opacity": opacity},
+                **whisker,
+                **tint,
+            )
+        dot = {"type": "point", "filled": True, "size": 48, "opacity": opacity}
+        figure.draw(part, dot, tooltip=tips, **position, **colour)
+    if printed:
+        values = pl.Series([_figure(value) for value in rows["value"]], dtype=pl.String)
+        words = rows.with_columns(
+            text=pl.concat_str(values, *["remark"] * ("remark" in rows), separator="\N{EM SPACE}", ignore_nulls=True)
+        )
+        beside = position | {"x": {"value": figure.width + 8}, "text": {"field": "text", "type": "nominal"}}
+        figure.draw(words, {"type": "text", "align": "left", "fontSize": 10}, **beside)
+    if rows.is_empty():
+        figure.note_undefined(rows, "there is nothing to estimate")
+
+
+def _named(rows: pl.DataFrame, column: str, titled: bool = False) -> pl.DataFrame:
+    values = rows[column].unique(maintain_order=True)
+    names = pl.Series("name", text.labels(map(text.metric_title, values) if titled else values), pl.String)
+    return rows.join(pl.DataFrame([values, names]), on=column, nulls_equal=True, maintain_order="left")
+
+
+def _most(figure: Figure, rows: pl.DataFrame, key: str, merit: pl.Expr, kind: str) -> pl.DataFrame:
+    """The rows of the values of `key` with the lowest merit, with a note if that leaves some out."""
+    if (count := rows[key].n_unique()) <= MOST_CLASSES:
+        return rows
+    figure.notes.append(f"The {MOST_CLASSES} {kind}, of {count:,}.")
+    kept = worst(rows.select(key, merit=merit.cast(pl.Float64)), key)
+    return rows.join(kept, on=key, how="semi", maintain_order="left")
+
+
+def _figure(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return "undefined"
+    return (f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 100 else f"{value:.3g}").replace("-", "\N{MINUS SIGN}")
+
+
+def _p_values(values: pl.Series) -> pl.Series:
+    return pl.Series(
+        [None if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}" for p in values], dtype=pl.String
+    )

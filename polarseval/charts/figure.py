@@ -1,0 +1,268 @@
+"""A chart under construction: which rows take which colour and panel, its layers, and its notes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypedDict
+
+import altair as alt
+import polars as pl
+
+from polarseval.charts import style, text
+from polarseval.charts.style import Channel
+from polarseval.errors import EvalError, listing, require_whole, unknown
+
+Chart: TypeAlias = alt.LayerChart | alt.FacetChart
+
+MOST_CLASSES = 30
+MAX_PANELS = 120
+MAX_SERIES = len(style.COLOURS) * len(style.DASHES)
+CURVE = ("panel", "series")
+# A key column that a chart makes for itself, under a name that no `by` column is likely to have.
+METRIC = ":metric"
+NO_MODEL = "all rows"
+
+
+class Look(TypedDict, total=False):
+    """What every chart takes. `models` lists all models, so that each keeps its colour where some are left out."""
+
+    title: str | None
+    models: Sequence[str] | None
+    width: int
+    height: int
+
+
+class Figure:
+    """Splits a result into panels and coloured series, by the key columns that stand before its `columns`.
+
+    `rows` has the result's own columns, with `panel` and `series` for the keys: users' text is then only ever a value,
+    never a field name. The first of `hues` that varies is told by colour. `merit` scores the rows of a class, so that
+    the worst can be shown when there are too many.
+    """
+
+    def __init__(
+        self,
+        frame: pl.DataFrame,
+        columns: Sequence[str],
+        look: Look,
+        *,
+        size: tuple[int, int] = (300, 300),
+        hues: Sequence[str] = ("model", "class"),
+        merit: pl.Expr | None = None,
+        across: int | None = None,
+    ) -> None:
+        require_columns(frame, columns)
+        _require_look(look)
+        self.look = look
+        self.notes: list[str] = []
+        self._layers: list[alt.Chart] = []
+        self._values: list[dict[str, Any]] = []
+        self._keys = frame.columns[: min(map(frame.columns.index, columns))]
+        self._fields = [f"key{i}" for i in range(len(self._keys))]
+        rows = self._renamed(frame, frame.columns[len(self._keys) :])
+        if merit is not None and "class" in self._keys:
+            rows = self._worst_classes(rows, merit)
+        self._table = self._assign(rows.select("key", *self._fields).unique(maintain_order=True), hues)
+        self.rows = self._placed(rows)
+        self.panels: list[str] = self._table["panel"].unique(maintain_order=True).to_list()
+        count = max(len(self.panels), 1)
+        self.across = across or (count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 5)
+        shrink = {1: 1, 2: 0.8, 3: 0.66}.get(self.across, 0.44)
+        self.width = look.get("width", round(size[0] * shrink))
+        self.height = look.get("height", round(size[1] * shrink))
+
+    def place(self, frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+        """These columns of another result, in the panels and series that its keys match."""
+        require_columns(frame, columns)
+        return self._placed(self._renamed(frame, columns))
+
+    def name_series(
+        self, names: Sequence[str], title: str | None = None, colours: Sequence[str] = style.COLOURS
+    ) -> None:
+        """Give each series its colour, dashes and shape. Once the colours run out, the dashes change."""
+        if len(names) > MAX_SERIES:
+            raise EvalError(f"A chart cannot tell {len(names):,} colours apart; the limit is {MAX_SERIES}. Draw fewer.")
+        self._legend_title = title
+        self.series = {
+            name: {
+                "color": colours[i % len(colours)],
+                "strokeDash": style.DASHES[i // len(colours)],
+                "shape": style.SHAPES[i % len(style.SHAPES)],
+            }
+            for i, name in enumerate(names)
+        }
+
+    def add_reference(self, name: str, dashes: int = 1) -> pl.Expr:
+        """A grey series for the legend, such as a trivial model's. Gives its `series` column."""
+        while name in self.series:
+            name += " (reference)"
+        self.series[name] = {"color": style.GREY, "strokeDash": style.DASHES[dashes], "shape": "circle"}
+        return pl.lit(name).alias("series")
+
+    def hue(self, *channels: str, legend: bool = True) -> dict[str, Channel]:
+        """The colour of each series, and any further channels that repeat it."""
+        names = list(self.series) or [""]
+        shown = legend and any(names)
+        guide = style.legend(names, self._legend_title, self.width * self.across) if shown else None
+        return {
+            channel: {
+                "field": "series",
+                "type": "nominal",
+                "scale": {"domain": names, "range": [each[channel] for each in self.series.values()] or [style.GREY]},
+                "legend": guide,
+            }
+            for channel in ("color", *channels)
+            if self.series
+        }
+
+    def draw(self, rows: pl.DataFrame, mark: Channel, **channels: Any) -> None:
+        """Add a layer. Only the fields that it uses are embedded, as strict JSON."""
+        specs = [
+            each for channel in channels.values() for each in (channel if isinstance(channel, list) else [channel])
+        ]
+        fields = dict.fromkeys(["panel"] * self._faceted + [spec["field"] for spec in specs if "field" in spec])
+        floats = pl.selectors.float()
+        drawn = rows.select(*fields).with_columns(pl.when(floats.is_finite()).then(floats).name.keep())
+        layer = len(self._layers)
+        self._values += [{"layer": layer, **row} for row in drawn.iter_rows(named=True)]
+        # Vega-Lite pastes titles into the code of its ARIA labels, so the chart has one description in their place.
+        definition: Any = {"aria": False, **mark}
+        encoding: Any = channels
+        steps: Any = [{"filter": f"datum.layer === {layer}"}]
+        self._layers.append(alt.Chart(mark=definition, transform=steps).encode(**encoding))
+
+    def everywhere(self, **columns: Sequence[float]) -> pl.DataFrame:
+        """The same rows in every panel."""
+        return pl.DataFrame({"panel": self.panels or [""]}).join(
+            pl.DataFrame(columns), how="cross", maintain_order="left_right"
+        )
+
+    def note_undefined(self, drawn: pl.DataFrame, reason: str) -> None:
+        """Say which series have nothing among the rows drawn."""
+        absent = self._table.join(drawn, on=CURVE, how="anti", maintain_order="left").select(CURVE)
+        if drawn.is_empty():
+            self.notes.append(f"Nothing to draw: {reason if self.rows.height else 'there are no rows'}.")
+        elif absent.height:
+            names = [", ".join(filter(None, row)).replace("\n", " ") for row in absent.head(3).rows()]
+            more = f" and {absent.height - 3:,} more" * (absent.height > 3)
+            self.notes.append(f"Not drawn for {'; '.join(names)}{more}: {reason}.")
+
+    def finish(self, description: str, free: Sequence[str] = ()) -> Chart:
+        """The chart. The `free` channels have a scale of their own in each panel."""
+        layers = alt.LayerChart(layer=self._layers, width=self.width, height=self.height)
+        chart: Any = layers
+        if self._faceted:
+            # Sorted by position, since a list of names would be pasted into code.
+            place = {name: i for i, name in enumerate(self.panels)}
+            self._values = [row | {"place": place[row["panel"]]} for row in self._values]
+            facet: Any = {"field": "panel", "type": "nominal", "header": style.header()}
+            facet["sort"] = {"field": "place", "op": "min"}
+            chart = alt.FacetChart(facet=facet, spec=layers, columns=self.across, spacing=16)
+            chart = chart.resolve_scale(**dict.fromkeys(free, "independent")) if free else chart
+        # Set last and as a plain dict: Altair would copy and validate every row, and refuse a frame of over 5,000.
+        chart.description = " ".join([text.clean(description) + ".", *self.notes])
+        chart.title = self._title()
+        chart.data = {"values": self._values}
+        result: Chart = chart
+        return result
+
+    @property
+    def _faceted(self) -> bool:
+        return any(self.panels)
+
+    def _title(self) -> Any:
+        letters = max(int(self.width * self.across / style.LETTER), 50)
+        notes = [line for note in self.notes for line in text.wrap(note, letters, most=20)]
+        layout: Any = {"anchor": "start", "offset": 8, "limit": 0}
+        if title := self.look.get("title"):
+            lines = text.wrap(text.clean(title), letters - 8)
+            return alt.Title(lines, subtitle=notes or alt.Undefined, fontSize=13, subtitleFontSize=11, **layout)
+        return (
+            alt.Title(notes, fontSize=11, fontWeight="normal", fontStyle="italic", **layout) if notes else alt.Undefined
+        )
+
+    def _renamed(self, frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+        keys = [frame[key].alias(field) for key, field in zip(self._keys, self._fields, strict=True) if key in frame]
+        # The constant key gives a frame with no others something to join on.
+        return pl.DataFrame([*keys, *(frame[name] for name in columns)]).with_columns(key=pl.repeat(0, pl.len()))
+
+    def _placed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        shared = [name for name in ("key", *self._fields) if name in rows]
+        joined = rows.join(self._table, on=shared, nulls_equal=True, maintain_order="left_right")
+        return joined.drop("key", *self._fields)
+
+    def _worst_classes(self, rows: pl.DataFrame, merit: pl.Expr) -> pl.DataFrame:
+        field = self._fields[self._keys.index("class")]
+        if (count := rows[field].n_unique()) <= MOST_CLASSES:
+            return rows
+        merits = rows.group_by(self._fields, maintain_order=True).agg(merit=merit.fill_nan(None))
+        self.notes.append(f"The {MOST_CLASSES} worst of {count:,} classes.")
+        return rows.join(worst(merits, field), on=field, how="semi", maintain_order="left")
+
+    def _assign(self, table: pl.DataFrame, hues: Sequence[str]) -> pl.DataFrame:
+        """The panel and series of each combination of keys."""
+        fields = dict(zip(self._keys, self._fields, strict=True))
+        counts = {key: table[fields[key]].n_unique() for key in hues if key in fields}
+        usable = [key for key, count in counts.items() if key == "model" or count <= len(style.COLOURS)]
+        hue = next((key for key in usable if counts[key] > 1), usable[0] if usable else None)
+        field = fields.pop(hue) if hue else "key"
+        series = self._name_hue(hue, table[field].unique(maintain_order=True).to_list())
+        panels = table.select("key", *fields.values()).unique(maintain_order=True)
+        if panels.height > MAX_PANELS:
+            raise EvalError(
+                f"{listing(fields)} would make {panels.height:,} panels; the limit is {MAX_PANELS}. "
+                "Filter or bin the rows, or use plot.segments for many groups."
+            )
+        titles = [", ".join(map(_spelt, fields, row[1:])) for row in panels.rows()]
+        names = text.labels(titles, width=22 if len(titles) > 9 else 32) if fields else titles
+        table = table.with_columns(series=pl.Series([series[value] for value in table[field]], dtype=pl.String))
+        panels = panels.with_columns(panel=pl.Series(names, dtype=pl.String))
+        return table.join(panels, on=["key", *fields.values()], nulls_equal=True, maintain_order="left")
+
+    def _name_hue(self, hue: str | None, values: list[Any]) -> dict[Any, str]:
+        if hue is None:
+            self.name_series([""])
+            return {0: ""}
+        listed = self.look.get("models") or () if hue == "model" else ()
+        every = [value for value in dict.fromkeys([*listed, *values]) if value is not None]
+        names = dict(zip(every, text.labels(map(text.metric_title, every) if hue == METRIC else every), strict=True))
+        self.name_series(list(names.values()), "Class" if hue == "class" else None)
+        self.series = {name: self.series[name] for value, name in names.items() if value in values}
+        return names | ({None: pl.select(self.add_reference(NO_MODEL, 0)).item()} if None in values else {})
+
+
+def worst(merits: pl.DataFrame, key: str) -> pl.DataFrame:
+    """The values of `key` with the lowest `merit` anywhere."""
+    lowest = merits.group_by(key, maintain_order=True).agg(pl.col("merit").fill_nan(None).min())
+    return lowest.sort("merit", nulls_last=True, maintain_order=True).head(MOST_CLASSES).select(key)
+
+
+def extent(rows: pl.DataFrame, *columns: str, including: Sequence[float] = (), pad: float = 0.0) -> style.Domain:
+    """The range of the finite values in those of the columns that exist. It is never empty."""
+    values = pl.concat(
+        [pl.Series(including, dtype=pl.Float64), *(rows[c].cast(pl.Float64) for c in columns if c in rows)]
+    )
+    finite = values.filter(values.is_finite()).to_numpy()
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else style.UNIT
+    margin = (high * pad - low * pad) if high > low else abs(low) / 10 or 0.5
+    return (low - margin, high + margin) if math.isfinite(high - low + 2 * margin) else (low, high)
+
+
+def require_columns(frame: pl.DataFrame, columns: Sequence[str]) -> None:
+    if not isinstance(frame, pl.DataFrame):
+        raise EvalError(f"A chart is drawn from a polars DataFrame, not a {type(frame).__name__}. Collect it first.")
+    if absent := [name for name in columns if name not in frame]:
+        raise EvalError(f"This chart needs the columns {listing(absent)}, but has {listing(frame.columns)}. Add them.")
+
+
+def _require_look(look: Look) -> None:
+    for name, value in look.items():
+        if name not in Look.__optional_keys__:
+            raise unknown("option", name, sorted(Look.__optional_keys__))
+        if name in ("width", "height"):
+            require_whole(name, value, 20, 10_000)
+
+
+def _spelt(key: str, value: object) -> str:
+    if key == METRIC:
+        return text.metric_title(str(value))
+    return text.clean(value) if key == "model" else f"{text.clean(key)} = {text.clean(value)}"

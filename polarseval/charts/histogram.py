@@ -1,0 +1,91 @@
+"""How the scores of positives and of negatives are distributed."""
+
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from polarseval.charts import marks, style
+from polarseval.charts.figure import CURVE, Chart, Figure, Look, extent
+from polarseval.errors import require_whole
+from polarseval.inputs.columns import Frame
+from polarseval.inputs.options import Column, RowOptions, Scores, Settings
+from polarseval.queries import Queries
+
+MAX_BINS = 500
+# The share of each class, at either end, that may fall outside the axis so that a few outliers do not squash the rest.
+TAIL = 0.002
+COLOURS = ("#AA4499", "#7f93a3")
+
+
+def score_bins(
+    frame: Frame, label: Column = "label", score: Scores = "score", *, bins: int = 30, **options: Unpack[RowOptions]
+) -> pl.DataFrame:
+    """The frame that `scores` draws, from rows: `score_from, score_to, positives, negatives`.
+
+    All models and groups share the bins, which hold their lower edge. The outer ones reach to infinity.
+    """
+    require_whole("bins", bins, 2, MAX_BINS)
+    Settings.parse(options, RowOptions)
+    source: Any = frame
+
+    def flagged(**points: Any) -> pl.DataFrame:
+        table: pl.DataFrame = Queries(source).thresholds(label, score, metrics=[], **points, **options).lazy().collect()
+        return table
+
+    edges = _edges(flagged(max_points=400), bins)
+    table = flagged(at=[-np.inf, *edges[1:-1]])
+    # Each curve is a block of rows, from the lowest edge up.
+    last = pl.int_range(pl.len()) % (len(edges) - 1) == len(edges) - 2
+
+    def within(name: str) -> pl.Expr:
+        return pl.col(name) - pl.when(last).then(0).otherwise(pl.col(name).shift(-1))
+
+    return table.select(
+        *map(pl.nth, range(table.columns.index("threshold"))),
+        score_from=pl.Series(np.resize(edges[:-1], table.height)),
+        score_to=pl.Series(np.resize(edges[1:], table.height)),
+        positives=within("tp"),
+        negatives=within("fp"),
+    )
+
+
+def scores(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+    """The result of `score_bins`. Each class sums to 100%, so that a rare one shows. `point` marks a `threshold`."""
+    positives, negatives = (pl.col(name) / pl.col(name).sum() for name in ("positives", "negatives"))
+    columns = ["score_from", "score_to", "positives", "negatives"]
+    figure = Figure(frame, columns, look, size=(340, 220), hues=(), merit=(positives - negatives).abs().sum())
+    figure.name_series(["positives", "negatives"], colours=COLOURS)
+    shares = pl.concat(
+        figure.rows.with_columns(series=pl.lit(name), y=share.over("panel"))
+        for name, share in (("negatives", negatives), ("positives", positives))
+    )
+    shares = marks.finite(shares, "y").with_row_index("bin")
+    rows = pl.concat(shares.with_columns(x=edge) for edge in columns[:2]).sort("bin", maintain_order=True)
+    x = style.number("x", "Score", extent(rows, "x"))
+    y = style.number("y", "Share of the class", (0, 1.05 * extent(rows, "y", including=[0])[1]), format="~%")
+    area = {"type": "area", "opacity": 0.28, "order": False}
+    figure.draw(rows, area, x=x, y=y | {"stack": None}, **figure.hue())
+    marks.lines(figure, rows.select(*CURVE, "x", "y"), x, y, {"x": "Score", "y": "Share"})
+    marks.mark_thresholds(figure, point, x)
+    if rows.is_empty():
+        figure.note_undefined(rows, "there are no scores")
+    return figure.finish("Distribution of the scores in each class")
+
+
+def _edges(sweep: pl.DataFrame, bins: int) -> list[float]:
+    """Evenly spaced edges over the bulk of the finite scores. A few whole numbers get a bin each."""
+    sweep = marks.finite(sweep.select(marks.CELLS), "threshold")
+    low, high = extent(sweep, "threshold")
+    found, alarms = pl.col("tp") / (pl.col("tp") + pl.col("fn")), pl.col("fp") / (pl.col("fp") + pl.col("tn"))
+    top = sweep.filter(pl.max_horizontal(found.fill_nan(0), alarms.fill_nan(0)) > TAIL)["threshold"].to_numpy()
+    short = pl.min_horizontal(found.fill_nan(1), alarms.fill_nan(1)) < 1 - TAIL
+    bottom = sweep.filter(short | short.shift(fill_value=True))["threshold"].to_numpy()
+    if len(top) and len(bottom) and 0 < top.max() - bottom.min() < (high - low) / 2:
+        low, high = bottom.min(), top.max()
+    if high - low <= 2 * bins and max(-low, high) < 2**50 and sweep.height and (sweep["threshold"] % 1 == 0).all():
+        return [*map(float, np.arange(np.floor(low) - 0.5, np.ceil(high) + 1))]
+    if 0 <= low < 0.2 and 0.8 < high <= 1:
+        low, high = style.UNIT
+    share = np.arange(bins + 1) / bins
+    return [*map(float, low * (1 - share) + high * share)]

@@ -1,0 +1,109 @@
+"""The layers that line charts share. Rows have `panel, series, x, y`, and for a band `lower, upper`."""
+
+import polars as pl
+
+from polarseval.charts import style
+from polarseval.charts.figure import CURVE, Figure
+from polarseval.charts.style import Channel
+from polarseval.charts.thinning import visible
+
+Tips = dict[str, str]  # the title of each field in a tooltip
+
+BAND = ("lower", "upper")
+CELLS = ("threshold", "tp", "fp", "fn", "tn")
+ONE_CLASS = "it needs both classes"
+
+
+def finite(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    return rows.with_columns(pl.col(columns).cast(pl.Float64)).filter(pl.all_horizontal(pl.col(columns).is_finite()))
+
+
+def stepped(rows: pl.DataFrame, start: float | None = None) -> pl.DataFrame:
+    """With the corners that make each y hold from the previous x, and the first from `start`."""
+    rows = rows.with_row_index("at")
+    corners = rows.with_columns(pl.col("x").shift(fill_value=start).over(CURVE)).drop_nulls("x")
+    return pl.concat([corners, rows]).sort("at", maintain_order=True).drop("at")
+
+
+def lines(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel, tips: Tips, clip: bool = False) -> None:
+    """A thinned line for each series, through its rows in their order, over its band."""
+    rows = _thinned(figure, finite(rows, "x", "y"), x, y)
+    if "lower" in rows:
+        band = {"type": "area", "opacity": 0.16, "order": False, "clip": clip}
+        figure.draw(rows, band, x=x, y=y | {"field": "lower"}, y2={"field": "upper"}, **figure.hue())
+    line = {"type": "line", "strokeWidth": 1.8, "strokeJoin": "round", "order": False, "clip": clip}
+    figure.draw(rows, line, x=x, y=y, tooltip=hints(figure, tips), **figure.hue("strokeDash"))
+    # A line that goes nowhere would not show.
+    alone = rows.filter(pl.struct("x", "y").n_unique().over(CURVE) == 1)
+    if alone.height:
+        dots(figure, alone, x, y, tips)
+
+
+def dots(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel, tips: Tips, size: int = 28) -> None:
+    mark = {"type": "circle", "size": size, "opacity": 1}
+    figure.draw(finite(rows, "x", "y"), mark, x=x, y=y, tooltip=hints(figure, tips), **figure.hue())
+
+
+def guide(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel) -> None:
+    """A dashed reference line through the rows of each panel."""
+    figure.draw(rows, {"type": "line", "order": False, **style.REFERENCE}, x=x, y=y)
+
+
+def hints(figure: Figure, tips: Tips) -> list[Channel]:
+    named = [{"field": "series", "type": "nominal", "title": "Series"}] if any(figure.series) else []
+    return named + style.tooltip(tips)
+
+
+def operating(figure: Figure, point: pl.DataFrame) -> pl.DataFrame:
+    """The rates at each operating point."""
+    tp, fp, fn, tn = (pl.col(name).cast(pl.Float64) for name in CELLS[1:])
+    recall, selected = tp / (tp + fn), (tp + fp) / (tp + fp + fn + tn)
+    return figure.place(point, CELLS).with_columns(
+        fpr=fp / (fp + tn),
+        tpr=recall,
+        fnr=1 - recall,
+        recall=recall,
+        precision=tp / (tp + fp),
+        selection_rate=selected,
+        gain=recall,
+        lift=recall / selected,
+    )
+
+
+def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> None:
+    """An upright line at each operating point that lies on the axis."""
+    if point is None:
+        return
+    rows = figure.place(point, ["threshold"]).rename({"threshold": "x"})
+    rows = finite(rows, "x").filter(pl.col("x").is_between(*x["scale"]["domain"]))
+    shared = rows.select(pl.col("x").n_unique().over("panel") == 1).to_series().all()
+    rule = {"type": "rule", "strokeDash": [2, 2], "strokeWidth": 1.2}
+    if shared:
+        figure.draw(rows.unique("panel", maintain_order=True), rule, x=x)
+    else:
+        figure.draw(rows, rule, x=x, **figure.hue())
+    note_thresholds(figure, rows["x"], "Dotted line")
+
+
+def note_thresholds(figure: Figure, thresholds: pl.Series, mark: str) -> None:
+    if len(thresholds):
+        one = thresholds.n_unique() == 1
+        figure.notes.append(f"{mark}: threshold {thresholds[0]:.4g}." if one else f"{mark}s: the chosen thresholds.")
+
+
+def _thinned(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel) -> pl.DataFrame:
+    if rows.is_empty():
+        return rows
+    rows = rows.with_row_index("at").sort(pl.col("at").min().over(CURVE), maintain_order=True)
+
+    def pixels(name: str, channel: Channel, length: int) -> pl.Expr:
+        value, domain = pl.col(name).cast(pl.Float64), channel["scale"].get("domain")
+        if channel["scale"].get("type") == "log":
+            value, domain = value.log(), None
+        low, high = domain or (value.min().over(CURVE), value.max().over(CURVE))
+        return ((value - low) / (high - low) * length).fill_nan(0).fill_null(0).clip(-1e6, 1e6)
+
+    heights = [pixels(name, y, figure.height) for name in ("y", *BAND) if name in rows]
+    across, *up = (column.to_numpy() for column in rows.select(pixels("x", x, figure.width), *heights))
+    starts = rows.select(pl.col("at") == pl.col("at").min().over(CURVE)).to_series().to_numpy()
+    return rows[visible(across, up, starts)]

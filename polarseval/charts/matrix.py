@@ -1,0 +1,102 @@
+"""The confusion matrix."""
+
+from typing import Any, Unpack
+
+import polars as pl
+
+from polarseval.charts import style, text
+from polarseval.charts.figure import MOST_CLASSES, Chart, Figure, Look, worst
+
+# From clear to solid, so that the scale reads the same way on a dark page.
+SHADES = ["rgba(8, 94, 160, 0.04)", "rgba(8, 94, 160, 1)"]
+REST = "(the rest)"
+
+
+def confusion(frame: pl.DataFrame, *, share: str = "Share of the true class", **look: Unpack[Look]) -> Chart:
+    """The result of `confusion`, with a panel for each model. A null class is "the rest".
+
+    Cells are shaded by their share of the row, or by the column `share` if there is one, which `share=` then names.
+    Past 30 classes, those of lowest recall are shown, with a last column for predictions of any other.
+    """
+    figure = Figure(frame, ["label", "prediction", "count"], look, hues=())
+    rows, count = figure.rows, pl.col("count").cast(pl.Float64)
+    normalized = "share" in rows
+    rows = rows.with_columns(count, share="share" if normalized else count / count.sum().over("panel", "label"))
+    classes = pl.concat([rows["label"], rows["prediction"]]).unique(maintain_order=True)
+    if len(classes) > MOST_CLASSES:
+        figure.notes.append(f"The {MOST_CLASSES} classes of lowest recall, of {len(classes):,}.")
+        rows, classes = _worst_rows(rows, classes, "predicted" not in share)
+    actual = classes.drop_nulls() if figure.notes else classes
+    names = text.labels(classes, REST)
+    rows = rows.with_columns(
+        pl.col("label", "prediction").replace_strict(
+            classes, pl.Series(names, dtype=pl.String), return_dtype=pl.String
+        ),
+        pl.col("share").fill_nan(None),
+    )
+    printed = [_printed(count, part if normalized else None) for count, part in rows.select("count", "share").rows()]
+    rows = rows.with_columns(text=pl.Series(printed, dtype=pl.String))
+
+    font = 13 if len(names) <= 4 else 11 if len(names) <= 12 else 9
+    digits = max(map(text.span, printed), default=1)
+    roomy = min(260 / max(len(names), 1), 90) * (1 if figure.across == 1 else 0.75)
+    wide = max(roomy, digits * font * 0.58 + 6, 20)
+    level = max(map(text.span, names), default=0) * style.LETTER <= wide
+    label_height = text.height(names) * style.LINE_HEIGHT + 4
+    wide = wide if level else max(wide, label_height)
+    high = max(min(wide, roomy), label_height, text.height(printed) * (font + 2) + 6, 20)
+    figure.width = look.get("width", round(wide * max(len(names), 1)))
+    figure.height = look.get("height", round(high * max(len(actual), 1)))
+    figure.across = max(1, min(figure.across, 900 // figure.width))
+
+    turned: dict[str, Any] = {"labelAngle": 0, "labelOffset": 0} if level else {"labelAngle": -90}
+    x = style.category("prediction", names, "Predicted class", **turned)
+    y = style.category("label", names[: len(actual)], "True class")
+    legend = style.legend([share], share, figure.width) | {
+        "format": ".0%",
+        "gradientLength": 150,
+        "gradientThickness": 8,
+    }
+    top = rows.select(pl.col("share").max()).item() if share == "Share of all rows" else 1
+    scale = {"domain": [0, top or 1], "range": SHADES, "interpolate": "rgb"}
+    colour = {"field": "share", "type": "quantitative", "scale": scale, "legend": legend}
+    tips = [
+        {"field": "label", "type": "nominal", "title": "True"},
+        {"field": "prediction", "type": "nominal", "title": "Predicted"},
+    ]
+    tips += style.tooltip({"count": "Count", "share": "Share"})
+    # Most cells of a large matrix are empty, and are left blank.
+    shown = rows.filter(pl.col("count") > 0) if len(names) > 12 else rows
+    figure.draw(shown.drop_nulls("share"), {"type": "rect"}, x=x, y=y, color=colour, tooltip=tips)
+    dark = pl.col("share").fill_null(0) > 0.62 * (top or 1)
+    for part, ink in ((shown.filter(~dark), "black"), (shown.filter(dark), "white")):
+        mark = {
+            "type": "text",
+            "fontSize": font,
+            "color": ink,
+            "lineBreak": "\n",
+            "dy": (1 - text.height(printed)) * font / 2,
+        }
+        figure.draw(part, mark, x=x, y=y, text={"field": "text", "type": "nominal"})
+    if rows.is_empty():
+        figure.note_undefined(rows, "there are no rows")
+    return figure.finish("Confusion matrix")
+
+
+def _worst_rows(rows: pl.DataFrame, classes: pl.Series, additive: bool) -> tuple[pl.DataFrame, pl.Series]:
+    """The rows of the classes of lowest recall, with the other predictions pooled as null."""
+    right = pl.col("count").filter(pl.col("label") == pl.col("prediction")).sum() / pl.col("count").sum()
+    kept = worst(rows.group_by("panel", "label", maintain_order=True).agg(merit=right), "label")["label"].implode()
+    pooled = (
+        rows.filter(pl.col("label").is_in(kept))
+        .group_by("panel", "label", pl.when(pl.col("prediction").is_in(kept)).then("prediction"), maintain_order=True)
+        .agg(pl.col("count", "share").sum())
+    )
+    if not additive:
+        pooled = pooled.with_columns(pl.when(pl.col("prediction").is_not_null()).then("share"))
+    return pooled, classes.filter(classes.is_in(kept)).extend_constant(None, 1)
+
+
+def _printed(count: float, share: float | None) -> str:
+    number = f"{count:,.0f}" if 100 <= count < 1e15 else f"{count:.3g}"
+    return number if share is None else f"{share:.1%}\n{number}"

@@ -1,0 +1,53 @@
+"""The critical-difference diagram."""
+
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from polarseval.charts import style, text
+from polarseval.charts.figure import Chart, Figure, Look, require_columns
+
+BAR_GAP = 7
+
+
+def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
+    """The result of `rank_models`, best first. A bar joins models whose mean ranks are within the critical difference."""
+    require_columns(frame, ["model", "mean_rank", "critical_difference", "p_value"])
+    figure = Figure(
+        frame.select("mean_rank", "critical_difference", "p_value", "model"), ["mean_rank"], look, size=(320, 0)
+    )
+    rows = figure.rows.drop_nulls("mean_rank").sort("mean_rank", maintain_order=True)
+    names, ranks = text.labels(rows["model"]), rows["mean_rank"].to_numpy()
+    critical, p_value = rows.select("critical_difference", "p_value").row(0) if rows.height else (None, None)
+    # From each model to the last one within reach, unless an earlier bar already covers them.
+    reach = ranks.searchsorted(ranks + (np.inf if critical is None else critical), "right") - 1
+    starts = np.flatnonzero((reach > np.arange(len(ranks))) & (np.diff(reach, prepend=-1) > 0))
+    bars = pl.DataFrame({"x": ranks[starts], "x2": ranks[reach[starts]], "y": 10 + BAR_GAP * np.arange(len(starts))})
+
+    top, step = 10 + BAR_GAP * len(starts), text.height(names) * style.LINE_HEIGHT + 9
+    figure.height = look.get("height", top + step * max(len(names), 1))
+    most = max(len(names), 2)
+    x = style.number(
+        "x", "Mean rank (1 is best)", (0.85, most + 0.15), orient="top", tickMinStep=1, tickCount=min(most, 10)
+    )
+    y = style.category("name", names)
+    y["scale"] |= {"range": [top, figure.height]}
+    rows = rows.with_columns(x="mean_rank", name=pl.Series(names, dtype=pl.String))
+    thin = {"type": "rule", "color": style.GREY}
+    figure.draw(rows, thin, x=x, y=y, x2={"value": 0})
+    figure.draw(rows, thin, x=x, y=y, y2={"value": 0})
+    dot = {"type": "circle", "size": 50, "opacity": 1, "color": "black"}
+    figure.draw(rows, dot, x=x, y=y, tooltip=style.tooltip({"x": "Mean rank"}))
+    rank = {"field": "x", "type": "quantitative", "format": ".2f"}
+    figure.draw(rows, {"type": "text", "align": "left", "dx": 7, "fontSize": 10}, x=x, y=y, text=rank)
+    bar = {"type": "rule", "strokeWidth": 4, "strokeCap": "round", "color": style.COLOURS[0]}
+    figure.draw(
+        bars, bar, x=x, x2={"field": "x2"}, y={"field": "y", "type": "quantitative", "scale": None, "axis": None}
+    )
+    if critical is not None:
+        figure.notes.append(f"Bars join models within the critical difference, {critical:.2f}.")
+    if p_value is not None:
+        figure.notes.append(f"Friedman's test: p = {p_value:.2g}.")
+    figure.note_undefined(rows, "no run has every model")
+    return figure.finish("Critical-difference diagram")

@@ -1,0 +1,59 @@
+"""Users' values as text that is safe to draw. A line break in the result is one of ours."""
+
+import math
+import textwrap
+import unicodedata
+from collections.abc import Iterable
+
+LINE = 26
+MOST_LINES = 4
+LONGEST = 240
+# Control characters abort the SVG export, and these others are not allowed in XML or end a line of JavaScript.
+_UNDRAWABLE = {"Cc", "Cs", "Cn", "Zl", "Zp"}
+_ACRONYMS = {"auc", "ece", "eer", "f1", "fnr", "fpr", "ks", "lr", "mcc", "mce", "ndcg", "npv"}
+
+
+def clean(value: object, null: str = "(missing)") -> str:
+    """One line, with what cannot be drawn spelt as its escape."""
+    text = null if value is None else str(value)
+    if len(text) > LONGEST:
+        text = f"{text[: LONGEST // 2]}…{text[-LONGEST // 2 :]}"
+    text = "".join(ascii(char)[1:-1] if unicodedata.category(char) in _UNDRAWABLE else char for char in text)
+    return text if text.strip() else f'"{text}"'
+
+
+def span(text: str) -> int:
+    """The width of the longest line, in Latin letters."""
+    return max(sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in line) for line in text.split("\n"))
+
+
+def wrap(text: str, width: int = LINE, most: int = MOST_LINES) -> list[str]:
+    """Lines of about `width` letters, or wider where `most` would not hold the text."""
+    if span(text) <= width:
+        return [text]
+    letters = max(width * len(text) // span(text), math.ceil(len(text) / most))
+    return textwrap.wrap(text, letters) or [text]
+
+
+def labels(values: Iterable[object], null: str = "(missing)", width: int = LINE) -> list[str]:
+    """A wrapped label for each of some distinct values. No two are alike, so that no two values merge."""
+    found: dict[str, None] = {}
+    for value in values:
+        label = text = "\n".join(wrap(clean(value, null), width))
+        copy = 1
+        while label in found:
+            copy += 1
+            label = f"{text} ({copy})"
+        found[label] = None
+    return list(found)
+
+
+def height(texts: Iterable[str]) -> int:
+    """The most lines in any label."""
+    return max((text.count("\n") + 1 for text in texts), default=1)
+
+
+def metric_title(name: str) -> str:
+    """`auc_macro` as "AUC macro"."""
+    text = " ".join(word.upper() if word in _ACRONYMS else word for word in clean(name).split("_"))
+    return text[0].upper() + text[1:]

@@ -1,0 +1,78 @@
+"""Metrics along time, and along the size of the training set."""
+
+from typing import Unpack
+
+import polars as pl
+
+from polarseval.charts import marks, style, text
+from polarseval.charts.figure import METRIC, Chart, Figure, Look, extent, require_columns
+from polarseval.charts.style import number
+
+MOST_DOTS = 60
+
+
+def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]) -> Chart:
+    """A panel for each metric, by period. Columns: `[model], metric, period, value, [lower, upper]`.
+
+    `period` is a Date, Datetime or number, and `time` names its axis. Rows of a null model (prevalence) are grey.
+    """
+    require_columns(frame, ["metric", "period", "value"])
+    long = frame.select(
+        *_present(frame, "model"), pl.col("metric").alias(METRIC), "period", "value", *_present(frame, *marks.BAND)
+    )
+    figure = Figure(long, ["period", "value"], look, size=(420, 120), across=1)
+    dtype, period = frame.schema["period"], pl.col("period")
+    x = number("x", text.clean(time))
+    if dtype in (pl.Date, pl.Datetime):
+        # The wall-clock time on a UTC scale, so that the viewer's time zone moves nothing.
+        period = period.cast(pl.Datetime("ms")) if dtype == pl.Date else period.dt.replace_time_zone(None)
+        period = period.dt.epoch("ms")
+        x |= {"type": "temporal", "scale": {"type": "utc"}}
+        x["axis"] |= {
+            "format": {
+                "year": "%Y",
+                "quarter": "%b %Y",
+                "month": "%b %Y",
+                "week": "%-d %b",
+                "date": "%-d %b",
+                "hours": "%H:%M",
+                "minutes": "%H:%M",
+            }
+        }
+    else:
+        x["axis"] |= {"format": "~r"} | ({"tickMinStep": 1} if dtype.is_integer() else {})
+    rows = marks.finite(figure.rows.with_columns(x=period, y="value"), "x", "y").sort("x", maintain_order=True)
+    y, tips = number("y", None, tickCount=4), {"y": "Value"}
+    marks.lines(figure, rows, x, y, tips)
+    if rows["x"].n_unique() <= MOST_DOTS:
+        marks.dots(figure, rows, x, y, tips, size=18)
+    if rows.is_empty():
+        figure.note_undefined(rows, "it is undefined in every period")
+    return figure.finish("Metrics over time", free=["y"])
+
+
+def learning_curve(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -> Chart:
+    """Test (solid) and training (dashed) results against the number of training rows.
+
+    Columns: `[model], rows, test, [train], [lower, upper]`, a row for each size. The band is that of `test`, and
+    `metric` names the axis.
+    """
+    require_columns(frame, ["rows", "test"])
+    own = frame.select(*_present(frame, "model"), "rows", "test", *_present(frame, "train", *marks.BAND))
+    figure = Figure(own, ["rows", "test"], look, size=(340, 240))
+    rows = figure.rows.with_columns(x="rows", y="test").sort("x", maintain_order=True)
+    x = number("x", "Training rows", (0, 1.04 * extent(rows, "x", including=[0])[1]))
+    y = number("y", text.metric_title(metric), extent(rows, "test", "train", *marks.BAND, pad=0.05))
+    tips = {"x": "Training rows", "y": "Value"}
+    if "train" in rows:
+        training = marks.finite(rows.with_columns(y="train"), "y")
+        figure.draw(training, {"type": "line", "strokeDash": [4, 3], "strokeWidth": 1.2}, x=x, y=y, **figure.hue())
+        figure.notes.append("Solid: test. Dashed: training.")
+    marks.lines(figure, rows, x, y, tips)
+    marks.dots(figure, rows, x, y, tips)
+    figure.note_undefined(marks.finite(rows, "y"), "it is undefined at every size")
+    return figure.finish("Learning curve")
+
+
+def _present(frame: pl.DataFrame, *names: str) -> list[str]:
+    return [name for name in names if name in frame]
