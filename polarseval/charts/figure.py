@@ -133,7 +133,7 @@ class Figure:
     def everywhere(self, **columns: Sequence[float]) -> pl.DataFrame:
         """The same rows in every panel."""
         return pl.DataFrame({"panel": self.panels or [""]}).join(
-            pl.DataFrame(columns), how="cross", maintain_order="left_right"
+            pl.DataFrame(columns, strict=False), how="cross", maintain_order="left_right"
         )
 
     def note_undefined(self, drawn: pl.DataFrame, reason: str) -> None:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from polarseval.charts import style
-from polarseval.charts.figure import CURVE, Figure
+from polarseval.charts.figure import CURVE, Figure, require_columns
 from polarseval.charts.style import Channel
 from polarseval.charts.thinning import visible
 
@@ -55,7 +55,10 @@ def hints(figure: Figure, tips: Tips) -> list[Channel]:
 
 
 def operating(figure: Figure, point: pl.DataFrame) -> pl.DataFrame:
-    """The rates at each operating point."""
+    """The rates at each operating point. That of given predictions has no threshold."""
+    require_columns(point, CELLS[1:])
+    if "threshold" not in point:
+        point = point.with_columns(threshold=pl.lit(None, pl.Float64))
     tp, fp, fn, tn = (pl.col(name).cast(pl.Float64) for name in CELLS[1:])
     recall, selected = tp / (tp + fn), (tp + fp) / (tp + fp + fn + tn)
     return figure.place(point, CELLS).with_columns(
@@ -86,7 +89,9 @@ def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> N
 
 
 def note_thresholds(figure: Figure, thresholds: pl.Series, mark: str) -> None:
-    if len(thresholds):
+    if thresholds.has_nulls():
+        figure.notes.append(f"{mark}: the predictions.")
+    elif len(thresholds):
         one = thresholds.n_unique() == 1
         figure.notes.append(f"{mark}: threshold {thresholds[0]:.4g}." if one else f"{mark}s: the chosen thresholds.")
 
