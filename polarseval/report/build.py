@@ -1,0 +1,30 @@
+"""From a frame and the arguments of `df.eval.report` to a Report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from polarseval.errors import EvalError
+from polarseval.inputs.columns import Frame
+from polarseval.inputs.options import Settings
+from polarseval.report import words
+from polarseval.report.document import Report
+from polarseval.report.sections import make_sections
+from polarseval.report.sections.method import method
+from polarseval.report.study import Study
+
+
+def build(frame: Frame, settings: Settings, arguments: Mapping[str, Any]) -> Report:
+    label, prediction, metric, title = (arguments[name] for name in ("label", "prediction", "metric", "title"))
+    keys = {role: arguments[role] for role in ("segments", "time", "group")}
+    if not isinstance(title, str | None):
+        raise EvalError(f"title={title!r} is not text. Give a string.")
+    with np.errstate(all="ignore"):
+        study = Study(frame, label, prediction, keys, metric, settings)
+        sections = make_sections(study)
+    subtitle = (
+        f"{words.series(study.names)} on {words.plural(study.size, 'row')}, judged by {words.metric_name(study.metric)}"
+    )
+    title = title or f"Predicting {study.title('label')}"
+    return Report(title, subtitle, [*sections, method(study, sections, arguments)])

@@ -1,0 +1,103 @@
+"""What a report is made of. All text here is plain: the templates escape it for their format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
+
+import polars as pl
+
+if TYPE_CHECKING:
+    import altair as alt
+
+    Chart: TypeAlias = alt.TopLevelMixin
+
+Tone: TypeAlias = Literal["good", "warning", "neutral"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One sentence that a test supports. A neutral one describes, or says that something is not established."""
+
+    kind: str
+    tone: Tone
+    claim: str
+    evidence: str
+    section: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.claim} ({self.evidence})."
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Cell(NamedTuple):
+    text: str
+    detail: str = ""  # in small print: an interval, say
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Text:
+    kind: ClassVar[str] = "text"
+    text: str
+
+
+@dataclass(frozen=True)
+class Code:
+    kind: ClassVar[str] = "code"
+    text: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Named values, side by side."""
+
+    kind: ClassVar[str] = "facts"
+    items: dict[str, Cell]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The numbers, and the part of them that is shown."""
+
+    kind: ClassVar[str] = "table"
+    name: str
+    title: str
+    frame: pl.DataFrame
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    labels: int = 1  # how many leading columns hold words, not numbers
+    muted: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Figure:
+    kind: ClassVar[str] = "figure"
+    name: str
+    title: str
+    chart: "Chart"
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Slider:
+    """What each threshold would do. A track has a `model`, its `readings` at each threshold, and where to `start`."""
+
+    kind: ClassVar[str] = "slider"
+    tracks: Sequence[dict[str, Any]]
+    quantities: dict[str, str]  # the heading of each reading beside the confusion counts
+    classes: tuple[str, str]  # positive, negative
+
+
+Block: TypeAlias = Text | Code | Facts | Table | Figure | Slider
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    blocks: Sequence[Block]
+    findings: Sequence[Finding] = ()

@@ -1,0 +1,73 @@
+"""The templates, with every value escaped for the format that it goes into."""
+
+import re
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from markupsafe import Markup
+
+from polarseval import charts
+from polarseval.errors import EvalError
+from polarseval.report.words import printable
+
+if TYPE_CHECKING:
+    from polarseval.report.document import Report
+
+PULL_REQUEST = 65_536
+# What CommonMark, GitHub or pandoc would act on. An underscore within a word, or a full stop in a number, is safe.
+_MARKDOWN = re.compile(r"""[\\`*\[\]<>|&~^$#{}"']|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=:]|(?<=-)-""")
+_LIST_NUMBER = re.compile(r"^(\w+)([.)])(?= )")
+
+
+def markdown_text(text: str) -> str:
+    escaped = _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", re.sub("^ ", "\xa0", printable(text))))
+    # GitHub notifies whoever is named after an @, even an escaped one.
+    return escaped.replace("@", "\\@\u2060")
+
+
+def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.Environment:
+    built_in = jinja2.PackageLoader("polarseval", "templates")
+    loaders = [built_in, jinja2.PrefixLoader({"default": built_in})]
+    if folder is not None and not Path(folder).is_dir():
+        raise EvalError(f"templates={str(folder)!r} is not a folder. Give the folder that holds your templates.")
+    escape = markdown_text if extension == "md" else printable
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([*([] if folder is None else [jinja2.FileSystemLoader(folder)]), *loaders]),
+        autoescape=extension == "html",
+        finalize=lambda value: escape(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
+    environment.filters |= {"clean": printable, "spec": charts.to_spec}
+    environment.globals["vega"] = _vega
+    return environment
+
+
+@cache
+def _vega() -> Markup:
+    import vl_convert
+
+    return Markup(vl_convert.javascript_bundle())
+
+
+def render(template: str, folder: str | PathLike[str] | None, **context: Any) -> str:
+    try:
+        return _environment(template.split(".")[1], folder).get_template(template).render(context)
+    except jinja2.TemplateError as error:
+        raise EvalError(f"A template of {template} failed ({type(error).__name__}: {error}). Correct it.") from error
+
+
+def summary(folder: str | PathLike[str] | None, report: "Report") -> str:
+    """As many of the sections as fit in a pull request."""
+    sections = [section for section in report.sections if section.name != "method"]
+    for shown in range(len(sections), -1, -1):
+        text = render("summary.md.j2", folder, report=report, sections=sections[:shown], omitted=sections[shown:])
+        if len(text) <= PULL_REQUEST:
+            break
+    return text[:PULL_REQUEST]

@@ -1,0 +1,41 @@
+"""The sections of a report. Each is a function of the study that yields its blocks and findings, or nothing."""
+
+from collections.abc import Callable, Iterable
+
+from polarseval.errors import EvalError
+from polarseval.progress import track
+from polarseval.report.model import Block, Finding, Section, Text
+from polarseval.report.sections.calibration import calibration
+from polarseval.report.sections.data import data
+from polarseval.report.sections.decision import decision
+from polarseval.report.sections.errors import errors
+from polarseval.report.sections.fairness import fairness
+from polarseval.report.sections.ranking import ranking
+from polarseval.report.sections.scorecard import scorecard
+from polarseval.report.sections.segments import segments
+from polarseval.report.sections.time import time
+from polarseval.report.study import Study
+from polarseval.report.words import heading
+
+Maker = Callable[[Study], Iterable[Block | Finding]]
+
+MAKERS: tuple[Maker, ...] = (data, scorecard, errors, ranking, decision, calibration, segments, fairness, time)
+
+
+def make_sections(study: Study) -> list[Section]:
+    made = [_section(maker, study) for maker in track(MAKERS, "Computing the report")]
+    return [section for section in made if section.blocks]
+
+
+def _section(maker: Maker, study: Study) -> Section:
+    parts: list[Block | Finding] = []
+    try:
+        parts.extend(maker(study))
+    except EvalError as refusal:
+        # The scorecard uses every argument, so a refusal there is the caller's to see. Elsewhere it is a limit.
+        if maker is scorecard:
+            raise
+        parts.append(Text(f"Not computed: {refusal}"))
+    findings = [part for part in parts if isinstance(part, Finding)]
+    blocks = [part for part in parts if not isinstance(part, Finding)]
+    return Section(maker.__name__, heading(maker.__name__), blocks, findings)

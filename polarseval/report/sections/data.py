@@ -1,0 +1,76 @@
+"""What was evaluated."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from polarseval.inputs.costs import Prices
+from polarseval.report import words
+from polarseval.report.model import Block, Cell, Facts, Text
+from polarseval.report.study import Study
+from polarseval.report.tables import Shown, counted, table
+
+
+def data(study: Study) -> Iterator[Block]:
+    yield Facts(dict(_facts(study)))
+    if study.rows.tallied and study.scored:
+        yield Text(_coarsening(study))
+    columns: dict[str, Shown] = {"Class": "class", "Rows": "count"}
+    if study.sample.weighted:
+        columns["Weight"] = counted("weight")
+    columns["Share"] = lambda row: words.percent(row["share"])
+    sizes = study.class_sizes if study.sample.weighted else study.class_sizes.drop("weight")
+    yield table("classes", "Classes", sizes, columns, "A row may have several classes." * study.task.multilabel)
+
+
+def _facts(study: Study) -> Iterator[tuple[str, Cell]]:
+    dropped = study.rows.given - study.size
+    reason = "a missing value" * (study.settings.missing == "drop"), "zero weight" * study.sample.weighted
+    yield (
+        "Rows",
+        Cell(
+            words.count(study.size),
+            f"{words.count(dropped)} dropped for {' or '.join(filter(None, reason))}" * (dropped > 0),
+        ),
+    )
+    yield "Label", Cell(study.title("label"), words.plural(study.class_sizes.height, "class"))
+    if study.binary:
+        share = study.class_sizes.filter(study.is_positive("class"))["share"].sum()
+        yield (
+            "Positive class",
+            Cell(
+                words.name(study.positive),
+                f"{words.percent(float(share))} of the {'weight' if study.sample.weighted else 'rows'}",
+            ),
+        )
+    if study.threshold is not None:
+        yield "Threshold", Cell(words.threshold(study.threshold), "the default" * (study.settings.threshold is None))
+    elif not study.threshold_fault:
+        yield "Decisions", Cell("as given" if study.best.predicts else "highest score")
+    if study.settings.costs is not None and study.binary:
+        costs = Prices(study.settings.costs, study.sample.classes).outcomes
+        yield "Costs", Cell(f"{costs['fn']:,g} : {costs['fp']:,g}", "a miss : a false alarm")
+    if study.sample.weighted:
+        yield "Weights", Cell(study.title("weight"))
+    if study.sample.clusters is not None:
+        yield "Clusters", Cell(words.count(study.sample.clusters.size), f"by {study.title('cluster')}")
+    if study.span:
+        first, last = (words.moment(each) for each in study.span)
+        yield "Period", Cell(first, f"to {last}")
+
+
+def _coarsening(study: Study) -> str:
+    def worst_error(tally: pl.DataFrame, score: str) -> float:
+        # Only a positive and a negative that share a score can have been put in the wrong order.
+        mass = pl.col("count") * (pl.col("weight") if study.sample.weighted else 1.0)
+        shares = [(mass * side / (mass * side).sum()).alias(str(i)) for i, side in enumerate((hit, ~hit))]
+        tied = tally.select(score, *shares).group_by(score).sum()
+        return float((tied["0"] * tied["1"]).sum()) / 2
+
+    hit = study.is_positive("label")
+    alone = max(worst_error(study.rows.of([model]), model.scores[0]) for model in study.models)
+    return (
+        "The rows were too many to hold, so they were counted as they streamed past, with coarsened scores. Counts at "
+        f"the threshold are exact, and a model's AUC is off by at most {words.number(alone)}. Paired differences, "
+        "segments and periods rest on coarser scores still."
+    )

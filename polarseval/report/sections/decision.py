@@ -1,0 +1,198 @@
+"""Which threshold to use, and what it is worth."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from polarseval import charts
+from polarseval.curves.decisions import decide
+from polarseval.inputs.costs import Prices
+from polarseval.inputs.task import Model
+from polarseval.metrics.declare import Reads
+from polarseval.metrics.request import request
+from polarseval.queries import Queries
+from polarseval.report import words
+from polarseval.report.evidence import search_alpha
+from polarseval.report.grid import round_grid
+from polarseval.report.holdout import held_out
+from polarseval.report.model import Block, Cell, Figure, Finding, Slider, Text
+from polarseval.report.study import Study, sign
+from polarseval.report.sweeps import as_rows
+from polarseval.report.tables import Row, Shown, estimate, table
+
+SLIDER_STEPS = 100
+RATIOS = (1, 2, 5, 10, 20, 50)
+CELLS = ("tp", "fp", "fn", "tn")
+RATES = ("precision", "recall", "specificity")
+OUTCOMES: dict[str, Shown] = {
+    "Alerts per 1,000": lambda row: _per_thousand(row, "tp", "fp"),
+    "Misses per 1,000": lambda row: _per_thousand(row, "fn"),
+}
+
+
+def decision(study: Study) -> Iterator[Block | Finding]:
+    if not study.scored:
+        return
+    if study.one_class:
+        yield Text("Choosing a threshold needs rows of two classes.")
+    elif study.binary:
+        yield from _one_threshold(study)
+    else:
+        yield from _least_expected_cost(study)
+        yield _class_thresholds(study)
+
+
+def _criterion(study: Study) -> str:
+    metric, average = request(study.metric)
+    own = not average and metric.reads in (Reads.PAIR, Reads.TABLE)
+    return "cost" if study.settings.costs is not None else study.metric if own else "youden"
+
+
+def _one_threshold(study: Study) -> Iterator[Block | Finding]:
+    criterion, rows, tables = _criterion(study), [], {}
+    metrics = list(dict.fromkeys([*RATES, criterion]))
+    for model in study.models:
+        row = study.ask("best_threshold", model, criterion=criterion, ci=study.level).row(0, named=True)
+        candidates = study.sweep(model)["threshold"]
+        rows.append(row | held_out(study, model, criterion, candidates))
+        at = _stops(candidates, [row["threshold"], study.threshold])
+        tables[model.name] = study.ask("thresholds", model, metrics=metrics, at=at)
+    best, name = rows[study.models.index(study.best)], words.metric_name(criterion)
+    aim = "the least cost" if criterion == "cost" else f"the best {name}"
+    advice = " Give costs= to weigh a miss against a false alarm." * (criterion == "youden")
+    yield Text(f"The recommended threshold is the one with {aim}.{advice}")
+    yield _recommendations(study, pl.from_dicts(rows), criterion)
+    if criterion != "youden" or study.metric == "youden":
+        yield from _saving(study, best, criterion)
+
+    marks = pl.DataFrame(
+        {"threshold": [best["threshold"], study.threshold], "name": ["recommended", "in use"]}, strict=False
+    )
+    marks, size = marks.drop_nulls(), charts.Look(width=280, height=200)
+    chart = charts.thresholds(tables[study.best.name].select("threshold", *RATES), point=marks, steps=False, **size)
+    yield Figure("thresholds", f"Rates{study.of(study.best)} against the threshold", chart)
+    values = tables[study.best.name].select("model", "threshold", criterion)
+    chart = charts.thresholds(values, point=marks, steps=False, **study.look([study.best]) | size)
+    yield Figure("criterion", f"{words.heading(name)}{study.of(study.best)} against the threshold", chart)
+    yield _slider(study, tables, {row["model"]: row["threshold"] for row in rows}, metrics)
+    yield _cost_ratios(study)
+
+
+def _stops(candidates: pl.Series, marked: list[float | None]) -> list[float]:
+    """Round thresholds across the scores, and the marked ones."""
+    finite = candidates.filter(candidates.is_finite()).to_list() or [0.0]
+    return sorted({*round_grid(min(finite), max(finite), SLIDER_STEPS), *(x for x in marked if x is not None)})
+
+
+def _per_thousand(row: Row, *cells: str) -> str:
+    if row["tp"] is None:
+        return words.UNDEFINED
+    rate = 1000 * sum(row[cell] for cell in cells) / sum(row[cell] for cell in CELLS)
+    return words.number(rate) if 0 < rate < 1 else f"{rate:,.1f}"
+
+
+def _threshold(row: Row) -> Cell:
+    limits = "" if row.get("lower") is None else f"{words.threshold(row['lower'])} to {words.threshold(row['upper'])}"
+    return Cell("flag none" if row["threshold"] == float("inf") else words.threshold(row["threshold"]), limits)
+
+
+def _recommendations(study: Study, found: pl.DataFrame, criterion: str) -> Block:
+    name = words.heading(words.metric_name(criterion))
+    columns: dict[str, Shown] = {"Model": "model", "Threshold": _threshold}
+    if "held_out" in found:
+        columns[f"{name}, held out"] = estimate("held_out", "held_out_")
+    if "change" in found:
+        columns["Change from now"] = estimate("change", "change_", words.signed)
+    columns |= {"Precision": "precision", "Recall": "recall", **OUTCOMES}
+    note = "Held out: each half of the rows is judged at the threshold that the other half chose."
+    return table("recommended", "Recommended threshold", found, columns, note * ("held_out" in found))
+
+
+def _saving(study: Study, row: Row, criterion: str) -> Iterator[Finding]:
+    p_value = row.get("change_p_value")
+    if p_value is None or p_value >= search_alpha(study.level) or sign(criterion) * row["change"] <= 0:
+        return
+    name, best = words.metric_name(criterion), study.best.name
+    now = "its present decisions" if study.threshold is None else words.threshold(study.threshold)
+    does = "costs less" if criterion == "cost" else f"has a better {name}"
+    claim = f"{best} {does} at threshold {words.threshold(row['threshold'])} than at {now}"
+    if row["threshold"] == float("inf"):
+        claim = f"Flagging nobody {does} than {best} at {now}"
+    limits = {"lower": row["change_lower"], "upper": row["change_upper"]}
+    evidence = words.with_interval(f"held-out {name} {words.signed(row['change'])}", limits, study.level)
+    yield Finding("threshold", "warning", claim, evidence, "decision")
+
+
+def _slider(study: Study, tables: dict[str, pl.DataFrame], chosen: dict[str, Any], metrics: list[str]) -> Slider:
+    def track(model: Model) -> dict[str, Any]:
+        rows, start = tables[model.name].to_dicts(), chosen[model.name]
+        readings = {"threshold": [_threshold(row).text for row in rows]}
+        readings |= {cell: [words.count(row[cell]) for row in rows] for cell in CELLS}
+        readings |= {metric: [words.number(row[metric]) for row in rows] for metric in metrics}
+        readings["alerts"] = [_per_thousand(row, "tp", "fp") for row in rows]
+        at = next((i for i, row in enumerate(rows) if row["threshold"] == start), 0)
+        return {"model": model.name, "start": at, "readings": readings}
+
+    quantities = {metric: words.heading(words.metric_name(metric)) for metric in metrics} | {
+        "alerts": "Alerts per 1,000"
+    }
+    negative = next(name for name in study.sample.classes.pair if name != study.positive)
+    classes = words.name(study.positive), "the rest" if negative is None else words.name(negative)
+    return Slider([track(model) for model in study.ranked], quantities, classes)
+
+
+def _cost_ratios(study: Study) -> Block:
+    ratios, given = set(map(float, RATIOS)), None
+    if study.settings.costs is not None:
+        costs = Prices(study.settings.costs, study.sample.classes).outcomes
+        if costs["fn"] > costs["tp"] and costs["fp"] > costs["tn"]:
+            ratios.add(given := (costs["fn"] - costs["tp"]) / (costs["fp"] - costs["tn"]))
+    # A threshold of least cost is a corner of the cost curve, so a table of the corners stands in for the rows.
+    corners = study.ask("cost_curve", study.best)["threshold"].unique().sort(descending=True).to_list()
+    rows = as_rows(study.ask("thresholds", study.best, metrics=(), at=[*corners, float("-inf")]))
+    found = pl.concat(
+        Queries(rows)
+        .best_threshold(weight="weight", criterion="cost", costs={"fn": ratio, "fp": 1})
+        .select(pl.lit(ratio).alias("cost_ratio"), pl.all())
+        for ratio in sorted(ratios)
+    )
+    columns: dict[str, Shown] = {
+        "A miss costs": lambda row: Cell(
+            words.plural(row["cost_ratio"], "false alarm"), strong=row["cost_ratio"] == given
+        ),
+        "Threshold": _threshold,
+        "Precision": "precision",
+        "Recall": "recall",
+    }
+    return table(
+        "cost_ratios", f"How the threshold{study.of(study.best)} moves with the costs", found, columns | OUTCOMES
+    )
+
+
+def _least_expected_cost(study: Study) -> Iterator[Block | Finding]:
+    """With several classes, the costs choose a class in place of a threshold."""
+    best, costs = study.best, study.settings.costs
+    if costs is None or study.task.multilabel or not best.classes or study.sample.probability_fault(best):
+        return
+    rule = decide(dict(zip(best.classes, best.scores, strict=True)), costs=costs)
+    rules = [rule.cast(study.task.rules.dtype).alias("rule"), study.decision(best).alias("now")]
+    options = study.shared("compare", score=None, ci=study.level)
+    row = Queries(study.rows.of([best])).compare("label", rules, metric="cost", **options).row(0, named=True)
+    evidence = words.with_interval(f"cost per row {words.signed(row['difference'])}", row, study.level)
+    if row["difference"] < 0 and row["p_value"] is not None and row["p_value"] < search_alpha(study.level):
+        claim = f"{best.name} costs less if it predicts the class of least expected cost"
+        yield Finding("threshold", "warning", claim, evidence, "decision")
+    yield Text(f"polarseval.decide predicts the class of least expected cost. Its effect on {best.name}: {evidence}.")
+
+
+def _class_thresholds(study: Study) -> Block:
+    found = study.ask("best_threshold", study.best, criterion="f1", costs=None)
+    columns: dict[str, Shown] = {"Class": "class", "Threshold": _threshold, "F1": "value"}
+    columns |= {"Precision": "precision", "Recall": "recall", **OUTCOMES}
+    note = (
+        "For flagging one class against the rest. These rows chose the thresholds, so expect a little less on new ones."
+    )
+    return table(
+        "recommended", f"The threshold{study.of(study.best)} with the best F1 for each class", found, columns, note
+    )

@@ -1,0 +1,199 @@
+"""The models side by side, against each other and against guessing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polarseval.inference.paired import holm
+from polarseval.inputs.task import Needs
+from polarseval.metrics.agreement import kappa_strength
+from polarseval.metrics.request import request
+from polarseval.queries import Queries
+from polarseval.report import words
+from polarseval.report.model import Block, Cell, Finding, Table
+from polarseval.report.study import Study, sign
+from polarseval.report.tables import Row, estimate, table
+
+_VERBS = {"ranking": "ranks better than", "probability": "gives better probabilities than"}
+
+
+def scorecard(study: Study) -> Iterator[Block | Finding]:
+    majority = None if study.task.multilabel else _majority(study)
+    yield _side_by_side(study, majority)
+    if len(study.models) > 1:
+        yield from _comparisons(study)
+    if study.one_class:
+        evidence = f"{words.plural(study.size, 'row')}, none {'negative' if majority == study.positive else 'positive'}"
+        claim = "The labels leave nothing to tell apart, so most metrics are undefined"
+        yield Finding("chance", "warning", claim, evidence if study.binary else "one class only", "data")
+        return
+    if study.scored:
+        yield from _against_chance(study)
+    if "accuracy" in study.metrics and not study.task.multilabel:
+        yield _against_majority(study, majority)
+
+
+def _majority(study: Study) -> Any:
+    """The commonest class. None stands for the rest, where one class is set against several."""
+    sizes = study.class_sizes
+    if not study.binary:
+        return sizes.sort("weight", descending=True, maintain_order=True)["class"][0]
+    if float(sizes.filter(study.is_positive("class"))["share"].sum()) > 0.5:
+        return study.positive
+    return next(name for name in study.sample.classes.pair if name != study.positive)
+
+
+def _always(majority: Any) -> str:
+    return "the rest" if majority is None else words.name(majority)
+
+
+def _baseline(study: Study, majority: Any) -> dict[str, float | None]:
+    """The metrics of always predicting the commonest class, with the classes' shares as probabilities."""
+    sizes = study.class_sizes
+    if majority is None:
+        majority = sizes.filter(~study.is_positive("class"))["class"].first()
+    if study.task.multilabel or majority is None:
+        return {}
+    columns: dict[str, Any] = {"prediction": pl.lit(majority, sizes["class"].dtype)}
+    if study.scored and study.binary:
+        columns["score"] = pl.col("share").filter(study.is_positive("class")).sum().clip(0, 1)
+    elif study.scored:
+        columns["score"] = {name: pl.lit(share) for name, share in sizes.select("class", "share").rows()}
+    own = {"weight": "weight", "count": None, "threshold": None, "metrics": study.metrics}
+    return dict(Queries(sizes).metrics("class", **study.shared("metrics", **own, **columns)).rows())
+
+
+def _side_by_side(study: Study, majority: Any) -> Table:
+    baseline, frame = _baseline(study, majority), study.scorecard
+
+    def row(metric: str) -> list[Cell]:
+        results = [study.result(model, metric) for model in study.models]
+        values = {sign(metric) * each["value"] for each in results if each["value"] is not None}
+        cells = []
+        for each in results:
+            cell = estimate()(each)
+            if metric == "kappa" and each["value"] is not None:
+                cell = cell._replace(text=f"{cell.text} ({pl.select(kappa_strength(each['value'])).item()})")
+            leads = len(values) > 1 and each["value"] == sign(metric) * max(values)
+            cells.append(cell._replace(strong=leads))
+        title = Cell(words.heading(words.metric_name(metric)), "lower is better" * (sign(metric) < 0))
+        return [title, *cells, *([Cell(words.number(baseline[metric]))] if baseline else [])]
+
+    note = f"Each value has its {100 * study.level:g}% confidence interval."
+    note += " The best in each row is bold, whether or not its lead is established." * (len(study.models) > 1)
+    if baseline:
+        note += f" The baseline always predicts {_always(majority)}"
+        note += ", and gives every row the same probabilities." if study.scored else "."
+        frame = frame.with_columns(baseline=pl.col("metric").replace_strict(baseline, return_dtype=pl.Float64))
+    header = ["Metric", *study.names, *["Baseline"] * bool(baseline)]
+    return Table("scorecard", "Metrics", frame, header, [row(metric) for metric in study.metrics], note)
+
+
+def _comparisons(study: Study) -> Iterator[Block | Finding]:
+    best, *others = study.ranked
+    metrics = [name for name in study.metrics if name in (study.metric, "cost")]
+    found = pl.concat(
+        study.ask("compare", best, other, metric=metric, ci=study.level) for metric in metrics for other in others
+    )
+    # The leader was picked by its results, so the correction covers every pair that could have been shown.
+    p_values = np.ones(len(metrics) * len(study.models) * len(others) // 2)
+    p_values[: found.height] = found["p_value"].to_numpy()
+    found = found.with_columns(p_adjusted=pl.Series(holm(p_values[:, None])[: found.height, 0], nan_to_null=True))
+    found = found.with_columns(established=(pl.col("p_adjusted") < 1 - study.level).fill_null(False))
+    for metric in metrics:
+        yield _verdict(study, metric, found.filter(metric=metric).to_dicts())
+
+    def better(row: Row) -> Cell:
+        if not row["established"]:
+            return Cell("not established")
+        return Cell(row["model_a" if sign(row["metric"]) * row["difference"] > 0 else "model_b"], strong=True)
+
+    yield table(
+        "comparisons",
+        "Paired differences",
+        found,
+        {
+            "Models": lambda row: f"{row['model_a']} less {row['model_b']}",
+            "Metric": lambda row: words.heading(words.metric_name(row["metric"])),
+            "Better": better,
+            "Difference": estimate("difference", form=words.signed),
+            "Corrected p": lambda row: words.p_value(row["p_adjusted"]),
+        },
+        "The models are tested on the same rows, which can tell them apart even where their own intervals overlap.",
+        labels=3,
+    )
+
+
+def _verdict(study: Study, metric: str, rows: list[dict[str, Any]]) -> Finding:
+    """What the leader's comparisons on one metric come to."""
+    kind, best, name = "comparison" if metric == study.metric else "cost", study.best.name, words.metric_name(metric)
+    rows.sort(key=lambda row: sign(metric) * (row["difference"] or 0))
+    won = [row for row in rows if row["established"] and sign(metric) * row["difference"] > 0]
+    lost = [row for row in rows if row["established"] and row not in won]
+    level = [row["model_b"] for row in rows if not row["established"]]
+    nearest = (lost or won or rows)[0]
+    against = f" against {nearest['model_b']}" * (len(rows) > 1)
+    evidence = words.with_interval(f"{name} {words.signed(nearest['difference'])}{against}", nearest, study.level)
+    verb = {"cost": "costs less than", "accuracy": "is more accurate than"}.get(metric)
+    verb = verb or _VERBS.get(request(metric).metric.reads.family, f"has a better {name} than")
+    where = f" at threshold {words.threshold(study.threshold)}" if _is_thresholded(study, metric) else ""
+    if lost:
+        claim = f"{best} costs more than {words.series(row['model_b'] for row in lost)}{where}"
+        return Finding(kind, "warning", claim, evidence, "scorecard")
+    if won:
+        claim = f"{best} {verb} {words.series(row['model_b'] for row in won)}{where}"
+        claim += f"; a difference from {words.series(level)} is not established" if level else ""
+        return Finding(kind, "good", claim, evidence, "scorecard")
+    subject = f"A difference in {'cost' if metric == 'cost' else name} between {best} and {words.series(level)}"
+    evidence += f", corrected {words.p_equals(nearest['p_adjusted'])}" * (nearest["p_adjusted"] is not None)
+    return Finding(kind, "neutral", f"{subject}{where} is not established", evidence, "scorecard")
+
+
+def _is_thresholded(study: Study, metric: str) -> bool:
+    return study.threshold is not None and request(metric).metric.reads.needs == Needs.DECISIONS
+
+
+def _against_chance(study: Study) -> Iterator[Finding]:
+    metric = next(name for name in ("auc", "auc_macro") if name in study.metrics)
+    for model in study.ranked:
+        row = study.result(model, metric)
+        if row["lower"] is None:
+            continue
+        evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, study.level)
+        if row["upper"] < 0.5 and study.excludes(model, metric, 0.5):
+            claim = f"{model.name} ranks worse than chance: its scores may point the wrong way"
+            yield Finding("chance", "warning", claim, evidence, "scorecard")
+        elif model is study.best and row["lower"] > 0.5 and study.excludes(model, metric, 0.5):
+            yield Finding("chance", "good", f"{model.name} ranks better than chance", evidence, "scorecard")
+        elif model is study.best:
+            yield Finding(
+                "chance", "warning", f"{model.name} is not shown to rank better than chance", evidence, "scorecard"
+            )
+
+
+def _against_majority(study: Study, majority: Any) -> Finding:
+    best, dtype = study.best, study.task.rules.dtype
+    label = study.is_positive("label") if study.binary else pl.col("label")
+    constant = pl.lit(majority == study.positive) if study.binary else pl.lit(majority, dtype)
+    predictions = [study.decision(best).alias("model"), constant.alias("constant")]
+    own = {"score": None, "threshold": None, "classes": None, "positive": None, "costs": None, "ci": study.level}
+    if not study.binary:
+        own["classes"] = study.sample.classes.values
+    found = Queries(study.rows.of([best])).compare(
+        label, predictions, metric="accuracy", **study.shared("compare", **own)
+    )
+    row, accuracy = found.row(0, named=True), words.number(study.result(best, "accuracy")["value"])
+    evidence = words.with_interval(f"difference {words.signed(row['difference'])}", row, study.level)
+    always = f"always predicting {_always(majority)}"
+    # A p-value is undefined where every row tells the same story.
+    p_value = 0 if row["p_value"] is None else row["p_value"]
+    if row["difference"] > 0 and p_value * len(study.models) < 1 - study.level:
+        return Finding(
+            "majority", "good", f"{best.name}, with accuracy {accuracy}, beats {always}", evidence, "scorecard"
+        )
+    verb = "is not shown to be better" if row["difference"] > 0 else "is no better"
+    return Finding(
+        "majority", "warning", f"{best.name}, with accuracy {accuracy}, {verb} than {always}", evidence, "scorecard"
+    )

@@ -1,0 +1,126 @@
+"""Where the best model fails, and where the runner-up beats it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from polarseval import charts
+from polarseval.inference.paired import holm
+from polarseval.inputs.task import Model
+from polarseval.report import words
+from polarseval.report.evidence import is_material, search_alpha
+from polarseval.report.model import Block, Cell, Figure, Finding, Text
+from polarseval.report.study import Study, sign
+from polarseval.report.tables import Row, Shown, estimate, table
+
+KEYS = ["column", "segment"]
+MOST_DRAWN = 20
+
+
+def segments(study: Study) -> Iterator[Block | Finding]:
+    if not study.keys["segments"]:
+        return
+    for name in study.keys["segments"]:
+        study.rows.divide(name)
+    every = pl.concat(_against_rest(study, model) for model in study.ranked[:2])
+    found = every.filter(model=study.best.name)
+    if found["value"].is_null().all():
+        yield Text(f"{words.heading(words.metric_name(study.metric))} is undefined in every segment.")
+        return
+    alpha, better = search_alpha(study.level), sign(study.metric)
+    worse = pl.col("reliable") & (pl.col("p_adjusted") < alpha) & (better * pl.col("difference") < 0)
+    worse &= is_material(pl.col("difference"), pl.col("value"))
+    found = found.with_columns(worse=worse.fill_null(False))
+    found = _with_reversals(study, found) if len(study.models) > 1 else found.with_columns(reversed=False)
+    # Among thousands of segments the lowest values are those of the smallest, so the established ones go first.
+    telling = found.sort(pl.col("worse") | pl.col("reversed"), "reliable", descending=True, maintain_order=True)
+    if not (found["worse"] | found["reversed"]).any():
+        yield Text(f"In no segment is {study.best.name} worse than elsewhere by more than chance would explain.")
+    yield from _findings(study, found)
+
+    drawn = telling.head(MOST_DRAWN).select(*KEYS, "model", "reversed")
+    rows = every.join(drawn, on=KEYS, how="semi", nulls_equal=True, maintain_order="left")
+    rows = rows.join(drawn, on=[*KEYS, "model"], how="left", nulls_equal=True, maintain_order="left")
+    overall = study.scorecard.filter(metric=study.metric)
+    yield Figure(
+        "segments",
+        f"{words.heading(words.metric_name(study.metric))} by segment, worst first",
+        charts.segments(rows, metric=study.metric, overall=overall, width=420, **study.look(study.ranked[:2])),
+        f"{drawn.height} of {found.height:,} segments: those with a finding, then the worst with enough events. "
+        * (found.height > drawn.height)
+        + f"Lines are {100 * study.level:g}% confidence intervals.",
+    )
+    columns: dict[str, Shown] = {
+        "Segment": lambda row: Cell(words.name(row["segment"]), row["column"]),
+        "Verdict": _verdict,
+        "Rows": "count",
+        words.heading(words.metric_name(study.metric)): estimate(),
+        "Less the rest": lambda row: Cell(words.signed(row["difference"]), words.p_equals(row["p_adjusted"])),
+    }
+    if len(study.models) > 1:
+        columns[f"Less {study.ranked[1].name}"] = lambda row: Cell(
+            words.signed(row["gap"]), words.p_equals(row["gap_p_adjusted"])
+        )
+    note = "p-values are corrected for the number of segments."
+    note += " Grey segments have too few events to judge." * (not found["reliable"].all())
+    title = f"Segments{study.of(study.best)}"
+    yield table("segments", title, found, columns, note, labels=2, shown=telling, muted=lambda row: not row["reliable"])
+
+
+def _against_rest(study: Study, model: Model) -> pl.DataFrame:
+    names = study.keys["segments"]
+    # A tally of all the columns at once would have a cell for each combination of their values.
+    batches = [[name] for name in names] if study.rows.tallied else [names]
+    own = {"metric": study.metric, "min_count": 0, "ci": study.level}
+    found = pl.concat(study.ask("segments", model, keys=batch, segments=batch, **own) for batch in batches)
+    return found.with_columns(
+        pl.col("column").replace(study.task.titles), (pl.col("p_adjusted") * len(batches)).clip(0, 1)
+    ).sort(pl.col("value") * sign(study.metric), nulls_last=True, maintain_order=True)
+
+
+def _with_reversals(study: Study, found: pl.DataFrame) -> pl.DataFrame:
+    """Add the paired difference from the runner-up within each segment."""
+    gaps = pl.concat(
+        # DeLong's normal tail is too thin for the small segments among many.
+        study.ask(
+            "compare", *study.ranked[:2], keys=[name], by=name, metric=study.metric, test="wald", ci=study.level
+        ).select(
+            column=pl.lit(study.title(name)),
+            segment=pl.col(name).cast(pl.String),
+            gap="difference",
+            gap_lower="lower",
+            gap_upper="upper",
+            gap_p_adjusted="p_value",
+        )
+        for name in study.keys["segments"]
+    )
+    found = found.join(gaps, on=KEYS, how="left", nulls_equal=True, maintain_order="left")
+    p_values = np.where(found["reliable"], found["gap_p_adjusted"], np.nan)
+    found = found.with_columns(gap_p_adjusted=pl.Series(holm(p_values[:, None])[:, 0], nan_to_null=True))
+    beaten = (pl.col("gap_p_adjusted") < search_alpha(study.level)) & (sign(study.metric) * pl.col("gap") < 0)
+    return found.with_columns(reversed=beaten.fill_null(False))
+
+
+def _verdict(row: Row) -> Cell:
+    said = ["worse"] * row["worse"] + ["order reverses"] * row["reversed"]
+    return Cell(", ".join(said), strong=True) if said else Cell("" if row["reliable"] else "too few events")
+
+
+def _findings(study: Study, found: pl.DataFrame) -> Iterator[Finding]:
+    best, metric = study.best.name, words.metric_name(study.metric)
+
+    def place(rows: pl.DataFrame) -> str:
+        where = f"{rows['column'][0]} is {words.name(rows['segment'][0])}"
+        return where + f", and in {words.plural(rows.height - 1, 'more segment')}" * (rows.height > 1)
+
+    if (rows := found.filter("reversed")).height:
+        gap = {"lower": rows["gap_lower"][0], "upper": rows["gap_upper"][0]}
+        evidence = words.with_interval(f"{metric} {words.signed(rows['gap'][0])}", gap, study.level)
+        claim = f"Where {place(rows)}, the order reverses: {best} is worse than {study.ranked[1].name}"
+        yield Finding("reversal", "warning", claim, evidence, "segments")
+    if (rows := found.filter("worse")).height:
+        row = rows.row(0, named=True)
+        evidence = words.with_interval(f"{metric} {words.number(row['value'])}", row, study.level)
+        evidence += f", against {words.number(row['value'] - row['difference'])} elsewhere"
+        yield Finding("segment", "warning", f"{best} does worse where {place(rows)}", evidence, "segments")

@@ -1,0 +1,258 @@
+"""One evaluation, settled once, of which every section asks its questions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polarseval import charts
+from polarseval.charts.figure import MAX_SERIES
+from polarseval.errors import EvalError
+from polarseval.inputs import options as keywords
+from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct
+from polarseval.inputs.options import Column, Columns, Settings
+from polarseval.inputs.task import Model, default_needs, describe
+from polarseval.metrics.request import default_requests, request
+from polarseval.queries import Queries
+from polarseval.report.evidence import search_alpha
+from polarseval.report.rows import read
+
+# The keywords that each query takes.
+_OPTIONS: dict[str, Any] = {
+    **dict.fromkeys(("metrics", "compare", "segments"), keywords.MetricOptions),
+    **dict.fromkeys(("roc", "pr", "calibration"), keywords.CurveOptions),
+    **dict.fromkeys(("gains", "cost_curve"), keywords.RowOptions),
+    "confusion": keywords.ConfusionOptions,
+    "per_class": keywords.LabelOptions,
+    "fairness": keywords.FairnessOptions,
+    "thresholds": keywords.ThresholdOptions,
+    "best_threshold": keywords.ChoiceOptions,
+}
+
+
+class Study:
+    def __init__(
+        self,
+        frame: Frame,
+        label: Column,
+        prediction: Columns | None,
+        keys: Mapping[str, Columns | None],
+        metric: str | None,
+        settings: Settings,
+    ) -> None:
+        """`keys` are the columns given as `segments`, `time` and `group`."""
+        self.settings = settings
+        self.level = self.settings.ci or 0.95
+        found = _key_columns(ColumnFinder(frame), keys)
+        needs = default_needs(frame, prediction, self.settings)
+        aliased = [column.expr.alias(str(i)) for i, (_, column) in enumerate(found)]
+        self.task, rows = describe(frame, label, prediction, self.settings, needs, aliased)
+        self.keys: dict[str, list[str]] = {role: [] for role in keys}
+        for name, (role, column) in zip(self.task.segments, found, strict=True):
+            self.keys[role].append(name)
+            self.task.titles[name] = column.title
+        self.models = self.task.models
+        if not self.task.several and self.models[0].classes and self.models[0].name == "model 1":
+            self.models = [replace(self.models[0], name="model")]
+
+        self.rows = read(self.task, rows)
+        self.sample = self.rows.sample
+        if not self.sample.height:
+            raise EvalError("There are no rows to report on. Check the filters, and whether all rows were dropped.")
+        self.scored = bool(self.models[0].scores)
+        classes = self.sample.classes
+        self.binary = not self.task.multilabel and (
+            classes.has_positive or any(model.scores and not model.classes for model in self.models)
+        )
+        self.positive = classes.positive if self.binary else self.task.rules.positive
+        self.threshold_fault = next(filter(None, map(self.sample.threshold_fault, self.models)), None)
+        self.metrics = self._metrics(metric)
+        self.metric = self.metrics[0]
+        self._sweeps: dict[str, pl.DataFrame] = {}
+
+    def _metrics(self, primary: str | None) -> list[str]:
+        """The scorecard's metrics, the primary one first."""
+        view = self.sample.regrouped(self.sample.groups)
+        view.task = self.task  # a tally's own task knows of no scores
+        usual = [each.name for each in default_requests(view)]
+        costed = ["cost"] * (self.settings.costs is not None)
+        if primary is None:
+            primary = next(x for x in ("auc", "auc_macro", *costed, "accuracy", "f1_micro") if x in usual)
+        elif request(primary).metric.better is None:
+            raise EvalError(f"metric={primary!r} cannot rank models: it is best at neither end. Choose another.")
+        return list(dict.fromkeys([primary, *(name for name in costed if name in usual), *usual]))
+
+    @property
+    def threshold(self) -> float | None:
+        """The threshold that makes the decisions, if one does."""
+        model = self.models[0]
+        if model.predicts or self.threshold_fault or (model.classes and not self.task.multilabel):
+            return None
+        return 0.5 if self.settings.threshold is None else self.settings.threshold
+
+    @cached_property
+    def class_sizes(self) -> pl.DataFrame:
+        """`class, count, weight, share` in class order."""
+        sample = self.sample
+        rows, codes = sample.members("label") if self.task.multilabel else (slice(None), sample.label_codes)
+        count, weight = (
+            np.bincount(codes, None if x is None else x[rows], len(sample.classes.values))
+            for x in (sample.moment(0), sample.mass)
+        )
+        classes = pl.Series("class", sample.classes.values, self.task.rules.dtype)
+        share = weight / sample.groups.total(sample.mass)
+        return pl.DataFrame(
+            {"class": classes, "count": count.astype(int), "weight": weight * sample.unit, "share": share}
+        )
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.sample.groups.total(self.sample.moment(0))[0])
+
+    @cached_property
+    def one_class(self) -> bool:
+        """Whether the labels leave nothing to tell apart."""
+        present = self.class_sizes.filter(pl.col("count") > 0)["class"].to_list()
+        return not self.task.multilabel and (len(present) < 2 or (self.binary and self.positive not in present))
+
+    @cached_property
+    def scorecard(self) -> pl.DataFrame:
+        return self.each("metrics", metrics=self.metrics, ci=self.level)
+
+    def result(self, model: Model, metric: str) -> dict[str, Any]:
+        return self.scorecard.filter(model=model.name, metric=metric).row(0, named=True)
+
+    def excludes(self, model: Model, metric: str, value: float) -> bool:
+        """Whether a metric differs from a value, at the level that a search among all the models calls for."""
+        level = 1 - search_alpha(self.level) / len(self.models)
+        lower, upper = self.ask("metrics", model, metrics=metric, ci=level).select("lower", "upper").row(0)
+        return lower is not None and not lower <= value <= upper
+
+    @cached_property
+    def per_class(self) -> pl.DataFrame:
+        # Where no threshold is known any will do, since only the ranking columns are then read.
+        return self.each("per_class", ci=self.level, **{"threshold": 0} if self.threshold_fault else {})
+
+    @cached_property
+    def span(self) -> tuple[Any, ...]:
+        """The first and the last time, if any row has one."""
+        times = [self.time(name) for name in self.keys["time"]]
+        ends = self.rows.frame.lazy().select(first=times[0].min(), last=times[0].max()).collect() if times else None
+        return () if ends is None or ends["first"][0] is None else ends.row(0)
+
+    def time(self, name: str) -> pl.Expr:
+        """A time column on its own clock, with null where a number is not finite."""
+        column, dtype = pl.col(name), self.task.dtypes[name]
+        if dtype.is_numeric():
+            return pl.when(column.cast(pl.Float64).is_finite()).then(column.cast(pl.Float64))
+        return column.dt.replace_time_zone(None) if dtype == pl.Datetime else column
+
+    @cached_property
+    def ranked(self) -> list[Model]:
+        """The models by the primary metric, best first."""
+        values = {model.name: self.result(model, self.metric)["value"] for model in self.models}
+        return sorted(
+            self.models, key=lambda m: np.inf if values[m.name] is None else -sign(self.metric) * values[m.name]
+        )
+
+    @property
+    def best(self) -> Model:
+        return self.ranked[0]
+
+    def leaders(self, most: int) -> list[Model]:
+        """The best few models, in the order given."""
+        return [model for model in self.models if model in self.ranked[:most]]
+
+    def look(self, drawn: Sequence[Model]) -> charts.Look:
+        """Keeps each model's colour from chart to chart, while there are colours enough."""
+        return {"models": self.names if len(self.models) <= MAX_SERIES else [model.name for model in drawn]}
+
+    def sweep(self, model: Model) -> pl.DataFrame:
+        """The counts at enough of a model's thresholds to draw any curve by."""
+        if model.name not in self._sweeps:
+            self._sweeps[model.name] = self.ask("thresholds", model, metrics=(), max_points=charts.MAX_POINTS)
+        return self._sweeps[model.name]
+
+    def of(self, model: Model) -> str:
+        """For a title, where there is more than one model that it could be about."""
+        return f" of {model.name}" if len(self.models) > 1 else ""
+
+    @property
+    def names(self) -> list[str]:
+        return [model.name for model in self.models]
+
+    def title(self, column: str) -> str:
+        return self.task.titles[column]
+
+    def shared(self, method: str, **own: Any) -> dict[str, Any]:
+        """The user's keywords that a query takes, for the rows under their internal names."""
+        given = dict(vars(self.settings))
+        given |= {role: role if role in self.task.titles else None for role in ("weight", "cluster")}
+        given |= {"count": "count" if self.rows.counted else None, "positive": self.positive, "ci": None}
+        if not own.get("ci"):
+            given["cluster"] = None
+        return {name: x for name, x in given.items() if name in _OPTIONS[method].__optional_keys__} | own
+
+    def ask(
+        self, method: str, *models: Model, keys: Sequence[str] = (), where: pl.Expr | None = None, **own: Any
+    ) -> pl.DataFrame:
+        """A query about one model, or with `compare` two. `keys` are the other columns that it reads."""
+        columns: dict[str, Any] = {"score": [self.score(model) for model in models] if self.scored else None}
+        if models[0].predicts and "threshold" in _OPTIONS[method].__optional_keys__:
+            columns["prediction"] = [pl.col(model.decision).alias(model.name) for model in models]
+        rows = self.rows.of(models, keys)
+        query = getattr(Queries(rows if where is None else rows.filter(where)), method)
+        found: pl.DataFrame = query("label", **self.shared(method, **columns | own))
+        return found.drop("class") if self.binary and method != "per_class" and "class" in found else found
+
+    def each(self, method: str, models: Sequence[Model] | None = None, **own: Any) -> pl.DataFrame:
+        return pl.concat([self.ask(method, model, **own) for model in models or self.models], how="diagonal")
+
+    def score(self, model: Model) -> pl.Expr:
+        if model.classes is None:
+            return pl.col(model.scores[0]).alias(model.name)
+        fields = zip(model.scores, model.classes, strict=True)
+        return pl.struct(pl.col(column).alias(str(name)) for column, name in fields).alias(model.name)
+
+    def positive_score(self, model: Model) -> str:
+        return model.scores[model.classes.index(self.positive) if model.classes else 0]
+
+    def is_positive(self, column: str) -> pl.Expr:
+        dtype = self.task.rules.dtype
+        return pl.col(column).cast(dtype) == pl.lit(self.positive, dtype)
+
+    def decision(self, model: Model) -> pl.Expr:
+        """The predicted class, or in a binary task whether it is the positive one."""
+        if model.predicts:
+            return self.is_positive(model.decision) if self.binary else pl.col(model.decision)
+        if model.classes is None:
+            return self.task.decision(model)
+        if self.binary:
+            return self.task.decision(model) == model.classes.index(self.positive)
+        return pl.lit(pl.Series(model.classes, dtype=self.task.rules.dtype)).gather(self.task.decision(model))
+
+
+def sign(metric: str) -> int:
+    """1 if more of the metric is better, else -1."""
+    return -1 if request(metric).metric.better == "lower" else 1
+
+
+def _key_columns(finder: ColumnFinder, keys: Mapping[str, Columns | None]) -> list[tuple[str, Named]]:
+    found = []
+    for role, given in keys.items():
+        if given is not None:
+            columns = finder.many(given, role) if role == "segments" else [finder.one(given, role)]
+            require_distinct([column.title for column in columns], role)
+            found += [(role, column) for column in columns]
+    for role, column in found:
+        dtype = finder.dtype(column)
+        if role == "time" and not (dtype.is_numeric() or dtype in (pl.Date, pl.Datetime)):
+            raise EvalError(
+                f"The time column {column.title!r} holds {dtype}, not dates or numbers. Parse it with .str.to_date()."
+            )
+        if dtype.is_nested() or dtype == pl.Object:
+            raise EvalError(f"Column {column.title!r} in {role} holds {dtype}. Give a column of single values.")
+    return found

@@ -1,0 +1,58 @@
+"""A result frame as a table to read."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from polarseval.report import words
+from polarseval.report.model import Cell, Table
+
+Row: TypeAlias = Mapping[str, Any]
+Shown: TypeAlias = str | Callable[[Row], str | Cell]
+
+MOST_ROWS = 30
+
+
+def table(
+    name: str,
+    title: str,
+    frame: pl.DataFrame,
+    columns: Mapping[str, Shown],
+    note: str = "",
+    *,
+    labels: int = 1,
+    shown: pl.DataFrame | None = None,
+    muted: Callable[[Row], bool] = lambda row: False,
+) -> Table:
+    """`columns` maps each heading to a column or to a function of the row, and the first `labels` of them are words.
+
+    The table keeps all of `frame`, and shows the first rows of it, or of `shown`.
+    """
+    shown = frame if shown is None else shown
+    rows = shown.head(MOST_ROWS).to_dicts()
+    if shown.height > len(rows):
+        note = f"The first {len(rows)} of {shown.height:,} rows; the JSON report has all. {note}".strip()
+    cells = [[_cell(row, column, i < labels) for i, column in enumerate(columns.values())] for row in rows]
+    return Table(name, title, frame, list(columns), cells, note, labels, [i for i, x in enumerate(rows) if muted(x)])
+
+
+def estimate(
+    column: str = "value", prefix: str = "", form: Callable[[Any], str] = words.number
+) -> Callable[[Row], Cell]:
+    """A value with its interval, which is in the columns `<prefix>lower` and `<prefix>upper`."""
+    return lambda row: Cell(form(row[column]), words.interval(row.get(f"{prefix}lower"), row.get(f"{prefix}upper")))
+
+
+def counted(column: str) -> Callable[[Row], str]:
+    return lambda row: words.count(row[column])
+
+
+def _cell(row: Row, column: Shown, is_label: bool) -> Cell:
+    if not isinstance(column, str):
+        made = column(row)
+        return made if isinstance(made, Cell) else Cell(made)
+    value = row[column]
+    if is_label or not isinstance(value, int | float | None):
+        return Cell(words.name(value))
+    return Cell(words.count(value) if isinstance(value, int) else words.number(value))
