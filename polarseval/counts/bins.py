@@ -42,6 +42,10 @@ class BinSums:
         return self.read[self.bins.squared_error]
 
     @property
+    def squared_weights(self) -> Array:
+        return self.bins.mass.moment(2)
+
+    @property
     def total(self) -> Array:
         return self.sum(self.mass)
 

@@ -17,7 +17,7 @@ from polarseval.numeric.traced import Array, plain
 
 
 class Cells:
-    """The (group, label, prediction) cells of one model, in that order: the occupied ones, or all four of two classes."""
+    """The (group, label, prediction) cells of one model, in order: those occupied, or all four of two classes."""
 
     def __init__(self, sample: Sample, model: Model) -> None:
         self.sample = sample

@@ -77,6 +77,11 @@ class Reading:
         self.counts: dict[Count, Array] = {}
         self._views: dict[Hashable, Any] = {}
 
+    @classmethod
+    def of_power(cls, power: int) -> "Reading":
+        """The data's counts with every weight raised to a power."""
+        return cls(lambda count: count.moment(power))
+
     def __getitem__(self, count: Count) -> Array:
         if count not in self.counts:
             self.counts[count] = self._sums(count)

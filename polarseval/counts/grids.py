@@ -62,7 +62,7 @@ def against_rest(cells: Cells | Sets) -> ModelCounts:
     weighted = cells.sample.weighted
     moments = {}
     for power in range(MOMENTS + 1 if weighted else 1):
-        c = class_grid(cells, Reading(lambda count, power=power: count.moment(power)))  # type: ignore[misc]
+        c = class_grid(cells, Reading.of_power(power))
         moments[f"moment:{power}"] = np.stack([c.tn, c.fp, c.fn, c.tp], axis=1).ravel()
     cell = np.arange(len(moments["moment:0"]))
     frame = pl.DataFrame(

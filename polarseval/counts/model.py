@@ -43,16 +43,19 @@ class Target(Memo):
         self.sample = sample
         self.scores = scores
         self.hits = hits
-        self._rank = lambda: Ranked(sample, scores, hits, rows, traceable)
+        self.traceable = traceable
+        self.rows = rows
 
     @cached_property
     def ranked(self) -> Ranked:
-        return self._rank()
+        return Ranked(self.sample, self.scores, self.hits, self.rows, self.traceable)
 
-    def sweep(self, most: int | None = None) -> Sweep:
+    def sweep(self, most: Array | int | None = None) -> Sweep:
         """The sweep for ranking metrics: exact, or joined into at most so many steps a group."""
         exact = self.ranked.corners
-        return exact if most is None else self.once(most, lambda: exact.only(exact.landmarks(most)))
+        return (
+            exact if most is None else self.once(np.asarray(most).tobytes(), lambda: exact.only(exact.landmarks(most)))
+        )
 
     @cached_property
     def support(self) -> Count:

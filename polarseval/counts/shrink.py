@@ -4,6 +4,8 @@ The tally has the columns of the rows. Where values are merged it keeps the one 
 `rows` and the sums of the powers of the weight.
 """
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from polarseval.inputs.task import Needs, Task
@@ -24,8 +26,15 @@ def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     return shrink(task, rows.lazy()).collect()
 
 
-def shrink(task: Task, rows: pl.LazyFrame) -> pl.LazyFrame:
-    sums = [pl.len().cast(pl.Int64).alias("rows")]
+def shrink(
+    task: Task,
+    rows: pl.LazyFrame,
+    merge_scores: bool = False,
+    keys: Sequence[pl.Expr] = (),
+    sums: Sequence[pl.Expr] = (),
+) -> pl.LazyFrame:
+    """The tally, as a plan that streams. Scores are merged if the task reads only the decisions that they make."""
+    sums = [*sums, pl.len().cast(pl.Int64).alias("rows")]
     count = pl.col("count").cast(pl.Float64) if "count" in task.titles else None
     sums.append((pl.len().cast(pl.Float64) if count is None else count.sum()).alias("moment:0"))
     if "weight" in task.titles:
@@ -33,17 +42,21 @@ def shrink(task: Task, rows: pl.LazyFrame) -> pl.LazyFrame:
         for power in range(1, MOMENTS + 1 if task.settings.ci else 2):
             term = pl.col("weight").cast(pl.Float64) ** power
             sums.append((term if count is None else term * count).sum().alias(f"moment:{power}"))
-    kept = [_extreme(name) for name in _merged(task)]
-    return rows.group_by(_keys(task)).agg(*sums, *kept)
+    kept = [_extreme(name) for name in _merged(task, merge_scores)]
+    return rows.group_by(*_keys(task, merge_scores), *keys).agg(*sums, *kept)
 
 
-def _merged(task: Task) -> list[str]:
-    scores = [] if task.needs & Needs.SCORES else [name for model in task.models for name in model.scores]
+def _merged(task: Task, merge_scores: bool) -> list[str]:
+    scores = (
+        []
+        if task.needs & Needs.SCORES and not merge_scores
+        else [name for model in task.models for name in model.scores]
+    )
     return scores + [name for name in ("weight", "count") if name in task.titles]
 
 
-def _keys(task: Task) -> list[pl.Expr]:
-    merged = _merged(task)
+def _keys(task: Task, merge_scores: bool = False) -> list[pl.Expr]:
+    merged = _merged(task, merge_scores)
     keys = [pl.col(name) for name in task.titles if name not in merged]
     keys += [task.decision(model).alias(model.decision) for model in task.decided]
     for name in merged:

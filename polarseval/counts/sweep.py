@@ -1,6 +1,5 @@
 """The sweep: positives and negatives at each score, highest first. Every curve and ranking metric reads it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.ordering import Ordering, order
+from polarseval.counts.ordering import order
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.groups import Groups, Runs, differences
 from polarseval.numeric.traced import Array, take
@@ -21,7 +20,7 @@ class Steps:
     pos: Array
     neg: Array
     runs: Runs
-    mean_weight: Callable[[], Array]
+    sweep: "Sweep"
 
     @cached_property
     def tp(self) -> Array:
@@ -47,10 +46,15 @@ class Steps:
     def fpr(self) -> Array:
         return self.fp / self.negatives
 
+    @property
+    def mean_weight(self) -> Array:
+        sample = self.sweep.ranked.sample
+        return sample.groups.total(sample.mass) / sample.groups.total(sample.moment(0))
+
     @cached_property
     def row(self) -> Array:
         """The mass of an average row: ranks are counted in these, so that the scale of the weights does not matter."""
-        return self.runs.spread(self.mean_weight())
+        return self.runs.spread(self.mean_weight)
 
     @cached_property
     def _positives(self) -> Array:
@@ -77,18 +81,16 @@ class Ranked:
         self.sample = sample
         self.rows = rows
         self.hits = hits
-        self.dtype = scores.dtype
         self.groups = sample.groups if rows is None else Groups.of(sample.groups.ids[rows], sample.groups.size)
-        self._order = lambda with_rows: order(scores, hits, self.groups, with_rows)
-        self.ordering: Ordering = self._order(traceable or sample.mass is not None)
+        self.scores = scores
+        self.ordering = order(scores, hits, self.groups, with_rows=traceable or sample.mass is not None)
         self.stops = self.groups.lengths.cumsum()
 
     @cached_property
     def origins(self) -> Array:
         """The entry at each sorted position."""
-        rows = self.ordering.rows if self.ordering.rows is not None else self._order(True).rows
-        assert rows is not None
-        return rows
+        known = self.ordering.rows
+        return order(self.scores, self.hits, self.groups, with_rows=True).rows if known is None else known
 
     def sorted_moment(self, power: int) -> Array | None:
         moment = self.sample.moment(power)
@@ -120,6 +122,7 @@ class Sweep:
     """Counts between cuts. A cut is the sorted position of the last row of a step."""
 
     def __init__(self, ranked: Ranked, cuts: Array) -> None:
+        ranked.sample.dependents.append(self)
         self.ranked = ranked
         self.cuts = cuts
         self.size = len(cuts)
@@ -141,13 +144,7 @@ class Sweep:
         return self.steps_of(read[self.count])
 
     def steps_of(self, sums: Array) -> Steps:
-        sample = self.ranked.sample
-        return Steps(
-            take(sums, slice(self.size, None)),
-            take(sums, slice(self.size)),
-            self.runs,
-            lambda: sample.groups.total(sample.mass) / sample.groups.total(sample.moment(0)),
-        )
+        return Steps(take(sums, slice(self.size, None)), take(sums, slice(self.size)), self.runs, self)
 
     @cached_property
     def own(self) -> Steps:
@@ -183,22 +180,24 @@ class Sweep:
         """A coarser sweep that ends its steps where these do. They must include the last of each group."""
         return self if len(steps) == self.size else Sweep(self.ranked, self.cuts[steps])
 
-    def landmarks(self, most: int) -> Array:
+    def landmarks(self, most: int | Array) -> Array:
         """At most this many steps a group, 4 or more, that keep the shape of its curves.
 
         They stand on both sides of evenly spaced levels of each rate. The spacing is on the arcsine scale, which
         resolves the tails, where precision and rare errors are decided.
         """
         runs = self.runs
-        crowded = (runs.lengths > most).nonzero()[0]
-        if not len(crowded):
+        most = np.broadcast_to(most, runs.size)
+        crowded = runs.lengths > most
+        if not crowded.any():
             return np.arange(self.size)
-        levels = np.sin(np.linspace(0, np.pi / 2, (most - 2) // 4 + 2)[1:-1]) ** 2
-        keep = ~np.broadcast_to(runs.spread(runs.lengths > most), self.size)
+        keep = ~np.broadcast_to(runs.spread(crowded), self.size)
         keep[runs.starts] = keep[runs.stops - 1] = True
-        for counts in self.running:
-            at = self.reaching(counts, levels, crowded)
-            keep[at] = keep[np.maximum(at - 1, 0)] = True
+        for limit in np.unique(most[crowded]):
+            levels = np.sin(np.linspace(0, np.pi / 2, (limit - 2) // 4 + 2)[1:-1]) ** 2
+            for counts in self.running:
+                at = self.reaching(counts, levels, (crowded & (most == limit)).nonzero()[0])
+                keep[at] = keep[np.maximum(at - 1, 0)] = True
         return keep.nonzero()[0]
 
     def reaching(self, running: Array, shares: Array, groups: Array) -> Array:
@@ -237,8 +236,14 @@ class Sweep:
     def _owners(self) -> Groups:
         return Groups.of(np.tile(self.runs.ids, 2), self.runs.size)
 
+    @property
+    def class_sizes(self) -> Array:
+        """The effective number of negatives and of positives (2, groups)."""
+        mass, square = (self.runs.sum(self.count.moment(power).reshape(2, -1)) for power in (1, 2))
+        return mass**2 / square
+
     def _inflation(self) -> Array:
         """DeLong's n / (n - 1) for each class, under the root. A class of one row has no variance."""
-        mass, square = (self.runs.sum(self.count.moment(power).reshape(2, -1)) for power in (1, 2))
-        factor = np.where(mass**2 > square * (1 + 1e-9), 1 / np.sqrt(1 - square / mass**2), np.nan)
+        sizes = self.class_sizes
+        factor = np.where(sizes > 1 + 1e-9, np.sqrt(sizes / (sizes - 1)), np.nan)
         return np.repeat(factor.ravel(), np.tile(self.runs.lengths, 2))

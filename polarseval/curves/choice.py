@@ -45,7 +45,7 @@ def limits(given: Mapping[str, float] | None, option: str) -> dict[Metric, float
 
 @dataclass
 class Goal:
-    """A formula to maximise (`sign` 1) or minimise (-1), among the thresholds at which `sign * formula` meets each floor."""
+    """A formula to maximise (`sign` 1) or minimise (-1). Each floor is a formula, its sign and its limit."""
 
     formula: Formula
     sign: int

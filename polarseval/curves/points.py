@@ -38,7 +38,7 @@ class Points:
     @classmethod
     def at(cls, sweep: Sweep, thresholds: Sequence[float]) -> "Points":
         given, groups = np.array(thresholds, float), sweep.runs.size
-        dtype = sweep.ranked.dtype
+        dtype = sweep.ranked.scores.dtype
         compared = pl.Series(given).cast(dtype).cast(pl.Float64).to_numpy() if dtype.is_float() else given
         levels, level = np.unique(-compared, return_inverse=True)
         first_flagged = sweep.runs.ids * (len(levels) + 1) + levels.searchsorted(-sweep.thresholds)

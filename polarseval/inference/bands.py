@@ -69,7 +69,7 @@ class _Squares:
         if self.sample.clusters is not None:
             first, both, second = self._of_clusters(hits, misses)
         elif self.sample.weighted:
-            steps = self.sweep.steps(Reading(lambda count: count.moment(2)))
+            steps = self.sweep.steps(Reading.of_power(2))
             squares = self.points.pair_of(steps.tp, steps.fp)
             first, both, second = getattr(squares, hits), 0.0, getattr(squares, misses)
         else:

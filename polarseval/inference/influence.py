@@ -55,11 +55,11 @@ def spread(statistic: Statistic, sample: Sample) -> Spread:
 def effective_size(total: Statistic, sample: Sample) -> Array:
     """How many equal, independent units a sum of weights is worth (Kish, 1965)."""
     if sample.clusters is None:
-        squares = total(Reading(lambda count: count.moment(2)))
+        squares = total(Reading.of_power(2))
     else:
         sums, owners = _cluster_sums(_row_influence(slopes(total), sample), sample, sample.clusters)
         squares = owners.sum(sums**2)
-    return total(Reading()) ** 2 / squares
+    return np.where(squares > 0, total(Reading()) ** 2 / squares, 0.0)
 
 
 def _row_influence(found: dict[Count, Array], sample: Sample) -> Array:

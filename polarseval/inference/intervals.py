@@ -4,18 +4,22 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from polarseval.counts.count import Count, Members, Reading
+from polarseval.counts.count import Count, Members
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
 from polarseval.inference.influence import Spread, effective_size, spread
 from polarseval.inference.proportions import clopper_pearson, design_size, normal_quantile, t_quantile, wilson
+from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.traced import Array
 
 # A variance below this, relative to the squared value, is rounding.
 NEGLIGIBLE = 1e-26
+# Chosen by simulation: see benchmarks/coverage.py.
+UNSEEN_ROW = 0.2
 
 
 class Interval(NamedTuple):
@@ -36,35 +40,36 @@ class Estimate:
 
     @cached_property
     def spread(self) -> Spread:
-        found = spread(self.measure.statistic(smoothing_steps(self.measure)), self.sample)
+        found = spread(self.measure.statistic(self.smoothing), self.sample)
         found.variance = np.where(found.variance < NEGLIGIBLE * self.value**2, 0.0, found.variance)
         return found
 
+    @property
+    def smoothing(self) -> Array | None:
+        """How many steps to join each group's sweep into, so that its curves have a slope at each point."""
+        if not self.metric.pointwise:
+            return None
+        return 2 + 4 * 2 ** np.rint(np.log2(np.maximum(self.events, 1)) / 3).astype(int)
+
     @cached_property
     def events(self) -> Array:
-        """The effective number of observations that the metric rests on: trials, or rows of the rarer class."""
-        sample, measure = self.sample, self.measure
+        """The effective number of observations that the metric rests on: its trials, or the rows of the rarer class."""
+        sample, measure, classes = self.sample, self.measure, self.sample.classes
         if self.is_proportion:
             return effective_size(measure.statistic(formula=self.metric.trials), sample)
-        rows = Count(sample, lambda: Members(sample.groups))
-        size = effective_size(lambda read: read[rows], sample)
-        if self.metric.reads in (Reads.FORECAST, Reads.CLASS_RANKS, Reads.SET) or sample.task.multilabel:
-            return size
-        classes = sample.classes
-        if measure.target is None and (len(classes.values) > 2 and classes.rules.positive is None):
-            return size / len(classes.values)
-        name = next(
-            (each for each in (measure.target, classes.rules.positive, *classes.values) if each is not None), None
-        )
-        hits = sample.hits(name).to_numpy()
-        parts = [Count(sample, lambda flags=flags: Members(sample.groups, flags)) for flags in (hits, ~hits)]
-        return np.fmin(*(effective_size(lambda read, part=part: read[part], sample) for part in parts))
+        if self.metric.reads in (Reads.FORECAST, Reads.CLASS_RANKS) or sample.task.multilabel:
+            return _effective_rows(sample, None)
+        named = [name for name in (measure.target, classes.rules.positive) if name is not None]
+        if len(classes.values) > 2 and (measure.request.average or not named):
+            return _effective_rows(sample, None) / len(classes.values)
+        hits = sample.hits(next(iter(named or classes.values), None))
+        return np.minimum(_effective_rows(sample, hits), _effective_rows(sample, ~hits))
 
     @cached_property
     def trials(self) -> Array:
         """Of a proportion: the number of equal, independent trials that it is worth."""
         if self.sample.clusters is None and not self.sample.weighted:
-            return self.events
+            return np.where(self.events > 0, self.events, np.nan)
         return design_size(self.value, self.spread.variance, self.events)
 
     def interval(self, level: float, method: str = "auto") -> Interval:
@@ -89,31 +94,39 @@ class Estimate:
         lower, upper = lower.clip(*self.metric.range), upper.clip(*self.metric.range)
         # No data can show that there is no uncertainty.
         known = np.isfinite(self.value) & (upper - lower > 1e-13 * np.abs(self.value))
+        lower, upper = np.minimum(lower, self.value), np.maximum(upper, self.value)
         return Interval(np.where(known, lower, np.nan), np.where(known, upper, np.nan), method)
 
     def _bootstrap(self, level: float) -> tuple[Array, Array]:
         coarse, values = bootstrap.replicates(self.measure.statistic(bootstrap.STEPS), self.sample)
         lower, upper = bootstrap.percentiles(values + (self.value - coarse), level)
-        return np.minimum(lower - self._noise(), self.value), np.maximum(upper, self.value)
+        return np.where(upper > lower, lower - self._noise(), upper), upper
 
     def _delta(self, level: float) -> tuple[Array, Array]:
-        half = t_quantile(level, self.spread.dof) * np.sqrt(self.spread.variance)
-        return self.value - half, self.value + half
+        """From the influence function, with Student's t, on a scale that keeps within the metric's range."""
+        low, high = self.metric.range
+        value, variance, dof = self.value, self.spread.variance, self.spread.dof
+        if not np.isfinite(high - low):
+            half = t_quantile(level, dof) * np.sqrt(variance)
+            if np.isfinite(low):
+                return value * np.exp(-half / value), value * np.exp(half / value)
+            return value - half, value + half
+        # A few events easily miss the rare rows that move a metric most, so allow for part of one such row.
+        unseen = np.where(variance > 0, UNSEEN_ROW, 1) * (min(high - low, 1) / self.events) ** 2
+        unseen *= np.where(variance > 0, self.spread.units / self.sample.groups.total(self.sample.moment(0)), 1)
+        half = t_quantile(level, np.where(variance > 0, dof, self.events - 1)) * np.sqrt(variance + unseen)
+        rate = ((value - low) / (high - low)).clip(0, 1)
+        size = rate * (1 - rate) * (normal_quantile(level) * (high - low) / half) ** 2
+        lower, upper = wilson(rate, np.where((rate * (1 - rate) < 1e-13) & (half > 0), self.events, size), level)
+        return low + lower * (high - low) - self._noise(), low + upper * (high - low)
 
     def _noise(self) -> Array | float:
         noise = self.metric.noise
-        if noise is None:
-            return 0.0
-        squares = Reading(lambda count: count.moment(2))
-        return self.measure.statistic(formula=lambda bins: noise(bins, bins.bins.sums(squares)))(
-            self.measure.counts.reading
-        )
+        return 0.0 if noise is None else self.measure.statistic(formula=noise)(self.measure.counts.reading)
 
 
-def smoothing_steps(measure: Measure) -> int | None:
-    """How many steps to join a sweep into, so that a curve has a slope at each point. None leaves it exact."""
-    sample = measure.counts.sample
-    if not measure.metric.pointwise:
-        return None
-    rows = sample.groups.total(sample.moment(0))
-    return 6 + 4 * int(np.median(rows) ** (1 / 3) * 1.5) if len(rows) else None
+def _effective_rows(sample: Sample, among: pl.Series | None) -> Array:
+    if sample.mass is None and sample.clusters is None and sample.groups.size == 1:
+        return np.array([sample.height if among is None else among.sum()], float)
+    rows = Count(sample, lambda: Members(sample.groups, None if among is None else among.to_numpy()))
+    return effective_size(lambda read: read[rows], sample)

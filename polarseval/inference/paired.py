@@ -8,13 +8,14 @@ from polarseval.counts.count import Members, Statistic
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
 from polarseval.inference.influence import slopes, spread
-from polarseval.inference.intervals import smoothing_steps
+from polarseval.inference.intervals import Estimate
 from polarseval.inference.proportions import normal_quantile, t_quantile
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.traced import Array
 
 TESTS = ("auto", "delong", "mcnemar", "wald", "bootstrap")
+NORMAL_EVENTS = 30
 
 
 class Comparison(NamedTuple):
@@ -28,9 +29,11 @@ class Comparison(NamedTuple):
 
 def compare(a: Measure, b: Measure, test: str, level: float) -> Comparison:
     sample, request = a.counts.sample, a.request
-    difference = a.value() - b.value()
+    first = Estimate(a)
+    difference = first.value - b.value()
     by_rows = request.name in ("accuracy", "error_rate") and not sample.task.multilabel
     independent = sample.clusters is None and _weighs_alike(sample)
+    as_defined = independent and test == "delong"
     if test == "auto":
         test = "mcnemar" if by_rows and independent else "delong" if request.name in ("auc", "gini") else "wald"
     if test == "mcnemar":
@@ -42,13 +45,15 @@ def compare(a: Measure, b: Measure, test: str, level: float) -> Comparison:
     if test == "bootstrap":
         lower, upper, statistic, p_value = _bootstrap(_gap(a, b, bootstrap.STEPS), difference, sample, level)
     else:
-        found = spread(_gap(a, b, smoothing_steps(a)), sample)
-        # DeLong's test is defined with the normal distribution; weights and clusters are beyond its definition.
-        dof = np.full(len(difference), np.inf) if test == "delong" and independent else found.dof
+        found = spread(_gap(a, b, first.smoothing), sample)
+        dof = found.dof
+        if test == "delong" and independent:
+            # The test is defined with the normal distribution, which rejects too often when a class has few rows.
+            dof = np.where(as_defined | (first.events >= NORMAL_EVENTS), np.inf, dof)
         lower, upper, statistic, p_value = t_test(difference, np.sqrt(found.variance), dof, level)
     # Where no row tells the models apart there is no evidence of a difference, and no measure of one either.
-    flat = ~(upper - lower > 1e-13 * np.abs(a.value()))
-    p_value = np.where(flat, np.where(np.abs(difference) <= 1e-13 * np.abs(a.value()), 1.0, np.nan), p_value)
+    flat = ~(upper - lower > 1e-13 * np.abs(first.value))
+    p_value = np.where(flat, np.where(np.abs(difference) <= 1e-13 * np.abs(first.value), 1.0, np.nan), p_value)
     lower, upper, statistic = (np.where(flat, np.nan, x) for x in (lower, upper, statistic))
     return Comparison(difference, lower, upper, statistic, p_value, test)
 
@@ -71,7 +76,7 @@ def holm(p_values: Array) -> Array:
     return adjusted
 
 
-def _gap(a: Measure, b: Measure, most_steps: int | None) -> Statistic:
+def _gap(a: Measure, b: Measure, most_steps: Array | int | None) -> Statistic:
     first, second = a.statistic(most_steps), b.statistic(most_steps)
     return lambda read: first(read) - second(read)
 

@@ -35,8 +35,7 @@ def clopper_pearson(rate: Array, size: Array, level: float) -> tuple[Array, Arra
 def design_size(rate: Array, variance: Array, kish: Array) -> Array:
     """The number of equal, independent trials that would give this variance. At a rate of 0 or 1, Kish's."""
     size = rate * (1 - rate) / variance
-    # Few hits, or few misses, say little about how their weights and clusters vary: Kish's size then counts for more.
-    trust = kish * np.minimum(rate, 1 - rate) / (kish * np.minimum(rate, 1 - rate) + 5)
-    return np.where(
-        (variance > 0) & (size > 0), 1 / (trust / size + (1 - trust) / kish), np.where(np.isnan(variance), np.nan, kish)
-    )
+    # A few hits, or misses, say little about how their weights and clusters vary, so Kish's size may lower the size.
+    doubt = 1 / (1 + size * np.minimum(rate, 1 - rate) / 10)
+    blended = size * (kish / size).clip(0.7, 1) ** doubt
+    return np.where((variance > 0) & (size > 0), blended, np.where(np.isnan(variance), np.nan, kish))

@@ -96,8 +96,7 @@ def against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array,
         misses = size - hits
         tail = np.where(difference > 0, betainc(hits, misses + 1, pooled), betainc(misses, hits + 1, 1 - pooled))
     else:
-        dof = np.fmax(parts.spread.dof, 1)
-        tail = stdtr(np.minimum(dof, events - 1), -np.abs(difference) / np.sqrt(variance))
+        tail = stdtr(events - 1, -np.abs(difference) / np.sqrt(variance))
     return difference, np.where(difference == 0, 1.0, np.where(variance > 0, np.minimum(2 * tail, 1), np.nan))
 
 

@@ -10,7 +10,10 @@ from polarseval.inputs.task import Task
 from polarseval.numeric.codes import largest_unsigned
 
 SUM_TOLERANCE = 0.01
-_ONE = {pl.Float64(): int(np.float64(1).view("u8")), pl.Float32(): int(np.float32(1).view("u4"))}
+_ONE: dict[pl.DataType, int] = {
+    pl.Float64(): int(np.float64(1).view("u8")),
+    pl.Float32(): int(np.float32(1).view("u4")),
+}
 
 
 def usable_rows(task: Task, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]:
@@ -21,8 +24,8 @@ def usable_rows(task: Task, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]
     for model in task.models:
         if model.length and len(odd := (lengths := rows[model.length]).filter(lengths != len(model.scores))):
             raise EvalError(
-                f"Column {task.titles[model.length]!r} has lists of {listing(odd.unique().sort())} scores, but classes= "
-                f"names {len(model.scores)}. Give one score for each class."
+                f"Column {task.titles[model.length]!r} has lists of {listing(odd.unique().sort())} scores, "
+                f"but classes= names {len(model.scores)}. Give one score for each class."
             )
     scores = {name for model in task.models for name in model.scores}
     probabilities = set()

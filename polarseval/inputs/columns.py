@@ -1,13 +1,14 @@
 """Column arguments (names, expressions, selectors, lists) as expressions over one frame."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
 from polarseval.errors import EvalError, listing, unknown
 
 Frame = pl.DataFrame | pl.LazyFrame
+FrameT = TypeVar("FrameT", pl.DataFrame, pl.LazyFrame)
 
 
 class Named(NamedTuple):
@@ -49,14 +50,6 @@ class ColumnFinder:
             return self.frame.to_series(column.source).dtype
         return self.frame.lazy().select(column.expr).collect_schema().dtypes()[0]
 
-    def select(self, columns: Mapping[str, Named]) -> Frame:
-        """The frame of just these columns, under the given internal names."""
-        if isinstance(self.frame, pl.DataFrame):
-            positions = {name: column.source for name, column in columns.items() if isinstance(column.source, int)}
-            if len(positions) == len(columns):
-                return pl.DataFrame([self.frame.to_series(at).alias(name) for name, at in positions.items()])
-        return self.frame.select(**{name: column.expr for name, column in columns.items()})
-
     def _expand(self, expr: pl.Expr, role: str) -> list[Named]:
         for name in expr.meta.root_names():
             self.many(name, role)
@@ -68,6 +61,15 @@ class ColumnFinder:
         if len(titles) == 1:
             return [Named(titles[0], expr)]
         return [Named(title, pl.struct(expr).struct[i]) for i, title in enumerate(titles)]
+
+
+def select(frame: FrameT, columns: Mapping[str, Named]) -> FrameT:
+    """The frame of just these columns, under the given internal names."""
+    if isinstance(frame, pl.DataFrame):
+        positions = {name: column.source for name, column in columns.items() if isinstance(column.source, int)}
+        if len(positions) == len(columns):
+            return pl.DataFrame([frame.to_series(at).alias(name) for name, at in positions.items()])
+    return frame.select(**{name: column.expr for name, column in columns.items()})
 
 
 def is_several(columns: Any) -> bool:

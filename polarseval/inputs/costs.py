@@ -25,7 +25,8 @@ def by_outcome(costs: Costs | None) -> bool:
         if all(key in OUTCOMES for key in costs):
             return True
     raise EvalError(
-        f'costs={costs!r} is not understood. Give finite numbers as {{"fn": 4, "fp": 1}} or {{(label, prediction): cost}}.'
+        f"costs={costs!r} is not understood. "
+        f'Give finite numbers as {{"fn": 4, "fp": 1}} or {{(label, prediction): cost}}.'
     )
 
 
@@ -63,7 +64,8 @@ class Prices:
         others = {*self.classes.values, *(name for key in self.cells for name in key)} - {positive}
         if len(others) > 1:
             raise EvalError(
-                f'One class against the rest has no cell for each of {listing(sorted(others))}. Give costs as {{"fn": ..., "fp": ...}}.'
+                f"One class against the rest has no cell for each of {listing(sorted(others))}. "
+                'Give costs as {"fn": ..., "fp": ...}.'
             )
         return outcome_costs(self.cells, positive, next(iter(others), None))
 

@@ -36,7 +36,7 @@ class Sample:
         self.dependents: list[object] = []
 
     def release(self) -> None:
-        """Empty what was built on these rows. Its parts refer to each other, so it would wait for the cycle collector."""
+        """Empty what was built on these rows: its parts refer to each other, so it would outlive the call."""
         while self.dependents:
             vars(self.dependents.pop()).clear()
 
@@ -68,7 +68,7 @@ class Sample:
         return self._moments[power]
 
     def _moment(self, power: int) -> Array | None:
-        if f"moment:{power}" in self.rows.columns:
+        if "moment:0" in self.rows.columns:
             return self.numbers(f"moment:{power}") / self.unit**power
         count = self.numbers("count") if "count" in self.task.titles else None
         if power == 0:
@@ -138,7 +138,8 @@ class Sample:
             return pl.Series(np.zeros(self.height, bool))
         if column.dtype == pl.Boolean:
             return column if value else ~column
-        return column == value
+        matches: pl.Series = column == value
+        return matches
 
     def members(self, name: str) -> tuple[Array, Array]:
         """The (row, class position) pairs of a multilabel column."""

@@ -10,7 +10,7 @@ import polars as pl
 
 from polarseval.errors import EvalError, listing
 from polarseval.inputs.classes import ClassRules
-from polarseval.inputs.columns import ColumnFinder, Frame, Named, is_several, require_distinct
+from polarseval.inputs.columns import ColumnFinder, Frame, FrameT, Named, is_several, require_distinct, select
 from polarseval.inputs.options import Column, Columns, Settings
 
 
@@ -75,8 +75,8 @@ class Task:
 
 
 def describe(
-    frame: Frame, label: Column, prediction: Columns | None, settings: Settings, needs: Needs, segments: Any = ()
-) -> tuple[Task, Frame]:
+    frame: FrameT, label: Column, prediction: Columns | None, settings: Settings, needs: Needs, segments: Any = ()
+) -> tuple[Task, FrameT]:
     """The task, and the frame of just its columns under internal names."""
     finder = ColumnFinder(frame)
     prediction, score = _sources(finder, prediction, settings, needs)
@@ -113,7 +113,7 @@ def describe(
         models.append(model)
     require_distinct([model.name for model in models], "the models")
 
-    keys = {}
+    keys: dict[str, dict[str, Named]] = {}
     for role, given in (("by", settings.by), ("segments", segments)):
         found = [] if given is None else finder.many(given, role)
         require_distinct([column.title for column in found], role)
@@ -124,7 +124,7 @@ def describe(
             found_one = finder.one(given, role)
             columns[role] = found_one if role == "cluster" else numeric(finder, found_one, role)
 
-    rows = finder.select(columns)
+    rows = select(frame, columns)
     titles = {name: column.title for name, column in columns.items()}
     schema = dict(
         zip(columns, rows.dtypes if isinstance(rows, pl.DataFrame) else rows.collect_schema().dtypes(), strict=True)
@@ -135,7 +135,7 @@ def describe(
 
 
 def default_needs(frame: Frame, prediction: Columns | None, settings: Settings) -> Needs:
-    """All that the arguments supply. With neither predictions nor scores named, the column `score` counts if it exists."""
+    """All that the arguments supply. With no predictions or scores named, a column `score` counts."""
     scored = settings.score is not None or (prediction is None and "score" in ColumnFinder(frame).names)
     return Needs.DECISIONS | Needs.SCORES if scored else Needs.DECISIONS
 
@@ -186,9 +186,7 @@ def _score_columns(
     if rules.closed and (outside := [name for name in named if name not in rules.declared]):
         raise EvalError(f"There are scores for {listing(outside)}, which classes= lacks. Add them to it.")
     if rules.positive is not None and rules.positive not in named:
-        raise EvalError(
-            f"positive={rules.positive!r} is none of the scored classes {listing(named)}. Choose one of them."
-        )
+        raise EvalError(f"positive={rules.positive!r} is none of the scored classes {listing(named)}. Choose one.")
     model.classes = [name for name in rules.arrange(set(named)) if name in named]
     model.scores = [f"{prefix}:{i}" for i in range(len(named))]
     pairs = zip(model.scores, model.classes, strict=True)

@@ -53,7 +53,8 @@ class Ratings:
             totals = np.bincount(slot, (mass / np.maximum(raters, 1) if by_item else mass)[item], len(used))
             return Groups.of(used // classes, groups.size).sum(totals**2)
 
-        return cls(*(groups.sum(mass * x) for x in (1, raters, agreeing, agreeing * raters)), squared_totals)
+        sums = [groups.sum(mass * x) for x in (1, raters, agreeing, agreeing * raters)]
+        return cls(sums[0], sums[1], sums[2], sums[3], squared_totals)
 
 
 def fleiss_kappa(r: Ratings) -> Array:

@@ -51,7 +51,7 @@ class Metric:
     zero_if_undefined: bool = False
     # Whether it hangs on one point of a curve, whose slope an interval must take from the neighbourhood.
     pointwise: bool = False
-    # How far noise alone lifts it from 0, from the same counts and those of the squared weights.
+    # How far noise alone tends to lift it, from the same counts. Intervals reach that much further down.
     noise: Callable[..., Any] | None = None
 
     @property

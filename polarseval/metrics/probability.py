@@ -38,9 +38,9 @@ def quadratic_loss(f: Forecast) -> Array:
     return f.squared_error
 
 
-def _bin_noise(b: BinSums, squares: BinSums) -> Array:
+def _bin_noise(b: BinSums) -> Array:
     """The standard deviation of each bin's observed - expected, if it is calibrated."""
-    return np.sqrt(squares.mass * (b.expected / b.mass) * np.abs(1 - b.expected / b.mass))
+    return np.sqrt(b.squared_weights * (b.expected / b.mass) * np.abs(1 - b.expected / b.mass))
 
 
 @metric(
@@ -48,7 +48,7 @@ def _bin_noise(b: BinSums, squares: BinSums) -> Array:
     "mean over bins, by size, of |observed rate - mean probability|",
     "Naeini, Cooper and Hauskrecht (2015)",
     better="lower",
-    noise=lambda b, squares: HALF_NORMAL_MEAN * b.sum(_bin_noise(b, squares)) / b.total,
+    noise=lambda b: HALF_NORMAL_MEAN * b.sum(_bin_noise(b)) / b.total,
 )
 def ece(b: BinSums) -> Array:
     """By how much does a stated probability miss the observed rate, on average?"""
@@ -60,7 +60,7 @@ def ece(b: BinSums) -> Array:
     "largest |observed rate - mean probability| of a bin",
     "Naeini, Cooper and Hauskrecht (2015)",
     better="lower",
-    noise=lambda b, squares: 2 * b.max(_bin_noise(b, squares) / b.mass),
+    noise=lambda b: 2 * b.max(_bin_noise(b) / b.mass),
 )
 def mce(b: BinSums) -> Array:
     """By how much does a stated probability miss the observed rate, at worst?"""
@@ -87,9 +87,9 @@ def observed_expected(b: BinSums) -> Array:
     return b.sum(b.observed) / b.sum(b.expected)
 
 
-def _block_noise(b: BinSums, squares: BinSums) -> Array:
-    """What fitting a rate to each block gains by chance."""
-    return b.sum(_bin_noise(b, squares) ** 2 / b.mass) / b.total
+def _block_noise(b: BinSums) -> Array:
+    """What fitting a rate to each block gains by chance, doubled because the blocks are fitted too."""
+    return 2 * b.sum(_bin_noise(b) ** 2 / b.mass) / b.total
 
 
 @metric(Reads.BLOCKS, "Brier score - that of the isotonic fit", CORP, better="lower", noise=_block_noise)

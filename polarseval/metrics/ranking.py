@@ -31,7 +31,12 @@ def gini(s: Steps) -> Array:
     return 2 * auc(s) - 1
 
 
-@metric(STEPS, "largest |TPR - FPR| over the thresholds", "Smirnov (1939)")
+def _luck_of_the_maximum(s: Steps) -> Array:
+    """The rate is Chernoff's (1964); the factor comes from simulation."""
+    return 0.35 * (1 / s.sweep.class_sizes).sum(axis=0) ** (2 / 3)
+
+
+@metric(STEPS, "largest |TPR - FPR| over the thresholds", "Smirnov (1939)", noise=_luck_of_the_maximum)
 def ks(s: Steps) -> Array:
     """How far apart are the score distributions of the two classes?"""
     return s.max(np.abs(s.tpr - s.fpr))
@@ -78,7 +83,7 @@ def precision_at_k(s: Steps, *, k: int | None) -> Array:
     """If only the top k rows can be followed up, what share of them is positive?"""
     positives, negatives = s.runs.last(s.tp), s.runs.last(s.fp)
     found = np.where(positives > 0, recall_at_k(s, k=k), 0.0) * positives
-    return found / np.minimum(_required(k) * s.mean_weight(), positives + negatives)
+    return found / np.minimum(_required(k) * s.mean_weight, positives + negatives)
 
 
 @metric(
@@ -99,7 +104,7 @@ def ndcg(s: Steps, *, k: int | None) -> Array:
     """How near the top are the positives, the first ranks (up to k, if given) counting most?"""
     last, size, top = (s.tp + s.fp) / s.row, (s.pos + s.neg) / s.row, k or np.inf
     discount = (_discounted(clip(last, 0, top)) - _discounted(clip(last - size, 0, top))) / size
-    positives = s.runs.last(s.tp) / s.mean_weight()
+    positives = s.runs.last(s.tp) / s.mean_weight
     return s.mean(np.where(size > 0, discount, 0.0)) * positives / _discounted(clip(positives, 0, top))
 
 

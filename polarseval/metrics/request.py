@@ -11,6 +11,10 @@ from polarseval.inputs.task import Needs
 from polarseval.metrics import METRICS
 from polarseval.metrics.declare import Metric
 
+RANKING_DEFAULTS = ["auc", "average_precision"]
+LOSS_DEFAULTS = ["log_loss", "brier"]
+SCORE_DEFAULTS = RANKING_DEFAULTS + LOSS_DEFAULTS
+
 
 class Request(NamedTuple):
     """A metric, for the positive class or the whole table, or averaged over the classes."""
@@ -65,7 +69,7 @@ def default_requests(sample: Sample) -> list[Request]:
             names += ["accuracy", "balanced_accuracy", *rates, "kappa", "mcc"]
         names += ["cost"] * (task.settings.costs is not None and not task.multilabel)
     if task.needs & Needs.SCORES:
-        names += [f"auc{mean}", f"average_precision{mean}"]
+        names += [name + mean for name in RANKING_DEFAULTS]
         if not task.multilabel and not any(sample.probability_fault(model) for model in task.models):
-            names += ["log_loss", "brier"]
+            names += LOSS_DEFAULTS
     return requests(names)

@@ -14,6 +14,7 @@ from polarseval.counts.model import ModelCounts, Target
 from polarseval.counts.sets import Sets
 from polarseval.counts.tables import Margins, Pair
 from polarseval.errors import EvalError
+from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Metric, Reads
 from polarseval.metrics.label import class_mean, occurs
 from polarseval.metrics.request import Request
@@ -42,9 +43,15 @@ class Measure:
         return self.request.metric
 
     def value(self) -> Array:
-        return self.statistic()(self.counts.reading)
+        statistic, rows, exact = self.statistic(), self.counts.sample.rows, f"exact:{self.request.name}"
+        # A streamed tally has merged its scores, and brings the values worked out before that.
+        return (
+            rows[exact].head(1).to_numpy() if rows.height and exact in rows.columns else statistic(self.counts.reading)
+        )
 
-    def statistic(self, most_steps: int | None = None, formula: Callable[..., Array] | None = None) -> Statistic:
+    def statistic(
+        self, most_steps: Array | int | None = None, formula: Callable[..., Array] | None = None
+    ) -> Statistic:
         """The metric, or another formula over the same counts. `most_steps` coarsens sweeps."""
         formula = formula or bound(self.metric, self.counts)
         reads = self.metric.reads
@@ -68,8 +75,7 @@ class Measure:
         if isinstance(cells, Sets):
             if metric.reads is Reads.SET or average == "samples":
                 values = formula(cells.rows)
-                values = np.where(np.isfinite(values), values, 0.0 if metric.zero_if_undefined else np.nan)
-                return mean_of(sample, lambda rows: values[rows])
+                return _mean_of_defined(sample, np.nan_to_num(values) if metric.zero_if_undefined else values)
             whole = metric.name == "f1_macro_harmonic"
             self._require(
                 average or whole or sample.task.rules.positive is not None or self.target is not None,
@@ -111,7 +117,7 @@ class Measure:
         target = counts.target()
         return mean_of(sample, lambda rows: formula(target.forecast(rows)))
 
-    def _of_scores(self, formula: Callable[..., Array], most_steps: int | None) -> Statistic:
+    def _of_scores(self, formula: Callable[..., Array], most_steps: Array | int | None) -> Statistic:
         counts, average, reads = self.counts, self.request.average, self.metric.reads
         sample, settings = counts.sample, counts.sample.settings
 
@@ -147,16 +153,23 @@ class Measure:
         return _class_mean([(of(target), target.support) for target in targets], weighted=average == "weighted")
 
     def _within_rows(self, formula: Callable[..., Array]) -> Statistic:
-        """The mean over rows of the metric of each row's own classes. Rows for which it is undefined are left out."""
+        """The mean over rows of the metric of each row's own classes."""
         sample, stacked = self.counts.sample, self.counts.stacked
         rows = np.tile(np.arange(sample.height), len(self.counts.model.scores))
         pairs = sample.unweighted(Groups.of(rows, sample.height))
         values = (
             formula(Target(pairs, stacked.scores, stacked.hits, False).sweep().own) if sample.height else rows * 1.0
         )
-        defined = np.isfinite(values)
-        top, bottom = (mean_of(sample, each.__getitem__) for each in (np.where(defined, values, 0.0), defined * 1.0))
-        return lambda read: top(read) / bottom(read)
+        return _mean_of_defined(sample, values)
+
+
+def _mean_of_defined(sample: Sample, values: Array) -> Statistic:
+    """The mean of a value for each row, over the rows that have one."""
+    defined = np.isfinite(values)
+    if defined.all():
+        return mean_of(sample, values.__getitem__)
+    top, bottom = (mean_of(sample, each.__getitem__) for each in (np.where(defined, values, 0.0), defined * 1.0))
+    return lambda read: top(read) / bottom(read)
 
 
 def _pooled(table: Margins) -> Pair:

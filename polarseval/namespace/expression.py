@@ -182,7 +182,7 @@ class ExprEval:
             return pl.Series(values, nan_to_null=True)
 
         return (
-            pl.struct(**columns)
+            pl.struct(column.alias(role) for role, column in columns.items())
             .implode()
             .map_batches(evaluate, return_dtype=pl.Float64, is_elementwise=True)
             .alias(name)

@@ -1,7 +1,6 @@
 """Sums within groups along the last axis of an array. Earlier axes hold replicates."""
 
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -51,7 +50,7 @@ class Groups:
 
     def _sum(self, x: Array) -> Array:
         if self.size == 1:
-            return cast(Array, x.sum(axis=-1, keepdims=True, dtype=float))
+            return x.sum(axis=-1, keepdims=True, dtype=float)
         if x.ndim == 1:
             return np.bincount(self.ids, x, self.size).astype(float, copy=False)
         ids = np.arange(len(x))[:, None] * self.size + self.ids
@@ -82,7 +81,7 @@ class Runs(Groups):
         """Cumulative sums that start again in each group."""
 
         def transpose(gradient: Array) -> Array:
-            return cast(Array, self._spread(self._sum(gradient)) - self._running(gradient) + gradient)
+            return self._spread(self._sum(gradient)) - self._running(gradient) + gradient
 
         return linear(x, self._running, transpose)
 
@@ -94,13 +93,13 @@ class Runs(Groups):
         if not self.length:
             return self.sum(x) * np.nan
         if plain(x) is x:
-            return cast(Array, np.fmax.reduceat(x, self.starts, axis=-1))
+            return np.fmax.reduceat(x, self.starts, axis=-1)
         return take(x, self.first(plain(x) == self.spread(self.max(plain(x)))))
 
     def first(self, flags: Array) -> Array:
         """The position of each group's first flagged entry, or of its last entry if none is flagged."""
         positions = np.where(flags, np.arange(self.length), self.length)
-        return cast(Array, np.minimum(np.minimum.reduceat(positions, self.starts, axis=-1), self.stops - 1))
+        return np.minimum(np.minimum.reduceat(positions, self.starts, axis=-1), self.stops - 1)
 
     def _running(self, x: Array) -> Array:
         if self.size <= 1:
@@ -109,7 +108,7 @@ class Runs(Groups):
             return self._restarted(x)
         # On a common scale, so that a heavy group does not swamp the digits of a light one. Powers of two are exact.
         scale = self._spread(np.ldexp(1.0, np.frexp(self._sum(np.abs(x)))[1]))
-        return cast(Array, self._restarted(x / scale) * scale)
+        return self._restarted(x / scale) * scale
 
     def _restarted(self, x: Array) -> Array:
         sums = x.cumsum(axis=-1)

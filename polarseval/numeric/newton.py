@@ -27,12 +27,26 @@ class Solution(NamedTuple):
     converged: NDArray[np.bool_]
 
 
+def standardised(information: Floats) -> tuple[Floats, Floats]:
+    """The information with 1 on its diagonal, and the factors that made it so."""
+    diagonal = np.diagonal(information, axis1=-2, axis2=-1)
+    scale = 1 / np.sqrt(np.where(diagonal > 1e-300, diagonal, np.inf))
+    factors = scale[..., :, None] * scale[..., None, :]
+    return information * factors, factors
+
+
+def inverse(information: Floats) -> Floats:
+    """The pseudo-inverse, standardised so that the units of a term do not decide whether it counts."""
+    matrix, factors = standardised(information)
+    return np.linalg.pinv(matrix, hermitian=True) * factors
+
+
 def maximise(derivatives: Callable[[Floats], Derivatives], start: Floats, tolerance: float = TOLERANCE) -> Solution:
     """Climb from `start` (problems, terms), halving any step that loses likelihood."""
     point, here = start, derivatives(start)
     reach = np.ones(len(start))
     for _ in range(MAX_STEPS):
-        step = (np.linalg.pinv(here.information, hermitian=True) @ here.gradient[..., None])[..., 0]
+        step = (inverse(here.information) @ here.gradient[..., None])[..., 0]
         converged = (step * here.gradient).sum(axis=1) <= tolerance
         if converged.all():
             return Solution(point + step, here, converged)

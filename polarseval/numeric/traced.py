@@ -6,14 +6,14 @@ formula gives every metric a standard error without a second formula to keep in 
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-# Formulas cannot tell a Traced from the array it wraps, so both go by this name.
-Array: TypeAlias = NDArray[Any]
+# An array, or a Traced, which formulas cannot tell from one.
+Array: TypeAlias = NDArray[Any] | Any
 Pull: TypeAlias = Callable[[Array], Array]
 
 # For each argument of an operation: (gradient of the result, the result, *arguments) -> gradient of that argument.
@@ -63,17 +63,17 @@ def _apply(operation: Callable[..., Array], arguments: Sequence[Any]) -> Any:
 
 
 def leaf(value: Array) -> Array:
-    return cast(Array, Traced(value))
+    return Traced(value)
 
 
 def plain(x: Any) -> Array:
     """The numbers alone: what is computed from them counts as constant."""
-    return cast(Array, x.value if isinstance(x, Traced) else x)
+    return x.value if isinstance(x, Traced) else x
 
 
 def linear(x: Any, forward: Pull, backward: Pull) -> Array:
     """Apply a linear map, given with its transpose."""
-    return cast(Array, Traced(forward(x.value), [(x, backward)])) if isinstance(x, Traced) else forward(x)
+    return Traced(forward(x.value), [(x, backward)]) if isinstance(x, Traced) else forward(x)
 
 
 def take(x: Array, index: Array | slice) -> Array:
@@ -88,7 +88,7 @@ def take(x: Array, index: Array | slice) -> Array:
 
 
 def clip(x: Array, low: float, high: float) -> Array:
-    return cast(Array, np.minimum(np.maximum(x, low), high))
+    return np.minimum(np.maximum(x, low), high)
 
 
 def gradients(result: Any, leaves: Sequence[Any]) -> list[Array]:

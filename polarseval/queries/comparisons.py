@@ -13,7 +13,6 @@ from polarseval.inference import paired
 from polarseval.inference.fairness import CRITERIA, MAX_GROUPS, disparities
 from polarseval.inference.intervals import Estimate
 from polarseval.inference.segments import Split, against_rest, divide, is_reliable, spell
-from polarseval.inputs.columns import Frame
 from polarseval.inputs.options import Column, Columns, FairnessOptions, MetricOptions, Settings
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, Task, default_needs, describe
@@ -80,8 +79,7 @@ class ComparisonQueries(Base[FrameT]):
             | floats("difference", "lower", "upper", "statistic", "p_value", "p_adjusted")
             | texts("test")
         )
-        result: FrameT = run(task, rows, schema, compute)
-        return result
+        return run(task, rows, schema, compute)
 
     def segments(
         self,
@@ -130,8 +128,7 @@ class ComparisonQueries(Base[FrameT]):
 
         schema = texts(*["model"] * task.several, "column", "segment") | {"count": pl.Int64(), "positives": pl.Int64()}
         schema |= floats("value", "lower", "upper", "difference", "p_adjusted") | {"reliable": pl.Boolean()}
-        result: FrameT = run(task, rows, schema, compute)
-        return result
+        return run(task, rows, schema, compute)
 
     def fairness(
         self,
@@ -150,7 +147,7 @@ class ComparisonQueries(Base[FrameT]):
         >>> df.eval.fairness(group="region").select("metric", "value", "highest").row(0)
         ('demographic_parity_difference', 0.25, 'north')
         """
-        settings = Settings.parse({"ci": LEVEL, **options}, FairnessOptions)
+        settings = Settings.parse({**options, "ci": options.get("ci") or LEVEL}, FairnessOptions)
         task, rows = describe(self._frame, label, prediction, settings, Needs.DECISIONS, [group])
         if len(task.segments) != 1:
             raise EvalError("group takes one column. Join several with pl.concat_str.")
@@ -160,7 +157,8 @@ class ComparisonQueries(Base[FrameT]):
             values, codes = encode(sample.rows[task.segments[0]])
             if len(values) > MAX_GROUPS:
                 raise EvalError(
-                    f"Column {task.titles[task.segments[0]]!r} has {len(values):,} groups; the limit is {MAX_GROUPS}. Bin them, or use segments."
+                    f"Column {task.titles[task.segments[0]]!r} has {len(values):,} groups; "
+                    f"the limit is {MAX_GROUPS}. Bin them, or use segments."
                 )
             split, names = Split(sample, codes, len(values)), [*spell(values), None]
             parts = ModelCounts(split.sample, counts.model)
@@ -172,28 +170,28 @@ class ComparisonQueries(Base[FrameT]):
                     ends = {"highest": Coded(names, each.highest), "lowest": Coded(names, each.lowest)}
                     yield each_group(sample.groups.size, {"metric": f"{criterion}_{form}", **each._asdict(), **ends})
 
-        result: FrameT = run_models(
+        return run_models(
             task, rows, texts("metric") | floats("value", "lower", "upper") | texts("highest", "lowest"), compute
         )
-        return result
 
 
 def _describe(
-    frame: Frame,
+    frame: FrameT,
     label: Column,
     prediction: Columns | None,
     metric: str | None,
     options: MetricOptions,
     segments: Columns = (),
-) -> tuple[Request, Task, Frame]:
-    settings = Settings.parse({**options, "ci": options.get("ci") or LEVEL}, MetricOptions)
+) -> tuple[Request, Task, FrameT]:
+    settings: Settings = Settings.parse({**options, "ci": options.get("ci") or LEVEL}, MetricOptions)
     if metric is None:
         metric = "accuracy"
         if default_needs(frame, prediction, settings) & Needs.SCORES and settings.threshold is None:
             by_class = describe(frame, label, None, settings, Needs.ORDER)[0].models[0].classes
             metric = "auc_macro" if by_class and settings.positive is None else "auc"
-    asked = request(metric)
-    return asked, *describe(frame, label, prediction, settings, asked.metric.reads.needs, segments)
+    asked: Request = request(metric)
+    task, rows = describe(frame, label, prediction, settings, asked.metric.reads.needs, segments)
+    return asked, task, rows
 
 
 def _segment_columns(whole: Estimate, split: Split) -> dict[str, np.ndarray]:

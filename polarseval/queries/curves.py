@@ -1,6 +1,7 @@
 """Curves, threshold tables and the choice of a threshold."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,7 +13,6 @@ from polarseval.curves.choice import CLOSEST, Goal, limits, threshold_metric
 from polarseval.curves.points import Points
 from polarseval.errors import EvalError, require_whole
 from polarseval.inference.bands import calibration_band, choice_limits, pr_band, roc_band
-from polarseval.inputs.columns import Frame
 from polarseval.inputs.options import (
     MAX_BINS,
     Binning,
@@ -40,7 +40,7 @@ CHOICE_RATES = ("precision", "recall", "specificity", "selection_rate")
 
 
 class CurveQueries(Base[FrameT]):
-    """A row is the result of predicting positive where `score >= threshold`. Class scores give a curve for each class."""
+    """A row is the result of predicting positive where `score >= threshold`. Class scores give a curve a class."""
 
     def roc(
         self,
@@ -58,7 +58,7 @@ class CurveQueries(Base[FrameT]):
         [(inf, 0.0, 0.0), (0.9, 0.0, 0.333...), (0.8, 0.2, 0.333...)]
         """
         settings = Settings.parse(options, CurveOptions, score=score)
-        return self._curve(label, settings, ["fpr", "tpr"], shapes.roc, _points(max_points, origin=True), roc_band)
+        return self._curve(label, settings, ["fpr", "tpr"], shapes.roc, _Pick(max_points, origin=True), roc_band)
 
     def pr(
         self,
@@ -74,7 +74,7 @@ class CurveQueries(Base[FrameT]):
         (0.8, 0.333..., 0.5)
         """
         settings = Settings.parse(options, CurveOptions, score=score)
-        return self._curve(label, settings, ["recall", "precision"], shapes.pr, _points(max_points), pr_band)
+        return self._curve(label, settings, ["recall", "precision"], shapes.pr, _Pick(max_points), pr_band)
 
     def det(
         self,
@@ -90,7 +90,7 @@ class CurveQueries(Base[FrameT]):
         (0.8, 0.2, 0.666...)
         """
         return self._curve(
-            label, Settings.parse(options, RowOptions, score=score), ["fpr", "fnr"], shapes.det, _points(max_points)
+            label, Settings.parse(options, RowOptions, score=score), ["fpr", "fnr"], shapes.det, _Pick(max_points)
         )
 
     def gains(
@@ -109,7 +109,7 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.gains(bins=2).rows()
         [(0.4, 0.5, 1.0, 2.0), (0.05, 1.0, 1.0, 1.0)]
         """
-        points = _points(max_points)
+        points: Callable[[Target], Points] = _Pick(max_points)
         if bins is not None:
             require_whole("bins", bins, 1, MAX_BINS)
             points = lambda target: Points.quantiles(target.ranked.full, bins)  # noqa: E731
@@ -159,7 +159,7 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.decision_curve(at=[0.5]).row(0)
         (0.5, 0.125, -0.25, 0.0)
         """
-        points = _points(max_points, at=at)
+        points = _Pick(max_points, at=at)
         if at is not None and not all(0 <= threshold <= 1 for threshold in at):
             raise EvalError(f"at={at!r} leaves [0, 1]. The thresholds of a decision curve are probabilities.")
         settings = Settings.parse(options, RowOptions, score=score)
@@ -188,21 +188,21 @@ class CurveQueries(Base[FrameT]):
         (0.4, 3, 1, 0, 4, 1.0)
         """
         asked = {name: threshold_metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)}
-        choose = _points(max_points, at=at)
+        choose = _Pick(max_points, at=at)
 
         def compute(counts: ModelCounts, target: Target) -> Piece:
             points = choose(target)
             values = {name: bound(metric, counts)(points.pair) for name, metric in asked.items()}
             return Piece(points.runs, {"threshold": points.threshold, **_cells(counts, points.pair), **values})
 
-        result: FrameT = _each_target(
+        return _each_target(
             self._frame,
             label,
             Settings.parse(options, ThresholdOptions, score=score),
             ["threshold", *CELLS, *asked],
             compute,
+            thinned=_thins(choose),
         )
-        return result
 
     def best_threshold(
         self,
@@ -248,8 +248,8 @@ class CurveQueries(Base[FrameT]):
             goal = Goal(
                 bound(metric, counts),
                 -1 if metric.better == "lower" else 1,
-                [(bound(m, counts), *rest) for m, *rest in floors],
-            )  # type: ignore[misc]
+                [(bound(m, counts), sign, limit) for m, sign, limit in floors],
+            )
             points = Points.every(target.ranked.full, origin=True)
             best, found = goal.best(points, points.pair)
             pair = points.pair.map(lambda cells: cells[best])
@@ -261,8 +261,7 @@ class CurveQueries(Base[FrameT]):
                 size, {"method": "bootstrap"} | {name: np.where(found, x, np.nan) for name, x in columns.items()}
             )
 
-        result: FrameT = _each_target(self._frame, label, settings, names, compute, unbounded=BAND)
-        return result
+        return _each_target(self._frame, label, settings, names, compute, unbounded=BAND)
 
     def calibration(
         self,
@@ -296,10 +295,9 @@ class CurveQueries(Base[FrameT]):
             return Piece(found.runs, columns | (calibration_band(found, settings.ci) if settings.ci else {}))
 
         names = ["score_from", "score_to", "count", "mean_score", "observed", *(BAND if settings.ci else ())]
-        result: FrameT = _each_target(
+        return _each_target(
             self._frame, label, settings, names, compute, Needs.VALUES if binning == "uniform" else Needs.SCORES
         )
-        return result
 
     def _curve(
         self,
@@ -317,21 +315,26 @@ class CurveQueries(Base[FrameT]):
             points = choose(target)
             return Piece(points.runs, shape(points) | (band(points, settings.ci) if band and settings.ci else {}))
 
-        result: FrameT = _each_target(
-            self._frame, label, settings, ["threshold", *columns, *(BAND if settings.ci else ())], compute
+        return _each_target(
+            self._frame,
+            label,
+            settings,
+            ["threshold", *columns, *(BAND if settings.ci else ())],
+            compute,
+            thinned=_thins(choose),
         )
-        return result
 
 
 def _each_target(
-    frame: Frame,
+    frame: FrameT,
     label: Column,
     settings: Settings,
     names: Sequence[str],
     compute: Callable[[ModelCounts, Target], Piece],
     needs: Needs = Needs.ORDER,
     unbounded: Sequence[str] = (),
-) -> Any:
+    thinned: bool = False,
+) -> FrameT:
     """A table for the positive class, or with class scores for each class."""
     task, rows = describe(frame, label, None, settings, needs)
     by_class = any(model.classes for model in task.models)
@@ -344,7 +347,7 @@ def _each_target(
         for name in every or [counts.sample.classes.positive]:
             yield compute(counts, counts.target(name)).tagged(**{"class": name})
 
-    return run_models(task, rows, schema, pieces, unbounded)
+    return run_models(task, rows, schema, pieces, unbounded, streams=() if thinned else None)
 
 
 def _require_points(most: int | None) -> None:
@@ -352,13 +355,28 @@ def _require_points(most: int | None) -> None:
         require_whole("max_points", most, FEWEST_POINTS, 2**53)
 
 
-def _points(most: int | None, origin: bool = False, at: Sequence[float] | None = None) -> Callable[[Target], Points]:
-    _require_points(most)
-    if at is None:
-        return lambda target: Points.every(target.ranked.full, most, origin)
-    if not isinstance(at, Iterable) or not len(at) or not all(map(is_number, at)):
-        raise EvalError(f"at={at!r} is not understood. Give a list of thresholds, such as [0.3, 0.5].")
-    return lambda target: Points.at(target.ranked.full, at)
+@dataclass
+class _Pick:
+    """Which points of a curve to give: all, at most so many, or those at given thresholds."""
+
+    most: int | None
+    origin: bool = False
+    at: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        _require_points(self.most)
+        if self.at is not None and not (
+            isinstance(self.at, Collection) and len(self.at) and all(map(is_number, self.at))
+        ):
+            raise EvalError(f"at={self.at!r} is not understood. Give a list of thresholds, such as [0.3, 0.5].")
+
+    def __call__(self, target: Target) -> Points:
+        sweep = target.ranked.full
+        return Points.every(sweep, self.most, self.origin) if self.at is None else Points.at(sweep, self.at)
+
+
+def _thins(choose: Callable[[Target], Points]) -> bool:
+    return isinstance(choose, _Pick) and choose.most is not None and choose.at is None
 
 
 def _cells(counts: ModelCounts, pair: Any) -> dict[str, Array]:

@@ -19,7 +19,7 @@ from polarseval.inputs.options import (
     Weighting,
 )
 from polarseval.inputs.task import default_needs, describe
-from polarseval.metrics.request import default_requests, needs_of, request, requests
+from polarseval.metrics.request import SCORE_DEFAULTS, default_requests, needs_of, request, requests
 from polarseval.metrics.statistic import Measure
 from polarseval.queries.plan import Base, FrameT, run_models
 from polarseval.queries.result import Piece, each_group
@@ -65,8 +65,7 @@ class MetricQueries(Base[FrameT]):
                 )
 
         schema = {"metric": pl.String(), "value": pl.Float64(), **(INTERVAL if settings.ci else {})}
-        result: FrameT = run_models(task, rows, schema, compute)
-        return result
+        return run_models(task, rows, schema, compute, streams=asked or requests(SCORE_DEFAULTS))
 
     def _single(
         self, name: str, label: Column, prediction: Columns | None, settings: Settings, average: str = "binary"
@@ -74,13 +73,13 @@ class MetricQueries(Base[FrameT]):
         asked = request(name, average)
         task, rows = describe(self._frame, label, prediction, settings, asked.metric.reads.needs)
         schema = {name: pl.Float64(), **(INTERVAL if settings.ci else {})}
-        result: FrameT = run_models(
+        return run_models(
             task,
             rows,
             schema,
-            lambda counts: [each_group(counts.sample.groups.size, measured(Measure(counts, asked), name))],
+            streams=[asked],
+            compute=lambda counts: [each_group(counts.sample.groups.size, measured(Measure(counts, asked), name))],
         )
-        return result
 
     def accuracy(
         self, label: Column = "label", prediction: Columns | None = None, **options: Unpack[LabelOptions]

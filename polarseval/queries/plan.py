@@ -1,7 +1,8 @@
 """Running a query: at once on a DataFrame, and as a plan on a LazyFrame."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Generic
 
 import numpy as np
 import polars as pl
@@ -9,24 +10,27 @@ import polars as pl
 from polarseval.counts.model import ModelCounts
 from polarseval.counts.shrink import shrink, shrunk
 from polarseval.errors import EvalError
-from polarseval.inputs.columns import Frame
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.sample import Sample
-from polarseval.inputs.task import Needs, Task
+from polarseval.inputs.task import Model, Needs, Task
+from polarseval.metrics.request import Request
 from polarseval.queries.result import Piece, Schema, assemble
+from polarseval.queries.streaming import can_stream, streamed_tally
 
-FrameT = TypeVar("FrameT", pl.DataFrame, pl.LazyFrame)
+__all__ = ["Base", "FrameT", "finish", "run", "run_models"]
 
 
 class Base(Generic[FrameT]):
     def __init__(self, frame: FrameT) -> None:
         if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
             raise EvalError(
-                f"Expected a polars DataFrame or LazyFrame, not a {type(frame).__name__}. Convert it with pl.DataFrame(data)."
+                f"Expected a polars DataFrame or LazyFrame, not a {type(frame).__name__}. "
+                "Convert it with pl.DataFrame(data)."
             )
         self._frame: FrameT = frame
 
 
-def finish(rows: Frame, compute: Callable[[pl.DataFrame], pl.DataFrame], schema: Schema) -> Any:
+def finish(rows: FrameT, compute: Callable[[pl.DataFrame], pl.DataFrame], schema: Schema) -> FrameT:
     """`compute(rows)`, now or when the plan is collected."""
 
     def quietly(frame: pl.DataFrame) -> pl.DataFrame:
@@ -42,45 +46,57 @@ def finish(rows: Frame, compute: Callable[[pl.DataFrame], pl.DataFrame], schema:
 
 
 def run(
-    task: Task, rows: Frame, schema: Schema, compute: Callable[[Sample], Iterable[Piece]], unbounded: Sequence[str] = ()
-) -> Any:
-    """The result of a task: its `by` columns, then `schema`."""
+    task: Task,
+    rows: FrameT,
+    schema: Schema,
+    compute: Callable[[Sample], Iterable[Piece]],
+    unbounded: Sequence[str] = (),
+    tallied: bool = False,
+) -> FrameT:
+    """The result of a task: its `by` columns, then `schema`. `unbounded` columns may hold infinities."""
     keys = {task.titles[name]: task.dtypes[name] for name in task.by}
     for name in keys.keys() & schema.keys():
-        raise EvalError(
-            f"The by column {name!r} has the name of a result column. Rename it: by=pl.col({name!r}).alias(...)."
-        )
-    streamed = (
-        isinstance(rows, pl.LazyFrame) and task.needs == Needs.DECISIONS and not task.multilabel and reads_files(rows)
-    )
+        raise EvalError(f"The by column {name!r} has the name of a result column. Rename it with .alias().")
+    if isinstance(rows, pl.LazyFrame) and task.needs == Needs.DECISIONS and not task.multilabel and reads_files(rows):
+        rows, tallied = shrink(task, rows), True
 
     def result(frame: pl.DataFrame) -> pl.DataFrame:
-        sample = Sample(task, frame if streamed else shrunk(task, frame))
+        sample = Sample(task, frame if tallied else shrunk(task, frame))
         named = [key.alias(name) for key, name in zip(sample.keys, keys, strict=True)]
         try:
             return assemble(list(compute(sample)) if sample.groups.size else [], schema, named, unbounded)
         finally:
             sample.release()
 
-    return finish(shrink(task, rows.lazy()) if streamed else rows, result, keys | dict(schema))
+    return finish(rows, result, keys | dict(schema))
 
 
 def run_models(
     task: Task,
-    rows: Frame,
+    rows: FrameT,
     schema: Schema,
     compute: Callable[[ModelCounts], Iterable[Piece]],
     unbounded: Sequence[str] = (),
-) -> Any:
-    """The same for each model in turn, with a `model` column if there are several."""
+    streams: Sequence[Request] | None = None,
+) -> FrameT:
+    """The same for each model in turn, with a `model` column if there are several.
 
-    def pieces(sample: Sample) -> Iterable[Piece]:
-        for model in task.models:
+    `streams` lists the metrics of a query that needs no more of the scores than `streaming` keeps.
+    """
+    schema = {"model": pl.String(), **schema} if task.several else schema
+
+    def pieces(models: Sequence[Model], sample: Sample) -> Iterable[Piece]:
+        for model in models:
             # Intervals that span several columns of scores follow each row through every sort.
             counts = ModelCounts(sample, model, traceable=bool(task.settings.ci and model.classes))
             yield from (piece.tagged(model=model.name) for piece in compute(counts))
 
-    return run(task, rows, {"model": pl.String(), **schema} if task.several else schema, pieces, unbounded)
+    if isinstance(rows, pl.LazyFrame) and streams is not None and reads_files(rows) and can_stream(task, streams):
+        tallies = [(model, streamed_tally(task, rows, model, streams)) for model in task.models]
+        return pl.concat(
+            run(task, tally, schema, partial(pieces, [model]), unbounded, True) for model, tally in tallies
+        )
+    return run(task, rows, schema, partial(pieces, task.models), unbounded)
 
 
 def reads_files(rows: pl.LazyFrame) -> bool:

@@ -1,6 +1,6 @@
 """Comparisons of models from their results over folds or data sets."""
 
-from typing import Literal
+from typing import Generic, Literal
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,7 @@ import polars as pl
 from polarseval.errors import EvalError, listing, require_choice
 from polarseval.inference import runs
 from polarseval.inference.paired import holm
-from polarseval.inputs.columns import ColumnFinder, Frame
+from polarseval.inputs.columns import ColumnFinder, select
 from polarseval.inputs.options import BandOptions, Column, Columns, Missing, Settings, is_number
 from polarseval.inputs.task import numeric
 from polarseval.numeric.codes import group_rows
@@ -73,8 +73,7 @@ class RunQueries(Base[FrameT]):
             piece = Piece(Groups(1, len(pairs)), columns | {"p_adjusted": holm(columns["p_value"][:, None])[:, 0]})
             return assemble([piece.tagged(model_a=first, model_b=second, test=test)], schema)
 
-        result: FrameT = finish(results.rows, compute, schema)
-        return result
+        return finish(results.rows, compute, schema)
 
     def rank_models(
         self,
@@ -102,20 +101,19 @@ class RunQueries(Base[FrameT]):
             columns = runs.friedman(-table if higher_is_better else table, ci)
             return assemble([each_group(len(names), columns).tagged(model=Coded(names, np.arange(len(names))))], schema)
 
-        result: FrameT = finish(results.rows, compute, schema)
-        return result
+        return finish(results.rows, compute, schema)
 
 
-class _Results:
+class _Results(Generic[FrameT]):
     """Per-run results in long form."""
 
-    def __init__(self, frame: Frame, value: Column, model: Column, run: Columns, ci: float, missing: Missing) -> None:
+    def __init__(self, frame: FrameT, value: Column, model: Column, run: Columns, ci: float, missing: Missing) -> None:
         Settings.parse({"ci": ci}, BandOptions, missing=missing)
         finder = ColumnFinder(frame)
         columns = {"value": numeric(finder, finder.one(value, "value"), "value"), "model": finder.one(model, "model")}
         columns |= {f"run:{i}": column for i, column in enumerate(finder.many(run, "run"))}
         self.titles = [column.title for column in columns.values()]
-        self.rows = finder.select(columns)
+        self.rows: FrameT = select(frame, columns)
         self.drop = missing == "drop"
 
     def table(self, rows: pl.DataFrame) -> tuple[list[str], Array]:
@@ -133,14 +131,16 @@ class _Results:
         cell = runs.ids * len(names) + rows["model"].cast(pl.String).cast(pl.Enum(names)).to_physical().to_numpy()
         if len(np.unique(cell)) < len(cell):
             raise EvalError(
-                f"A model has several rows for one value of {listing(run)}. Filter to one metric, or list more columns in run=."
+                f"A model has several rows for one value of {listing(run)}. "
+                "Filter to one metric, or list more columns in run=."
             )
         table = np.full((runs.size, len(names)), np.nan)
         table.flat[cell] = rows["value"].cast(pl.Float64).to_numpy()
         gaps = ~np.isfinite(table)
         if gaps.any() and not self.drop:
             raise EvalError(
-                f"Column {value!r} is missing or infinite for {gaps.sum():,} runs of {listing(names.filter(gaps.any(axis=0)))}. "
+                f"Column {value!r} is missing or infinite for {gaps.sum():,} runs "
+                f"of {listing(names.filter(gaps.any(axis=0)))}. "
                 'Every model needs every run; pass missing="drop" to leave those runs out.'
             )
         return names.to_list(), table[~gaps.any(axis=1)]

@@ -91,11 +91,10 @@ class TableQueries(Base[FrameT]):
         schema |= {
             name + end: pl.Float64() for name in names for end in (("", "_lower", "_upper") if settings.ci else ("",))
         }
-        result: FrameT = run_models(task, rows, schema, lambda counts: [_per_class(counts, names)])
-        return result
+        return run_models(task, rows, schema, lambda counts: [_per_class(counts, names)])
 
     def agreement(self, raters: Columns, **options: Unpack[RowOptions]) -> FrameT:
-        """`metric, value` for `fleiss_kappa` and `krippendorff_alpha`, from a row for each item and a column for each rater.
+        """`metric, value` for `fleiss_kappa` and `krippendorff_alpha`. Rows are items and columns are raters.
 
         Here `missing="drop"` leaves out the absent ratings, not their items.
 
@@ -123,8 +122,7 @@ class TableQueries(Base[FrameT]):
             yield each_group(groups.size, {"metric": "fleiss_kappa", "value": fleiss_kappa(ratings)})
             yield each_group(groups.size, {"metric": "krippendorff_alpha", "value": alpha})
 
-        result: FrameT = run(task, rows, {"metric": pl.String(), "value": pl.Float64()}, compute)
-        return result
+        return run(task, rows, {"metric": pl.String(), "value": pl.Float64()}, compute)
 
 
 def _blocks(groups: int, length: int) -> Runs:
@@ -183,5 +181,4 @@ def _widened(cells: FrameT, task: Task, value: str) -> FrameT:
         columns = [frame[value].gather_every(step, i).alias(name) for i, name in enumerate(names)]
         return pl.DataFrame([frame.get_column(name).gather_every(step) for name in keys] + columns)
 
-    result: FrameT = finish(cells, widen, keys | dict.fromkeys(names, schema[value]))
-    return result
+    return finish(cells, widen, keys | dict.fromkeys(names, schema[value]))

@@ -1,0 +1,290 @@
+"""What is accepted without fuss, and what is refused, alike on every route."""
+
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+import pytest
+from sklearn import metrics as sk
+
+from polarseval import EvalError
+from polarseval.counts import ordering
+from tests import samples
+from tests.samples import CLASS_SCORES, CLASSES, assert_same
+
+NAN, INF = float("nan"), float("inf")
+BASE = {"label": [1, 0, 1, 0], "prediction": [1, 1, 0, 0], "score": [0.9, 0.6, 0.4, 0.1]}
+TEXT = {"label": ["a", "b", "a", "b"], "prediction": ["a", "a", "b", "b"]}
+THREE = {"label": [0, 1, 2, 2], "prediction": [0, 1, 1, 2]}
+LISTS = {"label": [["a"], ["a", "b"], [], ["b"]], "prediction": [["a"], [], [], ["b"]]}
+DECIDED = {"score": "score"}
+
+# (columns, method, options, words that the message must hold)
+REFUSALS = [
+    ({}, "auc", {"score": "scroe"}, ["'scroe'", "Did you mean 'score'"]),
+    ({}, "auc", {"weight": pl.col("nope") * 2}, ["'nope'"]),
+    ({}, "auc", {"score": cs.starts_with("z")}, ["matches none"]),
+    ({}, "auc", {"score": ["score", "score"]}, ["twice"]),
+    ({}, "auc", {"wieght": "score"}, ["'weight'"]),
+    ({}, "det", {"ci": 0.95}, ["no option 'ci'"]),
+    ({}, "auc", {"ci": 95}, ["0.95"]),
+    ({}, "auc", {"missing": "skip"}, ["'drop'"]),
+    ({}, "auc", {"by": pl.col("label").alias("auc")}, ["'auc'", "alias"]),
+    ({}, "auc", {"ci": 0.9, "ci_method": "wilson"}, ["proportions"]),
+    ({}, "f1", {"ci": 0.9, "ci_method": "delong"}, ["auc"]),
+    ({}, "metrics", {"metrics": ["acuracy"]}, ["'accuracy'"]),
+    ({}, "metrics", {"metrics": ["partial_auc"]}, ["fpr_range"]),
+    ({}, "metrics", {"metrics": ["recall_at_k"]}, ["k="]),
+    ({}, "metrics", {"metrics": ["auc_macro"]}, ["each class"]),
+    ({}, "metrics", {"metrics": ["hamming_loss"]}, ["List"]),
+    ({}, "metrics", {"metrics": ["cost"], "costs": {"miss": 4}}, ['"fn"']),
+    (TEXT, "metrics", {"metrics": ["cost"], "costs": {("A", "b"): 4}}, ["'A'", "'a', 'b'"]),
+    ({}, "accuracy", {"prediction": "prediction", "threshold": 0.3}, ["score="]),
+    ({}, "compare", {"score": ["score"]}, ["two or more"]),
+    ({"score": ["4", "3", "2", "1"]}, "auc", {}, ["'score'", "String"]),
+    ({"score": [0.9, NAN, None, 0.1]}, "auc", {}, ["'score'", "2 missing", '"drop"']),
+    ({"score": [0.9, NAN, None, 0.1]}, "recall", DECIDED, ["'score'", "2 missing"]),
+    ({"label": [1.0, NAN, 1.0, 0.0]}, "accuracy", {}, ["'label'", "1 missing value "]),
+    ({"w": [1.0, None, 1.0, 1.0]}, "accuracy", {"weight": "w"}, ["'w'", "1 missing"]),
+    ({"w": [1, 1, -2, 1]}, "accuracy", {"weight": "w"}, ["'w'", "negative", "-2"]),
+    ({"w": [1.0, 1.0, INF, 1.0]}, "auc", {"weight": "w"}, ["'w'", "infinite"]),
+    ({"n": [1.0, 2.5, 1.0, 3.0]}, "accuracy", {"count": "n"}, ["'n'", "2.5", "weight="]),
+    ({"score": [0.9, 1.5, 0.4, 0.1]}, "brier", {}, ["'score'", "1.5", "probabilities"]),
+    ({"score": [0.9, 0.6, -0.4, 0.1]}, "accuracy", DECIDED, ["'score'", "-0.4", "threshold="]),
+    ({"score": [0.9, 7.0, 0.4, 0.1]}, "decision_curve", {}, ["probabilities"]),
+    ({"prediction": [0.9, 0.6, 0.4, 0.1]}, "accuracy", {}, ["'prediction'", "score="]),
+    ({"prediction": ["1", "0", "1", "0"]}, "accuracy", {}, ["text", "numbers"]),
+    ({"prediction": [5, 6, 5, 6]}, "accuracy", {}, ["no class in common", "5, 6"]),
+    ({**TEXT, "prediction": ["a", "A ", "b", "b"]}, "accuracy", {}, ["'A '", "classes="]),
+    (TEXT, "recall", {}, ["positive=", "'a', 'b'"]),
+    (TEXT, "accuracy", {"positive": "c"}, ["'c'", "'a', 'b'"]),
+    (TEXT, "auc", {"positive": 1}, ["String"]),
+    (TEXT, "accuracy", {"classes": ["a", "c"]}, ["'b'", "classes="]),
+    (TEXT, "kappa", {"weighting": "linear"}, ["ordered", "Enum"]),
+    (TEXT, "auc", {"score": {"a": "score"}, "average": "macro"}, ["'b'", "no column"]),
+    (TEXT, "log_loss", {"score": {"a": "score", "b": "score"}}, ["sum to"]),
+    ({"s": [[0.5, 0.5]] * 4}, "log_loss", {"score": "s"}, ["classes="]),
+    ({"s": [[0.5, 0.5]] * 3 + [[1.0]]}, "log_loss", {"score": "s", "classes": [0, 1]}, ["lists of 1"]),
+    ({"label": [2, 1, 2, 1]}, "auc", {}, ["positive="]),
+    (THREE, "f1", {}, ["macro", "micro", "weighted"]),
+    (LISTS, "accuracy", {}, ["subset_accuracy"]),
+    (LISTS, "confusion", {}, ["per_class"]),
+    ({**LISTS, "prediction": [["a", None], [], [], []]}, "f1", {"average": "macro"}, ["1 missing"]),
+]
+
+
+@pytest.mark.parametrize("route", ["eager", "lazy", "scan"])
+@pytest.mark.parametrize(("columns", "method", "options", "words"), REFUSALS)
+def test_refusals(columns, method, options, words, route, tmp_path):
+    frame = pl.DataFrame(BASE | columns)
+    frame.write_parquet(tmp_path / "rows.parquet")
+    source = {"eager": frame, "lazy": frame.lazy(), "scan": pl.scan_parquet(tmp_path / "rows.parquet")}[route]
+    with pytest.raises(EvalError) as error:
+        getattr(source.eval, method)(**options).lazy().collect()
+    assert all(word in str(error.value) for word in words), error.value
+
+
+@pytest.mark.parametrize(
+    ("label", "prediction"),
+    [
+        (pl.Boolean, pl.Int64),
+        (pl.UInt8, pl.Boolean),
+        (pl.Int32, pl.Float64),
+        (pl.Float32, pl.UInt64),
+        (pl.Int128, pl.Int8),
+        (pl.Decimal(3, 1), pl.Int8),
+    ],
+)
+def test_numeric_dtypes_mix(label, prediction):
+    frame = samples.binary()
+    mixed = frame.cast({"label": label, "prediction": prediction})
+    assert_same(mixed.eval.metrics(), frame.eval.metrics())
+    assert mixed.eval.confusion().rows() == frame.eval.confusion().rows()
+
+
+def test_enums_give_the_order_and_keep_unused_classes():
+    order = ["dog", "unused", "cat", "bee", "ant"]
+    frame = samples.multiclass()
+    expected = sk.confusion_matrix(frame["label"], frame["prediction"], labels=order)
+    for other in (pl.Enum(order), pl.Enum(CLASSES), pl.String, pl.Categorical):
+        wide = frame.cast({"label": pl.Enum(order), "prediction": other}).eval.confusion(wide=True)
+        assert wide.columns == ["label", *order]
+        assert (wide.drop("label").to_numpy() == expected).all()
+
+
+def test_a_wide_matrix_is_lazy_only_with_known_classes():
+    frame = samples.multiclass()
+    options = {"wide": True, "normalize": "prediction", "by": "g"}
+    assert_same(frame.lazy().eval.confusion(classes=CLASSES, **options).collect(), frame.eval.confusion(**options))
+    with pytest.raises(EvalError, match="classes="):
+        frame.lazy().eval.confusion(**options)
+
+
+@pytest.mark.parametrize(("normalize", "theirs"), [("label", "true"), ("prediction", "pred"), ("all", "all")])
+def test_shares(normalize, theirs):
+    frame = samples.multiclass()
+    expected = sk.confusion_matrix(frame["label"], frame["prediction"], normalize=theirs, sample_weight=frame["w"])
+    assert frame.eval.confusion(normalize=normalize, weight="w")["share"].to_numpy() == pytest.approx(expected.ravel())
+
+
+@pytest.mark.parametrize("small", [0, ordering.SMALL])
+@pytest.mark.parametrize("options", [{}, {"weight": pl.lit(2)}, {"by": pl.lit(1)}], ids=["plain", "weighted", "groups"])
+@pytest.mark.parametrize(
+    "rising",
+    [
+        pl.Series([-INF, -1e308, -1.0, -5e-324, 0.0, 5e-324, 1e-17, 1.0, np.nextafter(1, 2), 1e308, INF]),
+        pl.Series([-(2**63), -1, 2**53, 2**53 + 1, 2**63 - 1]),
+        pl.Series([0, 2**64 - 2, 2**64 - 1], dtype=pl.UInt64),
+        pl.Series([-128, 0, 127], dtype=pl.Int8),
+        pl.Series([-3.5, 0.1, 0.7], dtype=pl.Float32),
+        pl.Series([Decimal("0.1"), Decimal("0.10000000000000000001"), Decimal("0.2")]),
+    ],
+    ids=lambda series: str(series.dtype),
+)
+def test_scores_keep_their_order_and_their_ties(rising, options, small, monkeypatch):
+    monkeypatch.setattr(ordering, "SMALL", small)
+    rng = np.random.default_rng(0)
+    rank, label = rng.integers(0, len(rising), 300), rng.integers(0, 2, 300)
+    frame = pl.DataFrame({"label": label, "score": rising.gather(rank)})
+    assert frame.eval.auc(**options)["auc"].item() == pytest.approx(sk.roc_auc_score(label, rank), 1e-12)
+    assert frame.eval.det(**options)["threshold"].to_list() == rising.reverse().cast(pl.Float64).to_list()
+
+
+@pytest.mark.parametrize("small", [0, ordering.SMALL])
+@pytest.mark.parametrize("weight", [None, pl.lit(2)])
+def test_signed_zeros_tie_and_opposite_scores_do_not(small, weight, monkeypatch):
+    monkeypatch.setattr(ordering, "SMALL", small)
+    assert pl.DataFrame({"label": [1, 0], "score": [0.0, -0.0]}).eval.auc(weight=weight).item() == 0.5
+    assert pl.DataFrame({"label": [1, 0], "score": [1.0, -1.0]}).eval.auc(weight=weight).item() == 1
+    assert pl.DataFrame({"label": [1, 0], "score": [-2.0, -1.0]}).eval.auc(weight=weight).item() == 0
+
+
+@pytest.mark.parametrize(
+    ("score", "dtype", "threshold", "flagged"),
+    [
+        (0.7, pl.Float32, 0.7, 1),
+        (0.7, pl.Float32, np.float64(0.7), 1),
+        (2, pl.Int8, 2.5, 0),
+        (2, pl.UInt8, -1000, 1),
+        (2, pl.Int8, INF, 0),
+        (Decimal("0.7"), None, 0.7, 1),
+    ],
+)
+def test_a_threshold_is_compared_in_the_scores_own_terms(score, dtype, threshold, flagged):
+    frame = pl.DataFrame({"label": [1], "score": pl.Series([score], dtype=dtype)})
+    assert frame.eval.recall(threshold=threshold).item() == flagged
+    assert frame.eval.thresholds(at=[threshold])["tp"].item() == flagged
+
+
+def test_the_forms_of_class_scores_agree():
+    frame, backwards = samples.multiclass(), CLASSES[::-1]
+    expected = frame.eval.metrics(score=CLASS_SCORES)
+    forms = frame.with_columns(
+        struct=pl.struct(backwards), array=pl.concat_arr(backwards), list=pl.concat_list(backwards)
+    )
+    for column, classes in (("struct", None), ("array", backwards), ("list", backwards)):
+        assert_same(forms.eval.metrics(score=column, classes=classes), expected)
+    numbered = frame.select(
+        pl.col("label").replace_strict(CLASSES, [10, 9, 2, 1]),
+        s=pl.struct(**{"10": "ant", "9": "bee", "2": "cat", "1": "dog"}),
+    )
+    assert_same(numbered.eval.metrics(score="s"), expected)
+
+
+def test_the_first_class_wins_a_tie():
+    frame = pl.DataFrame({"label": ["a"], "p": [0.5]})
+    assert frame.eval.accuracy(score={"b": "p", "a": "p"}).item() == 1
+    assert frame.eval.accuracy(score={"b": "p", "a": "p"}, classes=["b", "a"]).item() == 0
+
+
+def test_rounding_explains_a_sum_that_is_not_one():
+    frame = pl.DataFrame({"label": [0], "p": [[0.01] * 70]})
+    assert frame.eval.log_loss(score="p", classes=range(70)).item() == pytest.approx(np.log(100))
+
+
+def test_dropping_is_for_all_models_alike():
+    frame = samples.binary().with_columns(other=pl.when(pl.col("n") > 0).then("other"))
+    options = {"score": ["score", "other"]}
+    assert_same(frame.eval.metrics(missing="drop", **options), frame.drop_nulls("other").eval.metrics(**options))
+
+
+def test_any_name_is_a_name():
+    frame = samples.binary()
+    odd = frame.select("w", "label", "score", "g", y=1 - pl.col("label"))
+    odd.columns = ["label", "^y$", "*", "count", "y"]
+    for source in (odd, odd.lazy()):
+        found = source.eval.auc("^y$", "*", weight="label", by="count").lazy().collect()
+        assert found.rows() == frame.eval.auc(weight="w", by="g").rows()
+
+
+def test_selectors_and_expressions_stand_for_models():
+    frame = samples.binary()
+    expected = frame.eval.auc(score=["score", "other"])
+    assert_same(frame.eval.auc(score=cs.by_name("score", "other")), expected)
+    assert_same(frame.eval.auc(score=pl.col("score", "other").log()), expected)
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        pl.col("c") % 2 == 0,
+        pl.col("c").cast(pl.Date),
+        pl.col("c") * 10**15 - 7,
+        pl.col("c") / 7,
+        pl.col("g").cast(pl.Categorical),
+        pl.col("g").cast(pl.Enum(["y", "x"])),
+    ],
+)
+def test_groups_come_back_sorted(key):
+    frame = samples.binary().with_columns(key=key)
+    expected = frame.group_by("key", "n").agg(accuracy=(pl.col("label") == pl.col("prediction")).mean())
+    assert_same(frame.eval.accuracy(by=["key", "n"]), expected.sort("key", "n", nulls_last=True))
+
+
+def test_one_heavy_group_does_not_disturb_a_light_one():
+    frame = samples.binary()
+    uneven = pl.col("w") * pl.when(g="x").then(1e15).otherwise(1)
+    assert_same(frame.eval.roc(by="g", weight=uneven), frame.eval.roc(by="g", weight="w"))
+
+
+def test_rounding_dust_is_not_a_true_negative():
+    frame = pl.DataFrame({"label": [0, 1, 2], "prediction": [0, 0, 0], "w": [0.1, 0.2, 0.3]})
+    assert frame.eval.mcc(weight="w").item() is None
+    assert frame.eval.per_class(weight="w")["tn"][0] == 0
+
+
+def test_huge_counts_do_not_wrap():
+    frame = pl.DataFrame(
+        {"label": [0, 0, 1, 1], "prediction": [0, 1, 0, 1], "n": [4 * 10**12, 10**12, 10**12, 4 * 10**12]}
+    )
+    assert frame.eval.mcc(count="n").item() == pytest.approx(0.6)
+    assert frame.eval.auc(score="prediction", count="n").item() == pytest.approx(0.8)
+
+
+def test_twenty_thousand_classes_need_no_grid():
+    label = np.arange(60_000) % 20_000
+    frame = pl.DataFrame({"label": label, "prediction": np.where(np.arange(60_000) % 7 == 0, label // 2, label)})
+    precision, _, f1, _ = sk.precision_recall_fscore_support(label, frame["prediction"], zero_division=0)
+    assert frame.eval.f1(average="macro", ci=0.95)["f1"].item() == pytest.approx(f1.mean())
+    assert frame.eval.per_class(ci=0.95)["precision"].to_numpy() == pytest.approx(precision)
+    with pytest.raises(EvalError, match="an ID"):
+        frame.eval.confusion()
+
+
+@pytest.mark.parametrize("digits", [2, 12])
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Boolean, pl.String])
+def test_a_large_frame(digits, dtype):
+    frame = samples.binary(300_000, digits=digits)
+    y, p, w = (frame[name].to_numpy() for name in ("label", "score", "w"))
+    names = {"metrics": ["auc", "f1", "log_loss"], "positive": "1"}
+    for weight in (None, w):
+        expected = [
+            sk.roc_auc_score(y, p, sample_weight=weight),
+            sk.f1_score(y, p >= 0.5, sample_weight=weight),
+            sk.log_loss(y, p, sample_weight=weight),
+        ]
+        found = frame.cast({"label": dtype}).eval.metrics(
+            score="score", weight=None if weight is None else "w", **names
+        )
+        assert found["value"].to_list() == pytest.approx(expected, 1e-10)

@@ -1,0 +1,199 @@
+"""Plans, expressions and memory."""
+
+import gc
+import os
+import subprocess
+import sys
+import weakref
+from datetime import date, timedelta
+
+import polars as pl
+import pytest
+from polars.io.plugins import register_io_source
+
+from polarseval import EvalError
+from polarseval.queries.streaming import BUDGET
+from tests import oracles, samples
+from tests.samples import CLASS_SCORES, assert_same
+
+
+def run_python(code, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        check=True,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    ).stdout
+
+
+@pytest.mark.parametrize("method", ["auc", "kappa", "roc", "confusion", "log_loss", "best_threshold"])
+def test_nothing_is_read_before_collect_and_then_only_what_is_needed(method):
+    frame, reads = samples.binary(), []
+
+    def source(columns, predicate, *_):
+        reads.append((set(columns), predicate))
+        yield frame.filter(predicate).select(columns)
+
+    plan = getattr(register_io_source(source, schema=frame.schema).filter(pl.col("n") > 0).eval, method)()
+    assert not reads
+    assert_same(plan.collect(), getattr(frame.filter(pl.col("n") > 0).eval, method)())
+    ((columns, predicate),) = reads
+    assert predicate is not None
+    assert len(columns - {"n"}) == 2
+
+
+def test_what_follows_a_plan_is_not_pushed_into_it():
+    frame = samples.binary()
+
+    def after(result):
+        return result.filter(pl.col("threshold") < 0.5).head(3).select("tpr")
+
+    assert_same(after(frame.lazy().eval.roc()).collect(), after(frame.eval.roc()))
+
+
+@pytest.fixture
+def scan(tmp_path, monkeypatch):
+    """Write a frame in many row groups, and scan it as if memory were short."""
+    monkeypatch.setenv(BUDGET, "500")
+
+    def write(frame):
+        frame.write_parquet(tmp_path / "rows.parquet", row_group_size=5000)
+        return pl.scan_parquet(tmp_path / "rows.parquet")
+
+    return write
+
+
+STREAMED = [
+    "f1",
+    "auc",
+    "gini",
+    "ks",
+    "eer",
+    "average_precision",
+    "partial_auc",
+    "precision_at_k",
+    "ndcg",
+    "log_loss",
+    "brier",
+]
+
+
+@pytest.mark.parametrize("digits", [2, 12])
+@pytest.mark.parametrize("options", [{}, {"weight": "w", "count": "n"}], ids=["plain", "weighted"])
+def test_streamed_estimates_are_exact(scan, options, digits):
+    frame = samples.binary(60_000, digits=digits).with_columns(other=pl.when(pl.col("c") % 9 > 0).then("other"))
+    for metrics in (STREAMED, ["log_loss"], None):
+        every = {"score": ["score", "other"], "metrics": metrics, "missing": "drop", **oracles.OPTIONS, **options}
+        plan = scan(frame).eval.metrics(**every)
+        assert "AGGREGATE" in plan.explain()
+        assert_same(plan.collect(), frame.eval.metrics(**every))
+
+
+def test_streamed_intervals_and_curves(scan):
+    frame = samples.binary(60_000, digits=12)
+    options = {"score": "score", "ci": 0.95, "weight": "w"}
+    assert_same(scan(frame).eval.metrics(**options).collect(), frame.eval.metrics(**options), 1e-5)
+    thin = scan(frame).eval.roc(max_points=200).collect()
+    assert 100 < thin.height <= 200
+    assert thin.join(frame.eval.roc(), thin.columns, "anti").is_empty()
+
+
+def test_streaming_refuses_what_it_must(scan):
+    frame = samples.binary(5000, digits=12)
+    with pytest.raises(EvalError, match="missing"):
+        scan(frame.with_columns(pl.col("score").shift(3))).eval.auc().collect()
+    with pytest.raises(EvalError, match="positive="):
+        scan(frame.cast({"label": pl.String})).eval.auc().collect()
+    with pytest.raises(EvalError, match="outside"):
+        scan(frame.with_columns(pl.col("score") * 1.02)).eval.log_loss(ci=0.95).collect()
+    with pytest.raises(EvalError, match="too close"):
+        scan(frame.with_columns(pl.col("score") + 1e6)).eval.auc(ci=0.95).collect()
+    assert scan(frame.head(0)).eval.auc().collect().item() is None
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize(
+    ("method", "column", "options"),
+    [
+        ("kappa", "prediction", {}),
+        ("f1", "prediction", {"average": "macro"}),
+        ("auc", CLASS_SCORES, {"average": "ovo"}),
+        ("log_loss", CLASS_SCORES, {"weight": "w"}),
+        ("recall", None, {"score": "ant", "positive": "ant", "count": "n"}),
+    ],
+)
+def test_expressions_in_every_context(method, column, options, engine):
+    frame = samples.multiclass().with_columns(
+        day=pl.lit(date(2026, 1, 1)) + pl.duration(days=pl.int_range(pl.len()) // 20)
+    )
+    expr = getattr(pl.col("label").eval, method)(column, **options)
+
+    def expected(rows, **more):
+        return getattr(rows.eval, method)("label", column, **options, **more)
+
+    def found(plan):
+        return plan.collect(engine=engine)
+
+    lazy = frame.lazy()
+    assert_same(found(lazy.select(expr)), expected(frame))
+    assert_same(
+        found(lazy.select("g", expr.over("g"))),
+        frame.select("g").join(expected(frame, by="g"), "g", nulls_equal=True, maintain_order="left"),
+    )
+    assert_same(
+        found(lazy.group_by_dynamic("day", every="1w").agg(expr)), expected(frame, by=pl.col("day").dt.truncate("1w"))
+    )
+    day, value = found(lazy.rolling("day", period="3d").agg(expr)).row(-1)
+    assert value == pytest.approx(expected(frame.filter(pl.col("day") > day - timedelta(3))).item())
+
+
+def test_expressions_give_null_for_an_empty_group_and_refuse_what_frames_do():
+    frame = pl.DataFrame({"y": [1, 0, 1, 0], "p": [0.9, 0.1, 0.5, None], "day": [1, 1, 2, 2]})
+    windows = frame.rolling("day", period="1i", closed="left").agg(pl.col("y").eval.auc("p"))
+    assert windows["auc"].to_list() == [None, None, 1, 1]
+    assert frame.head(0).select(pl.col("y").eval.auc("p")).item() is None
+    with pytest.raises(EvalError, match="'p' has 1 missing"):
+        frame.group_by("day").agg(pl.col("y").eval.auc("p"))
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_plans_that_sort_inside_a_plan_do_not_wait_on_each_other(threads):
+    code = """
+import polars as pl, polarseval
+frame = pl.select(score=pl.int_range(50_000)).with_columns(label=pl.col("score") > 99, g=pl.col("score") % 2)
+plans = [frame.lazy().eval.auc(by="g"), frame.lazy().group_by("g").agg(pl.col("label").eval.auc())] * 4
+print({x for engine in ("in-memory", "streaming") for result in pl.collect_all(plans, engine=engine) for x in result["auc"]})
+"""
+    assert run_python(code, POLARS_MAX_THREADS=threads).strip() == "{1.0}"
+
+
+def test_a_frame_and_its_counts_are_freed_without_the_cycle_collector():
+    frame = samples.binary()
+    gc.collect()
+    gc.disable()
+    try:
+        for _ in range(2):
+            frame.eval.metrics(
+                metrics=["auc", "kappa", "ece", "miscalibration", "calibration_slope", "log_loss"], ci=0.9
+            )
+            frame.eval.per_class(ci=0.9)
+            frame.eval.roc(ci=0.9)
+        alive = weakref.ref(frame)
+        del frame
+        assert alive() is None
+        assert not [each for each in gc.get_objects() if type(each).__name__ == "Sample"]
+    finally:
+        gc.enable()
+
+
+def test_importing_loads_little_and_a_metric_loads_no_more_than_it_needs():
+    code = """
+import sys, polars as pl, polarseval
+heavy = lambda: sorted({"numpy", "scipy", "altair", "jinja2", "sklearn", "click"} & set(sys.modules))
+print(heavy())
+pl.DataFrame({"label": [0, 1], "score": [0.1, 0.9]}).eval.auc()
+print(heavy())
+"""
+    assert run_python(code).split() == ["[]", "['numpy']"]
