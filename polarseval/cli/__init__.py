@@ -1,0 +1,35 @@
+"""The `polarseval` command."""
+
+import sys
+import traceback
+from collections.abc import Sequence
+
+import click
+import polars as pl
+
+from polarseval.cli.commands import command
+from polarseval.cli.terminal import say
+from polarseval.cli.wording import in_options
+from polarseval.errors import EvalError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and give its exit status. Only a failed requirement gives 1."""
+    try:
+        return command.main(arguments, "polarseval", standalone_mode=False, windows_expand_args=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.ClickException as error:
+        say(f"Error: {' '.join(error.format_message().split())}")
+    except EvalError as error:
+        say(f"Error: {in_options(str(error))}")
+    except (pl.exceptions.PolarsError, OSError) as error:
+        say(f"Error: {str(error).partition(chr(10))[0]}")
+    except click.Abort:
+        return INTERRUPTED
+    except (Exception, pl.exceptions.PanicException):
+        traceback.print_exc(file=sys.stderr)
+    return BAD_INPUT
