@@ -1,7 +1,7 @@
 """Curves of one rate against another.
 
 `point` marks an operating point on each curve. It is a result of `thresholds(at=[...])` or `best_threshold`, for the
-same models and groups.
+same models and groups. `area` is likewise a result with `auc` or `average_precision`, to print beside each name.
 """
 
 from statistics import NormalDist
@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from polarseval.charts import marks, style
-from polarseval.charts.figure import CURVE, Chart, Figure, Look, extent
+from polarseval.charts import marks, style, text
+from polarseval.charts.figure import CURVE, Chart, Figure, Look
+from polarseval.charts.frames import extent, finite
 from polarseval.charts.style import UNIT, Channel, number
 
 DET_TICKS = (0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
@@ -20,18 +21,24 @@ DET_TICKS = (0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
 LIFT_FROM = 0.01
 
 
-def roc(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+def roc(
+    frame: pl.DataFrame, *, point: pl.DataFrame | None = None, area: pl.DataFrame | None = None, **look: Unpack[Look]
+) -> Chart:
     """The result of `roc`, with its band if it has one."""
     figure = Figure(frame, ["threshold", "fpr", "tpr"], look, merit=_area("fpr", "tpr"))
+    figure.annotate(area, "auc", "AUC")
     x, y = number("x", "False positive rate", UNIT), number("y", "True positive rate", UNIT)
     marks.guide(figure, figure.everywhere(x=UNIT, y=UNIT), x, y)
     _curve(figure, _xy(figure.rows, "fpr", "tpr"), x, y, _marked(figure, point, "fpr", "tpr"))
     return figure.finish("ROC curve")
 
 
-def pr(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
+def pr(
+    frame: pl.DataFrame, *, point: pl.DataFrame | None = None, area: pl.DataFrame | None = None, **look: Unpack[Look]
+) -> Chart:
     """The result of `pr`, as the steps whose area is the average precision. The dashed line is the prevalence."""
     figure = Figure(frame, ["threshold", "recall", "precision"], look, merit=_area("recall", "precision"))
+    figure.annotate(area, "average_precision", "AP")
     x, y = number("x", "Recall", UNIT), number("y", "Precision", UNIT)
     rows = _xy(figure.rows, "recall", "precision")
     chance = rows.group_by(CURVE, maintain_order=True).last().filter(pl.col("x") == 1)
@@ -47,7 +54,7 @@ def det(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpac
 
     def deviates(rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.with_columns(x=ndtri(rows["fpr"].to_numpy()), y=ndtri(rows["fnr"].to_numpy()))
-        return marks.finite(rows, "x", "y")
+        return finite(rows, "x", "y")
 
     rows, deviate = deviates(figure.rows), NormalDist().inv_cdf
     # Far enough to show where the two errors are equal, which for a good model is deep in the tail.
@@ -102,7 +109,7 @@ def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look
     marks.guide(figure, figure.everywhere(x=[0, 0.5, 1], y=[0, 0.5, 0]), x, y)
     _curve(figure, _xy(figure.rows, *columns[1:]), x, y, None)
     if point is not None:
-        rows = marks.finite(marks.operating(figure, point), "fpr", "fnr").with_columns(x=0, x2=1, y="fpr")
+        rows = finite(marks.operating(figure, point), "fpr", "fnr").with_columns(x=0, x2=1, y="fpr")
         rule = {"type": "rule", "strokeDash": [2, 2], "clip": True}
         figure.draw(rows, rule, x=x, y=y, x2={"field": "x2"}, y2={"field": "fnr"}, **figure.hue())
         marks.note_thresholds(figure, rows["threshold"], "Dotted line")
@@ -115,7 +122,7 @@ def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     figure = Figure(frame, ["score_from", "count", "mean_score", "observed"], look, merit=-gap)
     rows = _xy(figure.rows, "mean_score", "observed")
     low, high = extent(rows, "x", "y", pad=0.08)
-    domain = (low if low > high - low else 0.0, high if high < 0.8 or 0.5 < low < high < 1 else 1.0)
+    domain = (low if low > high - low else 0.0, min(high, 1.0) if high < 0.8 or low > 0.5 else 1.0)
     x, y = number("x", "Mean predicted probability", domain), number("y", "Observed share of positives", domain)
     marks.guide(figure, figure.everywhere(x=domain, y=domain), x, y)
     if "lower" in rows:
@@ -123,14 +130,11 @@ def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
         figure.draw(rows, whisker, x=x, y=y | {"field": "lower"}, y2={"field": "upper"}, **figure.hue())
     tips = {"x": "Mean score", "y": "Observed", "count": "Rows"}
     marks.lines(figure, rows.drop(marks.BAND, strict=False), x, y, tips)
-    most = extent(rows, "count", including=[0])[1]
-    size = {
-        "field": "count",
-        "type": "quantitative",
-        "scale": {"domain": [0, most], "range": [12, min(figure.width / 2, 150)]},
-        "legend": style.legend(["1,000"], "Rows in bin", figure.width)
-        | {"tickCount": 3, "symbolFillColor": style.GREY},
-    }
+    scale = {"domain": [0, extent(rows, "count", including=[0])[1]], "range": [12, min(figure.width / 2, 150)]}
+    size = {"field": "count", "type": "quantitative", "scale": scale, "legend": None}
+    if rows.height:
+        fewest, most = (text.count(each) for each in rows["count"].sort().gather([0, -1]))
+        figure.notes.append(f"Dot size: rows in the bin, {fewest}{f' to {most}' * (most != fewest)}.")
     dot = {"type": "circle", "opacity": 0.9}
     figure.draw(rows, dot, x=x, y=y, size=size, tooltip=marks.hints(figure, tips), **figure.hue())
     figure.note_undefined(rows, "there are no scores")
@@ -142,7 +146,7 @@ def _area(x: str, y: str) -> pl.Expr:
 
 
 def _xy(rows: pl.DataFrame, x: str, y: str) -> pl.DataFrame:
-    return marks.finite(rows.with_columns(x=x, y=y), "x", "y")
+    return finite(rows.with_columns(x=x, y=y), "x", "y")
 
 
 def _marked(figure: Figure, point: pl.DataFrame | None, x: str, y: str) -> pl.DataFrame | None:

@@ -5,7 +5,8 @@ from typing import Unpack
 import polars as pl
 
 from polarseval.charts import marks, text
-from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look, extent, require_columns
+from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look
+from polarseval.charts.frames import extent, finite, require_columns
 from polarseval.charts.style import UNIT, log_ticks, number
 from polarseval.errors import EvalError
 
@@ -38,7 +39,7 @@ def thresholds(
         hues=("model", *[METRIC] * rates, "class"),
         merit=pl.col(":value").mean() * (-1 if names == ["cost"] else 1),
     )
-    rows = marks.finite(figure.rows.rename({"threshold": "x", ":value": "y"}), "x", "y")
+    rows = finite(figure.rows.rename({"threshold": "x", ":value": "y"}), "x", "y")
     rows = rows.sort("x", descending=True, maintain_order=True)
     low, high = extent(rows, "x")
     x = number("x", "Threshold", UNIT if 0 <= low < 0.2 and 0.8 < high <= 1 else (low, high))
@@ -56,9 +57,7 @@ def decision_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **
     """The result of `decision_curve`, beside treating all and none, up to where no model has any benefit left."""
     merit = pl.col("net_benefit").clip(0).mean() / pl.col("treat_all").max()
     figure = Figure(frame, ["threshold", "net_benefit", "treat_all"], look, size=SIZE, merit=merit)
-    rows = marks.finite(figure.rows.with_columns(x="threshold", y="net_benefit"), "x", "y").sort(
-        "x", maintain_order=True
-    )
+    rows = finite(figure.rows.with_columns(x="threshold", y="net_benefit"), "x", "y").sort("x", maintain_order=True)
     top = extent(rows.select(pl.col("y", "treat_all").clip(0)), "y", "treat_all", including=[0])[1]
     useful = rows.filter(pl.col("y") > 0)
     end = min(1.0, 1.2 * extent(useful, "x", including=[0])[1]) if useful.height else 1.0
@@ -83,8 +82,8 @@ def threshold_by_cost(frame: pl.DataFrame, *, ratio: float | None = None, **look
     """
     figure = Figure(frame, ["ratio", "threshold"], look, size=SIZE)
     every = figure.rows.with_columns(x="ratio", y="threshold").filter(pl.col("x") > 0).sort("x", maintain_order=True)
-    rows = marks.finite(every, "x", "y")
-    ratios = marks.finite(every, "x")["x"].to_list() + ([float(ratio)] if ratio and 0 < ratio < float("inf") else [])
+    rows = finite(every, "x", "y")
+    ratios = finite(every, "x")["x"].to_list() + ([float(ratio)] if ratio and 0 < ratio < float("inf") else [])
     domain = min(ratios, default=1) / 1.15, max(ratios, default=1) * 1.15
     x = number("x", "Cost of a miss over cost of a false alarm", domain, log=True, **log_ticks(domain))
     y, tips = number("y", "Recommended threshold"), {"x": "Cost ratio", "y": "Threshold"}

@@ -6,8 +6,10 @@ from typing import Unpack
 import polars as pl
 
 from polarseval.charts import marks, style, text
-from polarseval.charts.figure import METRIC, MOST_CLASSES, Chart, Figure, Look, extent, require_columns, worst
-from polarseval.charts.style import Channel, number
+from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look
+from polarseval.charts.forest import forest, most, named
+from polarseval.charts.frames import MOST_CLASSES, extent, finite, require_columns, worst
+from polarseval.charts.style import number
 
 SIZE = (260, 0)
 SIGNIFICANT = 0.05
@@ -21,17 +23,12 @@ def metrics(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     if apart:
         frame = frame.select(pl.col("metric").alias(METRIC), pl.all())
     figure = Figure(frame, ["metric", "value"], look, size=SIZE, across=1 if apart else None)
-    rows = _named(figure.rows, "metric", titled=True)
-    domain = (
-        None
-        if apart
-        else extent(rows, "value", *marks.BAND, including=[0, 1] * bool((rows["value"] > 0.5).any()) or [0])
-    )
-    _forest(
-        figure,
-        rows.with_columns(name=pl.lit("")) if apart else rows,
-        number("value", None if apart else "Value", domain),
-    )
+    rows = named(figure.rows, "metric", titled=True)
+    if apart:
+        forest(figure, rows.with_columns(name=pl.lit("")), number("value", None))
+    else:
+        ends = style.UNIT if (rows["value"] > 0.5).any() else [0]
+        forest(figure, rows, number("value", "Value", extent(rows, "value", *marks.BAND, including=ends)))
     return figure.finish("Metrics", free=["x"] * apart)
 
 
@@ -41,10 +38,9 @@ def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     count, start = frame["class"].n_unique(), frame.columns.index("class")
     if count > MOST_CLASSES:
         lowest = worst(frame.select("class", merit="f1"), "class")
-        frame = lowest.join(frame, on="class", maintain_order="left_right").select(
-            map(pl.nth, [*range(1, start + 1), 0, *range(start + 1, frame.width)])
-        )
-    names = [name for name in PER_CLASS if name in frame]
+        frame = frame.filter(pl.col("class").is_in(lowest["class"].implode()))
+        frame = frame.sort(pl.col("f1").min().over("class"), nulls_last=True, maintain_order=True)
+    names = [name for name in PER_CLASS if name in frame.columns[start:]]
     long = pl.concat(
         frame.select(
             *map(pl.nth, range(start)),
@@ -58,8 +54,14 @@ def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     figure = Figure(long, ["class", ":value"], {"width": 130, **look}, hues=["model"], across=len(names))
     if count > MOST_CLASSES:
         figure.notes.append(f"The {MOST_CLASSES} classes of lowest F1, of {count:,}.")
-    rows = _named(figure.rows.rename(lambda name: name.removeprefix(":")), "class")
-    _forest(figure, rows, number("value", None, style.UNIT, values=[0, 0.5, 1]), printed=False, title="Class")
+    rows = named(figure.rows.rename(lambda name: name.removeprefix(":")), "class")
+    forest(
+        figure,
+        rows,
+        number("value", None, (-0.04, 1.04), values=[0, 0.25, 0.5, 0.75, 1], format="~r", labelFlush=False),
+        printed=False,
+        title="Class",
+    )
     return figure.finish("Metrics of each class")
 
 
@@ -72,12 +74,12 @@ def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     rows = rows.with_columns(pair=pl.format("{}: {}", "metric", pair) if len(measured) > 1 else pair)
     if "p_adjusted" in rows:
         rows = rows.with_columns(remark=_p_values(rows["p_adjusted"]))
-    rows = _most(figure, rows, "pair", -pl.col("value").abs(), "largest differences")
+    rows = most(figure, rows, "pair", -pl.col("value").abs(), "largest differences")
     title = f"Difference in {text.metric_title(measured[0])}" if len(measured) == 1 else "Difference"
     x = number("value", title, extent(rows, "value", *marks.BAND, including=[0], pad=0.06))
     figure.name_series([""], colours=["black"])
     figure.draw(figure.everywhere(value=[0]), {"type": "rule", **style.REFERENCE}, x=x)
-    _forest(figure, _named(rows, "pair"), x)
+    forest(figure, named(rows, "pair"), x)
     return figure.finish("Differences between models")
 
 
@@ -90,19 +92,22 @@ def segments(
     result of `metrics` for it on all rows (a dashed line), and a Boolean column `reversed` flags reversals.
     """
     figure = Figure(frame, ["column", "segment", "value", "p_adjusted", "reliable"], look, size=SIZE)
-    place = pl.int_range(pl.len()).over("panel", "series")
-    rows = figure.rows.with_columns(which=pl.struct("column", "segment"), place=place)
-    rows = _most(figure, rows, "which", pl.col("place") + ~pl.col("reliable") * pl.len(), "worst segments")
-    rows = rows.sort(pl.col("place").min().over("which"), maintain_order=True)
+    # The result is sorted worst first, which tells whether low or high values are the bad ones.
+    ends = figure.rows.drop_nulls("value").group_by(CURVE).agg(rise=pl.col("value").last() - pl.col("value").first())
+    merit = pl.col("value") * (-1 if ends["rise"].sum() < 0 else 1)
+    rows = figure.rows.with_columns(which=pl.struct("column", "segment"), merit=merit)
+    place = pl.col("merit").rank("min").fill_null(pl.len()) + ~pl.col("reliable") * pl.len()
+    rows = most(figure, rows, "which", place, "worst segments")
+    rows = rows.sort(pl.col("merit").min().over("which"), nulls_last=True, maintain_order=True)
     spelt = rows["which"].unique(maintain_order=True)
-    names = text.labels(f"{text.clean(each['column'])} = {text.clean(each['segment'])}" for each in spelt)
+    names = text.labels(f"{text.spell(each['column'])} = {text.spell(each['segment'])}" for each in spelt)
     rows = rows.join(pl.DataFrame([spelt, pl.Series("name", names, pl.String)]), on="which", maintain_order="left")
     differs = pl.when(pl.col("reliable") & (pl.col("p_adjusted") < SIGNIFICANT)).then(_p_values(rows["p_adjusted"]))
     flags = [pl.when("reversed").then(pl.lit("reversed"))] if "reversed" in rows else []
     rows = rows.with_columns(
         remark=pl.concat_str(differs, *flags, separator=", ", ignore_nulls=True), faint=~pl.col("reliable")
     )
-    whole = rows.clear() if overall is None else marks.finite(figure.place(overall, ["value"]), "value")
+    whole = rows.clear() if overall is None else finite(figure.place(overall, ["value"]), "value")
     domain = extent(rows, "value", *marks.BAND, including=whole["value"].to_list(), pad=0.04)
     x = number("value", text.metric_title(metric or "value"), domain)
     if whole.height:
@@ -110,7 +115,7 @@ def segments(
         figure.notes.append("Dashed: all rows.")
     if rows["faint"].any():
         figure.notes.append("Grey: too few events to judge.")
-    _forest(figure, rows, x)
+    forest(figure, rows, x)
     return figure.finish("Segments, worst first")
 
 
@@ -122,13 +127,13 @@ def odds_ratios(frame: pl.DataFrame, *, intercept: str | None = "intercept", **l
     figure = Figure(frame, ["term", "odds_ratio"], look, size=SIZE)
     rows = figure.rows.rename({"odds_ratio": "value"}).filter(pl.col("term").ne_missing(intercept))
     ends = [pl.col(end).fill_null(pl.col("value")) if end in rows else pl.col("value") for end in marks.BAND]
-    rows = _most(figure, rows, "term", -pl.max_horizontal(ends[0].log(), -ends[1].log()), "clearest terms")
+    rows = most(figure, rows, "term", -pl.max_horizontal(ends[0].log(), -ends[1].log()), "clearest terms")
     drawn = pl.col(name for name in ("value", *marks.BAND) if name in rows)
     low, high = extent(rows.select(drawn.log()), "value", *marks.BAND, including=[0], pad=0.05)
     domain = math.exp(max(low, -700)), math.exp(min(high, 700))
     x = number("value", "Odds ratio", domain, log=True, **style.log_ticks(domain))
     figure.draw(figure.everywhere(value=[1]), {"type": "rule", **style.REFERENCE}, x=x)
-    _forest(figure, _named(rows, "term"), x)
+    forest(figure, named(rows, "term"), x)
     return figure.finish("Odds ratios")
 
 
@@ -143,7 +148,7 @@ def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -
         frame.select("model", part=pl.lit(title), value=pl.col(name).cast(pl.Float64)) for name, title in parts.items()
     )
     figure = Figure(long, ["part", "value"], look, size=(300, 0))
-    rows = marks.finite(figure.rows, "value").with_columns(name="series")
+    rows = finite(figure.rows, "value").with_columns(name="series")
     names = list(figure.series)
     figure.height = look.get("height", max(len(names), 1) * max(44, text.height(names) * style.LINE_HEIGHT + 8))
     x, y = number("value", text.metric_title(metric), extent(rows, "value", pad=0.06)), style.category("name", names)
@@ -170,73 +175,6 @@ def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -
         )
     figure.notes.append("Hollow: training. " * (rows["part"].n_unique() > 1) + "Solid: test. Bar: mean.")
     return figure.finish("Results of each fold")
-
-
-def _forest(figure: Figure, rows: pl.DataFrame, x: Channel, printed: bool = True, title: str | None = None) -> None:
-    """Rows have `name, value`, and may have `lower, upper`, a `remark` to print, and `faint`."""
-    names = rows["name"].unique(maintain_order=True).to_list()
-    series = max(len(figure.series), 1)
-    step = max(text.height(names) * style.LINE_HEIGHT, series * (12 if printed else 8)) + 10
-    figure.height = figure.look.get("height", step * max(len(names), 1))
-    position = {"x": x, "y": style.category("name", names, title, grid=series > 1, tickBand="extent", gridOpacity=0.55)}
-    if series > 1:
-        scale = {"domain": list(figure.series), "range": [5, figure.height / max(len(names), 1) - 5]}
-        position["yOffset"] = {"field": "series", "type": "nominal", "scale": scale}
-    hue = figure.hue("shape")
-    faint = rows["faint"] if "faint" in rows else pl.repeat(False, rows.height, eager=True)
-    greyed = {"color": {"value": style.GREY}, **{name: each for name, each in hue.items() if name == "shape"}}
-    tips = marks.hints(figure, {name: name.capitalize() for name in ("value", *marks.BAND) if name in rows})
-    for part, colour, opacity in [(rows.filter(~faint), hue, 1.0)] + [(rows.filter(faint), greyed, 0.55)] * faint.any():
-        part = marks.finite(part, "value")
-        if "lower" in part:
-            # A one-sided or unbounded interval runs to the edge.
-            if domain := x["scale"].get("domain"):
-                part = part.with_columns(
-                    pl.when(pl.col("upper").is_not_null() | pl.col("lower").is_not_null())
-                    .then(pl.col(end).fill_null(edge).clip(*domain))
-                    .alias(end)
-                    for end, edge in zip(marks.BAND, domain, strict=True)
-                )
-            whisker = position | {"x": x | {"field": "lower"}, "x2": {"field": "upper"}}
-            tint = {name: each for name, each in colour.items() if name == "color"}
-            figure.draw(
-                marks.finite(part, *marks.BAND),
-                {"type": "rule", "strokeWidth": 1.5, "opacity": opacity},
-                **whisker,
-                **tint,
-            )
-        dot = {"type": "point", "filled": True, "size": 48, "opacity": opacity}
-        figure.draw(part, dot, tooltip=tips, **position, **colour)
-    if printed:
-        values = pl.Series([_figure(value) for value in rows["value"]], dtype=pl.String)
-        words = rows.with_columns(
-            text=pl.concat_str(values, *["remark"] * ("remark" in rows), separator="\N{EM SPACE}", ignore_nulls=True)
-        )
-        beside = position | {"x": {"value": figure.width + 8}, "text": {"field": "text", "type": "nominal"}}
-        figure.draw(words, {"type": "text", "align": "left", "fontSize": 10}, **beside)
-    if rows.is_empty():
-        figure.note_undefined(rows, "there is nothing to estimate")
-
-
-def _named(rows: pl.DataFrame, column: str, titled: bool = False) -> pl.DataFrame:
-    values = rows[column].unique(maintain_order=True)
-    names = pl.Series("name", text.labels(map(text.metric_title, values) if titled else values), pl.String)
-    return rows.join(pl.DataFrame([values, names]), on=column, nulls_equal=True, maintain_order="left")
-
-
-def _most(figure: Figure, rows: pl.DataFrame, key: str, merit: pl.Expr, kind: str) -> pl.DataFrame:
-    """The rows of the values of `key` with the lowest merit, with a note if that leaves some out."""
-    if (count := rows[key].n_unique()) <= MOST_CLASSES:
-        return rows
-    figure.notes.append(f"The {MOST_CLASSES} {kind}, of {count:,}.")
-    kept = worst(rows.select(key, merit=merit.cast(pl.Float64)), key)
-    return rows.join(kept, on=key, how="semi", maintain_order="left")
-
-
-def _figure(value: float | None) -> str:
-    if value is None or math.isnan(value):
-        return "undefined"
-    return (f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 100 else f"{value:.3g}").replace("-", "\N{MINUS SIGN}")
 
 
 def _p_values(values: pl.Series) -> pl.Series:

@@ -1,25 +1,23 @@
 """A chart under construction: which rows take which colour and panel, its layers, and its notes."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias, TypedDict
 
 import altair as alt
 import polars as pl
 
 from polarseval.charts import style, text
+from polarseval.charts.frames import MOST_CLASSES, require_columns, worst
 from polarseval.charts.style import Channel
 from polarseval.errors import EvalError, listing, require_whole, unknown
 
 Chart: TypeAlias = alt.LayerChart | alt.FacetChart
 
-MOST_CLASSES = 30
 MAX_PANELS = 120
 MAX_SERIES = len(style.COLOURS) * len(style.DASHES)
 CURVE = ("panel", "series")
 # A key column that a chart makes for itself, under a name that no `by` column is likely to have.
 METRIC = ":metric"
-NO_MODEL = "all rows"
 
 
 class Look(TypedDict, total=False):
@@ -49,26 +47,30 @@ class Figure:
         hues: Sequence[str] = ("model", "class"),
         merit: pl.Expr | None = None,
         across: int | None = None,
+        null_model: str = "(missing)",
     ) -> None:
         require_columns(frame, columns)
         _require_look(look)
-        self.look = look
+        self.look, self._null_model = look, null_model
         self.notes: list[str] = []
         self._layers: list[alt.Chart] = []
         self._values: list[dict[str, Any]] = []
-        self._keys = frame.columns[: min(map(frame.columns.index, columns))]
-        self._fields = [f"key{i}" for i in range(len(self._keys))]
-        rows = self._renamed(frame, frame.columns[len(self._keys) :])
-        if merit is not None and "class" in self._keys:
+        self.keys = frame.columns[: min(map(frame.columns.index, columns))]
+        self._fields = [f"key{i}" for i in range(len(self.keys))]
+        rows = self._renamed(frame, frame.columns[len(self.keys) :])
+        if merit is not None and "class" in self.keys:
             rows = self._worst_classes(rows, merit)
         self._table = self._assign(rows.select("key", *self._fields).unique(maintain_order=True), hues)
         self.rows = self._placed(rows)
-        self.panels: list[str] = self._table["panel"].unique(maintain_order=True).to_list()
         count = max(len(self.panels), 1)
         self.across = across or (count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 5)
         shrink = {1: 1, 2: 0.8, 3: 0.66}.get(self.across, 0.44)
         self.width = look.get("width", round(size[0] * shrink))
         self.height = look.get("height", round(size[1] * shrink))
+
+    @property
+    def panels(self) -> list[str]:
+        return self._table["panel"].unique(maintain_order=True).to_list()
 
     def place(self, frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         """These columns of another result, in the panels and series that its keys match."""
@@ -91,6 +93,22 @@ class Figure:
             for i, name in enumerate(names)
         }
 
+    def annotate(self, frame: pl.DataFrame | None, column: str, title: str) -> None:
+        """Print a figure of each curve in its legend entry or panel title, if it has one to itself."""
+        if frame is None or (values := self.place(frame, [column]).drop_nulls(column)).is_empty():
+            return
+        said = [f"{title} {value:.3f}" for value in values[column]]
+        key = "panel" if self._faceted else "series"
+        if not any(values[key]):
+            self.notes.append(f"{said[0]}.")
+        elif self._table[key].is_unique().all():
+            form = "{}\n{}" if self._faceted else "{} ({})"
+            names = {name: form.format(name, words) for name, words in zip(values[key], said, strict=True)}
+            self.rows, self._table = (
+                each.with_columns(pl.col(key).replace(names)) for each in (self.rows, self._table)
+            )
+            self.series = {names.get(name, name): each for name, each in self.series.items()}
+
     def add_reference(self, name: str, dashes: int = 1) -> pl.Expr:
         """A grey series for the legend, such as a trivial model's. Gives its `series` column."""
         while name in self.series:
@@ -103,6 +121,8 @@ class Figure:
         names = list(self.series) or [""]
         shown = legend and any(names)
         guide = style.legend(names, self._legend_title, self.width * self.across) if shown else None
+        if guide and "strokeDash" in channels:
+            guide |= {"symbolType": "stroke", "symbolStrokeWidth": 2.5, "symbolSize": 260}
         return {
             channel: {
                 "field": "series",
@@ -159,7 +179,7 @@ class Figure:
             chart = alt.FacetChart(facet=facet, spec=layers, columns=self.across, spacing=16)
             chart = chart.resolve_scale(**dict.fromkeys(free, "independent")) if free else chart
         # Set last and as a plain dict: Altair would copy and validate every row, and refuse a frame of over 5,000.
-        chart.description = " ".join([text.clean(description) + ".", *self.notes])
+        chart.description = " ".join([text.spell(description) + ".", *self.notes])
         chart.title = self._title()
         chart.data = {"values": self._values}
         result: Chart = chart
@@ -170,18 +190,18 @@ class Figure:
         return any(self.panels)
 
     def _title(self) -> Any:
-        letters = max(int(self.width * self.across / style.LETTER), 50)
-        notes = [line for note in self.notes for line in text.wrap(note, letters, most=20)]
+        letters = max(int(self.width * min(self.across, len(self.panels)) / 5.2), 52)
+        notes = text.wrap(" ".join(self.notes), letters, most=20) if self.notes else []
         layout: Any = {"anchor": "start", "offset": 8, "limit": 0}
         if title := self.look.get("title"):
-            lines = text.wrap(text.clean(title), letters - 8)
+            lines = text.wrap(text.spell(title), letters * 4 // 5)
             return alt.Title(lines, subtitle=notes or alt.Undefined, fontSize=13, subtitleFontSize=11, **layout)
         return (
             alt.Title(notes, fontSize=11, fontWeight="normal", fontStyle="italic", **layout) if notes else alt.Undefined
         )
 
     def _renamed(self, frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-        keys = [frame[key].alias(field) for key, field in zip(self._keys, self._fields, strict=True) if key in frame]
+        keys = [frame[key].alias(field) for key, field in zip(self.keys, self._fields, strict=True) if key in frame]
         # The constant key gives a frame with no others something to join on.
         return pl.DataFrame([*keys, *(frame[name] for name in columns)]).with_columns(key=pl.repeat(0, pl.len()))
 
@@ -191,7 +211,7 @@ class Figure:
         return joined.drop("key", *self._fields)
 
     def _worst_classes(self, rows: pl.DataFrame, merit: pl.Expr) -> pl.DataFrame:
-        field = self._fields[self._keys.index("class")]
+        field = self._fields[self.keys.index("class")]
         if (count := rows[field].n_unique()) <= MOST_CLASSES:
             return rows
         merits = rows.group_by(self._fields, maintain_order=True).agg(merit=merit.fill_nan(None))
@@ -200,18 +220,14 @@ class Figure:
 
     def _assign(self, table: pl.DataFrame, hues: Sequence[str]) -> pl.DataFrame:
         """The panel and series of each combination of keys."""
-        fields = dict(zip(self._keys, self._fields, strict=True))
+        fields = dict(zip(self.keys, self._fields, strict=True))
         counts = {key: table[fields[key]].n_unique() for key in hues if key in fields}
         usable = [key for key, count in counts.items() if key == "model" or count <= len(style.COLOURS)]
         hue = next((key for key in usable if counts[key] > 1), usable[0] if usable else None)
         field = fields.pop(hue) if hue else "key"
         series = self._name_hue(hue, table[field].unique(maintain_order=True).to_list())
         panels = table.select("key", *fields.values()).unique(maintain_order=True)
-        if panels.height > MAX_PANELS:
-            raise EvalError(
-                f"{listing(fields)} would make {panels.height:,} panels; the limit is {MAX_PANELS}. "
-                "Filter or bin the rows, or use plot.segments for many groups."
-            )
+        require_panels(panels.height, fields)
         titles = [", ".join(map(_spelt, fields, row[1:])) for row in panels.rows()]
         names = text.labels(titles, width=22 if len(titles) > 9 else 32) if fields else titles
         table = table.with_columns(series=pl.Series([series[value] for value in table[field]], dtype=pl.String))
@@ -227,31 +243,15 @@ class Figure:
         names = dict(zip(every, text.labels(map(text.metric_title, every) if hue == METRIC else every), strict=True))
         self.name_series(list(names.values()), "Class" if hue == "class" else None)
         self.series = {name: self.series[name] for value, name in names.items() if value in values}
-        return names | ({None: pl.select(self.add_reference(NO_MODEL, 0)).item()} if None in values else {})
+        return names | ({None: pl.select(self.add_reference(self._null_model, 0)).item()} if None in values else {})
 
 
-def worst(merits: pl.DataFrame, key: str) -> pl.DataFrame:
-    """The values of `key` with the lowest `merit` anywhere."""
-    lowest = merits.group_by(key, maintain_order=True).agg(pl.col("merit").fill_nan(None).min())
-    return lowest.sort("merit", nulls_last=True, maintain_order=True).head(MOST_CLASSES).select(key)
-
-
-def extent(rows: pl.DataFrame, *columns: str, including: Sequence[float] = (), pad: float = 0.0) -> style.Domain:
-    """The range of the finite values in those of the columns that exist. It is never empty."""
-    values = pl.concat(
-        [pl.Series(including, dtype=pl.Float64), *(rows[c].cast(pl.Float64) for c in columns if c in rows)]
-    )
-    finite = values.filter(values.is_finite()).to_numpy()
-    low, high = (float(finite.min()), float(finite.max())) if len(finite) else style.UNIT
-    margin = (high * pad - low * pad) if high > low else abs(low) / 10 or 0.5
-    return (low - margin, high + margin) if math.isfinite(high - low + 2 * margin) else (low, high)
-
-
-def require_columns(frame: pl.DataFrame, columns: Sequence[str]) -> None:
-    if not isinstance(frame, pl.DataFrame):
-        raise EvalError(f"A chart is drawn from a polars DataFrame, not a {type(frame).__name__}. Collect it first.")
-    if absent := [name for name in columns if name not in frame]:
-        raise EvalError(f"This chart needs the columns {listing(absent)}, but has {listing(frame.columns)}. Add them.")
+def require_panels(count: int, keys: Iterable[str]) -> None:
+    if count > MAX_PANELS:
+        raise EvalError(
+            f"{listing(key.removeprefix(':') for key in keys)} would make {count:,} panels; the limit is {MAX_PANELS}. "
+            "Filter or bin the rows, or use plot.segments for many groups."
+        )
 
 
 def _require_look(look: Look) -> None:
@@ -265,4 +265,4 @@ def _require_look(look: Look) -> None:
 def _spelt(key: str, value: object) -> str:
     if key == METRIC:
         return text.metric_title(str(value))
-    return text.clean(value) if key == "model" else f"{text.clean(key)} = {text.clean(value)}"
+    return text.spell(value) if key == "model" else f"{text.spell(key)} = {text.spell(value)}"

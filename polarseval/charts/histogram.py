@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 
 from polarseval.charts import marks, style
-from polarseval.charts.figure import CURVE, Chart, Figure, Look, extent
-from polarseval.errors import require_whole
+from polarseval.charts.figure import CURVE, Chart, Figure, Look
+from polarseval.charts.frames import extent, finite
+from polarseval.errors import EvalError, listing, require_whole
 from polarseval.inputs.columns import Frame
 from polarseval.inputs.options import Column, RowOptions, Scores, Settings
 from polarseval.queries import Queries
 
+COLUMNS = ("score_from", "score_to", "positives", "negatives")
 MAX_BINS = 500
 # The share of each class, at either end, that may fall outside the axis so that a few outliers do not squash the rest.
 TAIL = 0.002
@@ -33,7 +35,11 @@ def score_bins(
         table: pl.DataFrame = Queries(source).thresholds(label, score, metrics=[], **points, **options).lazy().collect()
         return table
 
-    edges = _edges(flagged(max_points=400), bins)
+    sweep = flagged(max_points=400)
+    keys = sweep.columns[: sweep.columns.index("threshold")]
+    if taken := [name for name in keys if name in COLUMNS]:
+        raise EvalError(f"The by column {listing(taken)} has the name of a result column. Rename it with .alias().")
+    edges = _edges(sweep, bins)
     table = flagged(at=[-np.inf, *edges[1:-1]])
     # Each curve is a block of rows, from the lowest edge up.
     last = pl.int_range(pl.len()) % (len(edges) - 1) == len(edges) - 2
@@ -42,7 +48,7 @@ def score_bins(
         return pl.col(name) - pl.when(last).then(0).otherwise(pl.col(name).shift(-1))
 
     return table.select(
-        *map(pl.nth, range(table.columns.index("threshold"))),
+        *map(pl.nth, range(len(keys))),
         score_from=pl.Series(np.resize(edges[:-1], table.height)),
         score_to=pl.Series(np.resize(edges[1:], table.height)),
         positives=within("tp"),
@@ -53,15 +59,14 @@ def score_bins(
 def scores(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
     """The result of `score_bins`. Each class sums to 100%, so that a rare one shows. `point` marks a `threshold`."""
     positives, negatives = (pl.col(name) / pl.col(name).sum() for name in ("positives", "negatives"))
-    columns = ["score_from", "score_to", "positives", "negatives"]
-    figure = Figure(frame, columns, look, size=(340, 220), hues=(), merit=(positives - negatives).abs().sum())
+    figure = Figure(frame, COLUMNS, look, size=(340, 220), hues=(), merit=(positives - negatives).abs().sum())
     figure.name_series(["positives", "negatives"], colours=COLOURS)
     shares = pl.concat(
         figure.rows.with_columns(series=pl.lit(name), y=share.over("panel"))
         for name, share in (("negatives", negatives), ("positives", positives))
     )
-    shares = marks.finite(shares, "y").with_row_index("bin")
-    rows = pl.concat(shares.with_columns(x=edge) for edge in columns[:2]).sort("bin", maintain_order=True)
+    shares = finite(shares, "y").with_row_index("bin")
+    rows = pl.concat(shares.with_columns(x=edge) for edge in COLUMNS[:2]).sort("bin", maintain_order=True)
     x = style.number("x", "Score", extent(rows, "x"))
     y = style.number("y", "Share of the class", (0, 1.05 * extent(rows, "y", including=[0])[1]), format="~%")
     area = {"type": "area", "opacity": 0.28, "order": False}
@@ -75,7 +80,7 @@ def scores(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Un
 
 def _edges(sweep: pl.DataFrame, bins: int) -> list[float]:
     """Evenly spaced edges over the bulk of the finite scores. A few whole numbers get a bin each."""
-    sweep = marks.finite(sweep.select(marks.CELLS), "threshold")
+    sweep = finite(sweep.select(marks.CELLS), "threshold")
     low, high = extent(sweep, "threshold")
     found, alarms = pl.col("tp") / (pl.col("tp") + pl.col("fn")), pl.col("fp") / (pl.col("fp") + pl.col("tn"))
     top = sweep.filter(pl.max_horizontal(found.fill_nan(0), alarms.fill_nan(0)) > TAIL)["threshold"].to_numpy()

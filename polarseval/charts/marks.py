@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from polarseval.charts import style
-from polarseval.charts.figure import CURVE, Figure, require_columns
+from polarseval.charts import style, text
+from polarseval.charts.figure import CURVE, Figure
+from polarseval.charts.frames import finite, require_columns
 from polarseval.charts.style import Channel
 from polarseval.charts.thinning import visible
 
@@ -12,10 +13,6 @@ Tips = dict[str, str]  # the title of each field in a tooltip
 BAND = ("lower", "upper")
 CELLS = ("threshold", "tp", "fp", "fn", "tn")
 ONE_CLASS = "it needs both classes"
-
-
-def finite(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
-    return rows.with_columns(pl.col(columns).cast(pl.Float64)).filter(pl.all_horizontal(pl.col(columns).is_finite()))
 
 
 def stepped(rows: pl.DataFrame, start: float | None = None) -> pl.DataFrame:
@@ -74,18 +71,31 @@ def operating(figure: Figure, point: pl.DataFrame) -> pl.DataFrame:
 
 
 def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> None:
-    """An upright line at each operating point that lies on the axis."""
+    """An upright line at each operating point that lies on the axis, with its `name` if it has one."""
     if point is None:
         return
-    rows = figure.place(point, ["threshold"]).rename({"threshold": "x"})
+    named = "name" in point and point.columns.index("name") >= len(figure.keys)
+    rows = figure.place(point, ["threshold", *["name"] * named]).rename({"threshold": "x"})
     rows = finite(rows, "x").filter(pl.col("x").is_between(*x["scale"]["domain"]))
-    shared = rows.select(pl.col("x").n_unique().over("panel") == 1).to_series().all()
+    # A line that holds for every series of its panel takes no colour.
+    shared = rows.select((pl.len().over("panel", "x") >= pl.col("series").n_unique().over("panel")).all()).item()
     rule = {"type": "rule", "strokeDash": [2, 2], "strokeWidth": 1.2}
-    if shared:
-        figure.draw(rows.unique("panel", maintain_order=True), rule, x=x)
-    else:
-        figure.draw(rows, rule, x=x, **figure.hue())
-    note_thresholds(figure, rows["x"], "Dotted line")
+    figure.draw(
+        rows.unique(["panel", "x"], maintain_order=True) if shared else rows,
+        rule,
+        x=x,
+        **({} if shared else figure.hue()),
+    )
+    if not named:
+        note_thresholds(figure, rows["x"], "Dotted line")
+        return
+    rows = rows.unique(["panel", "x", "name"], maintain_order=True)
+    words = [f"{text.spell(name)} {at:.3g}" for name, at in rows.select("name", "x").rows()]
+    # Above the plot and one over another, so that they cover neither data nor each other.
+    level = pl.int_range(pl.len()).over("panel")
+    rows = rows.with_columns(text=pl.Series(words, dtype=pl.String), y=-8 - 12 * level)
+    above = {"field": "y", "type": "quantitative", "scale": None, "axis": None}
+    figure.draw(rows, {"type": "text", "fontSize": 10}, x=x, y=above, text={"field": "text", "type": "nominal"})
 
 
 def note_thresholds(figure: Figure, thresholds: pl.Series, mark: str) -> None:

@@ -5,19 +5,23 @@ from typing import Any, Unpack
 import polars as pl
 
 from polarseval.charts import style, text
-from polarseval.charts.figure import MOST_CLASSES, Chart, Figure, Look, worst
+from polarseval.charts.figure import Chart, Figure, Look
+from polarseval.charts.frames import MOST_CLASSES, worst
+from polarseval.errors import require_choice
 
 # From clear to solid, so that the scale reads the same way on a dark page.
 SHADES = ["rgba(8, 94, 160, 0.04)", "rgba(8, 94, 160, 1)"]
+SHARES = {"label": "Share of the true class", "prediction": "Share of the predicted class", "all": "Share of all rows"}
 REST = "(the rest)"
 
 
-def confusion(frame: pl.DataFrame, *, share: str = "Share of the true class", **look: Unpack[Look]) -> Chart:
+def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[Look]) -> Chart:
     """The result of `confusion`, with a panel for each model. A null class is "the rest".
 
-    Cells are shaded by their share of the row, or by the column `share` if there is one, which `share=` then names.
-    Past 30 classes, those of lowest recall are shown, with a last column for predictions of any other.
+    Cells are shaded by their share of the row. A column `share` takes its place and is printed too; `normalize` says
+    how it was made. Past 30 classes, those of lowest recall are shown, with a last column for any other prediction.
     """
+    require_choice("normalize", normalize, list(SHARES))
     figure = Figure(frame, ["label", "prediction", "count"], look, hues=())
     rows, count = figure.rows, pl.col("count").cast(pl.Float64)
     normalized = "share" in rows
@@ -25,7 +29,7 @@ def confusion(frame: pl.DataFrame, *, share: str = "Share of the true class", **
     classes = pl.concat([rows["label"], rows["prediction"]]).unique(maintain_order=True)
     if len(classes) > MOST_CLASSES:
         figure.notes.append(f"The {MOST_CLASSES} classes of lowest recall, of {len(classes):,}.")
-        rows, classes = _worst_rows(rows, classes, "predicted" not in share)
+        rows, classes = _worst_rows(rows, classes, normalize != "prediction")
     actual = classes.drop_nulls() if figure.notes else classes
     names = text.labels(classes, REST)
     rows = rows.with_columns(
@@ -38,26 +42,18 @@ def confusion(frame: pl.DataFrame, *, share: str = "Share of the true class", **
     rows = rows.with_columns(text=pl.Series(printed, dtype=pl.String))
 
     font = 13 if len(names) <= 4 else 11 if len(names) <= 12 else 9
-    digits = max(map(text.span, printed), default=1)
-    roomy = min(260 / max(len(names), 1), 90) * (1 if figure.across == 1 else 0.75)
-    wide = max(roomy, digits * font * 0.58 + 6, 20)
-    level = max(map(text.span, names), default=0) * style.LETTER <= wide
-    label_height = text.height(names) * style.LINE_HEIGHT + 4
-    wide = wide if level else max(wide, label_height)
-    high = max(min(wide, roomy), label_height, text.height(printed) * (font + 2) + 6, 20)
-    figure.width = look.get("width", round(wide * max(len(names), 1)))
-    figure.height = look.get("height", round(high * max(len(actual), 1)))
-    figure.across = max(1, min(figure.across, 900 // figure.width))
-
-    turned: dict[str, Any] = {"labelAngle": 0, "labelOffset": 0} if level else {"labelAngle": -90}
+    level = _fit(figure, names, len(actual), printed, font)
+    turned: dict[str, Any] = (
+        {"labelAngle": 0, "labelOffset": 0} if level else {"labelAngle": -90, "labelBaseline": "middle"}
+    )
     x = style.category("prediction", names, "Predicted class", **turned)
     y = style.category("label", names[: len(actual)], "True class")
-    legend = style.legend([share], share, figure.width) | {
+    legend = style.legend([""], SHARES[normalize], figure.width) | {
         "format": ".0%",
         "gradientLength": 150,
         "gradientThickness": 8,
     }
-    top = rows.select(pl.col("share").max()).item() if share == "Share of all rows" else 1
+    top = rows.select(pl.col("share").max()).item() if normalize == "all" else 1
     scale = {"domain": [0, top or 1], "range": SHADES, "interpolate": "rgb"}
     colour = {"field": "share", "type": "quantitative", "scale": scale, "legend": legend}
     tips = [
@@ -83,6 +79,21 @@ def confusion(frame: pl.DataFrame, *, share: str = "Share of the true class", **
     return figure.finish("Confusion matrix")
 
 
+def _fit(figure: Figure, names: list[str], rows: int, printed: list[str], font: int) -> bool:
+    """Size the cells to hold their numbers and labels. Gives whether the columns' labels fit without turning."""
+    columns, longest = max(len(names), 1), max(map(text.span, names), default=0) * style.LETTER + 6
+    roomy = min(260 / columns, 90) * (1 if figure.across == 1 else 0.75)
+    wide = max(roomy, max(map(text.span, printed), default=1) * font * 0.58 + 6, 20)
+    level = longest <= max(wide, 330 / columns / figure.across)
+    label_height = text.height(names) * style.LINE_HEIGHT + 4
+    wide = max(wide, longest if level else label_height)
+    high = max(roomy, label_height, text.height(printed) * (font + 2) + 6, 20)
+    figure.width = figure.look.get("width", round(wide * columns))
+    figure.height = figure.look.get("height", round(high * max(rows, 1)))
+    figure.across = max(1, min(figure.across, 900 // figure.width))
+    return level
+
+
 def _worst_rows(rows: pl.DataFrame, classes: pl.Series, additive: bool) -> tuple[pl.DataFrame, pl.Series]:
     """The rows of the classes of lowest recall, with the other predictions pooled as null."""
     right = pl.col("count").filter(pl.col("label") == pl.col("prediction")).sum() / pl.col("count").sum()
@@ -98,5 +109,4 @@ def _worst_rows(rows: pl.DataFrame, classes: pl.Series, additive: bool) -> tuple
 
 
 def _printed(count: float, share: float | None) -> str:
-    number = f"{count:,.0f}" if 100 <= count < 1e15 else f"{count:.3g}"
-    return number if share is None else f"{share:.1%}\n{number}"
+    return text.count(count) if share is None else f"{share:.1%}\n{text.count(count)}"

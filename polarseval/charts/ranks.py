@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from polarseval.charts import style, text
-from polarseval.charts.figure import Chart, Figure, Look, require_columns
+from polarseval.charts.figure import Chart, Figure, Look
+from polarseval.charts.frames import require_columns
 
 BAR_GAP = 7
 

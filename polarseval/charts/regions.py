@@ -1,6 +1,5 @@
 """The decision regions of a model over two features."""
 
-import base64
 import struct
 import zlib
 from typing import Unpack
@@ -8,8 +7,10 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from polarseval.charts import marks, style, text
-from polarseval.charts.figure import Chart, Figure, Look, require_columns
+from polarseval.charts import style, text
+from polarseval.charts.figure import Chart, Figure, Look
+from polarseval.charts.frames import finite, require_columns
+from polarseval.charts.render import png_uri
 from polarseval.errors import EvalError
 from polarseval.numeric.traced import Array
 
@@ -50,18 +51,18 @@ def decision_regions(
     left, right, bottom, top = (
         float(end) for v in (xs, ys) for end in (1.5 * v[0] - v[1] / 2, 1.5 * v[-1] - v[-2] / 2)
     )
-    across = style.number("x", text.clean(x), (left, right), grid=False)
-    up = style.number("y", text.clean(y), (bottom, top), grid=False)
+    across = style.number("x", text.spell(x), (left, right), grid=False)
+    up = style.number("y", text.spell(y), (bottom, top), grid=False)
     ends = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
     # One picture, since tens of thousands of rectangles are slow to draw and show their seams.
-    picture = pl.DataFrame({"x": left, "x2": right, "y": bottom, "y2": top, "url": _png_uri(pixels)})
+    picture = pl.DataFrame({"x": left, "x2": right, "y": bottom, "y2": top, "url": png_uri(_png(pixels))})
     figure.draw(
         picture, {"type": "image", "aspect": False}, x=across, y=up, url={"field": "url", "type": "nominal"}, **ends
     )
     line = {"type": "line", "color": "black", "strokeWidth": 1.1, "strokeCap": "round", "order": False}
     figure.draw(_boundary(codes, xs, ys), line | {"invalid": "break-paths-filter-domains"}, x=across, y=up)
 
-    points = marks.finite(points, "x", "y")
+    points = finite(points, "x", "y")
     if points.height > MOST_POINTS:
         figure.notes.append(f"A random {MOST_POINTS:,} of {points.height:,} rows.")
         points = points.sample(MOST_POINTS, seed=0)
@@ -89,8 +90,8 @@ def _boundary(codes: Array, xs: Array, ys: Array) -> pl.DataFrame:
     return pl.DataFrame({"x": xs[0] + path[:, 0] * (xs[1] - xs[0]), "y": ys[0] + path[:, 1] * (ys[1] - ys[0])})
 
 
-def _png_uri(pixels: Array) -> str:
-    """RGBA pixels as a data URI."""
+def _png(pixels: Array) -> bytes:
+    """RGBA pixels as a PNG file."""
     height, width, _ = pixels.shape
     lines = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))
     chunks = [
@@ -101,4 +102,4 @@ def _png_uri(pixels: Array) -> str:
     body = b"".join(
         struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
     )
-    return "data:image/png;base64," + base64.b64encode(b"\x89PNG\r\n\x1a\n" + body).decode()
+    return b"\x89PNG\r\n\x1a\n" + body

@@ -1,61 +1,132 @@
 """A chart as SVG, PNG, or a fragment of another document."""
 
+import base64
 import hashlib
+import math
 import re
-from typing import Any
+from os import PathLike, fspath
+from typing import Any, Literal, TypeAlias
+from urllib.parse import quote
 from xml.etree import ElementTree
 
-import altair as alt
+import altair
 import vl_convert
+
+from polarseval.charts import text
+from polarseval.errors import EvalError, require_choice
+
+Drawing: TypeAlias = altair.TopLevelMixin
 
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 SVG = "http://www.w3.org/2000/svg"
+XLINK = "http://www.w3.org/1999/xlink"
 # Vega's default colours for text and for frames and grids, as opacities of the page's text colour.
 INKS = {"#000": 1.0, "black": 1.0, "#ddd": 0.18}
 
 
-def to_spec(chart: alt.TopLevelMixin) -> dict[str, Any]:
+def to_spec(chart: Drawing) -> dict[str, Any]:
     """The Vega-Lite specification, in the font that its labels are measured in. Embed it with Jinja's `tojson`."""
-    spec = chart.to_dict(validate=False)
+    spec: dict[str, Any] = _plain(chart.to_dict(validate=False))
     spec["config"] = {"font": FONT, **spec.get("config", {})}
     return spec
 
 
-def to_svg(chart: alt.TopLevelMixin, *, inline: bool = True, name: str = "") -> str:
+def to_svg(chart: Drawing, *, inline: bool = True, name: str = "") -> str:
     """The chart as SVG that shrinks to fit its page. The same chart gives the same text.
 
     `inline` SVG goes straight into HTML: it has no background and takes the page's text colour, light or dark. With
     `inline=False` it is a file of its own, on white. Ids differ between charts; `name` parts two copies of one chart.
     """
-    spec = to_spec(chart)
-    if inline:
-        spec.setdefault("background", "transparent")
-    root = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec))
-    ids = {element.attrib["id"]: i for i, element in enumerate(root.iterfind(".//*[@id]"))}
-    prefix = "chart-" + hashlib.sha256(repr((name, spec)).encode()).hexdigest()[:10]
-    for element in root.iter():
-        element.tag = element.tag.removeprefix(f"{{{SVG}}}")
-        element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
-        if "id" in element.attrib:
-            element.set("id", f"{prefix}-{ids[element.attrib['id']]}")
-        for key in ("fill", "stroke", "clip-path"):
-            value = element.get(key, "")
-            if (link := re.fullmatch(r"url\(.*#(.+)\)", value)) and link[1] in ids:
-                element.set(key, f"url(#{prefix}-{ids[link[1]]})")
-            elif inline and value in INKS:
-                element.set(key, "currentColor")
-                if INKS[value] < 1:
-                    element.set(f"{key}-opacity", str(INKS[value]))
-    root.attrib |= {"xmlns": SVG, "role": "img", "aria-label": spec.get("description", "Chart")}
-    if inline:
-        root.set("style", "max-width:100%;height:auto")
-    return ElementTree.tostring(root, encoding="unicode")
+    return ElementTree.tostring(_drawn(chart, inline, name), encoding="unicode")
 
 
-def to_png(chart: alt.TopLevelMixin, *, scale: float = 2) -> bytes:
+def to_png(chart: Drawing, *, scale: float = 2) -> bytes:
     """The chart as PNG, on white, with `scale` pixels for each of the chart's."""
     return vl_convert.vegalite_to_png(to_spec(chart), scale=scale)
 
 
-def embed(chart: alt.TopLevelMixin, format: str = "html") -> str:
-    return to_svg(chart)
+def embed(
+    chart: Drawing,
+    format: Literal["html", "svg", "markdown"] = "html",
+    *,
+    alt: str | None = None,
+    caption: str | None = None,
+    link: str | PathLike[str] | None = None,
+) -> str:
+    """A chart as text for another document. It has no script and loads nothing.
+
+    "html" is a `<figure>` that takes the page's text colour, and "svg" a file's content, on white. "markdown" is an
+    image that holds its own PNG, or with `link` one that points to where you saved the chart, as GitHub requires.
+    `alt` describes the chart to those who cannot see it, and `caption` stands under it.
+
+    >>> polarseval.embed(df.eval.plot.roc())[:12]
+    '<figure><svg'
+    >>> polarseval.embed(df.eval.plot.roc(), "markdown", alt="ROC curve", link="images/roc.svg")
+    '![ROC curve](images/roc.svg)'
+    """
+    require_choice("format", format, ("html", "svg", "markdown"))
+    if not isinstance(chart, altair.TopLevelMixin):
+        raise EvalError(f"embed takes an Altair chart, not a {type(chart).__name__}. Make one with df.eval.plot.")
+    if link is not None and format != "markdown":
+        raise EvalError(f'link= has no use with format="{format}", which holds the chart itself. Leave it out.')
+    if alt is not None:
+        chart = chart.properties(description=alt)
+    if format == "svg":
+        if caption is not None:
+            raise EvalError("An SVG file has no caption. Use chart.properties(title=...), or another format.")
+        return to_svg(chart, inline=False)
+    if format == "html":
+        figure = ElementTree.Element("figure")
+        figure.append(_drawn(chart, inline=True, name=caption or ""))
+        if caption is not None:
+            ElementTree.SubElement(figure, "figcaption").text = text.clean(caption)
+        return ElementTree.tostring(figure, encoding="unicode", short_empty_elements=False)
+    target = png_uri(to_png(chart)) if link is None else quote(fspath(link), safe="/:")
+    image = f"![{text.markdown_text(_description(to_spec(chart)))}]({target})"
+    return image if caption is None else f"{image}\n\n{text.markdown_text(caption)}"
+
+
+def png_uri(content: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(content).decode()}"
+
+
+def _drawn(chart: Drawing, inline: bool, name: str) -> ElementTree.Element:
+    spec = to_spec(chart)
+    if inline:
+        spec.setdefault("background", "transparent")
+    root = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec))
+    # Vega numbers clip paths and gradients by what the process has drawn before, so two files can share an id.
+    prefix = "chart-" + hashlib.sha256(repr((name, spec)).encode()).hexdigest()[:10]
+    ids = {element.attrib["id"]: f"{prefix}-{i}" for i, element in enumerate(root.iterfind(".//*[@id]"))}
+    for element in root.iter():
+        element.tag = element.tag.removeprefix(f"{{{SVG}}}")
+        element.attrib = {key.replace(f"{{{XLINK}}}", "xlink:"): value for key, value in element.items()}
+        if "id" in element.attrib:
+            element.set("id", ids[element.attrib["id"]])
+        for key in ("fill", "stroke", "clip-path"):
+            value = element.get(key, "")
+            if (url := re.fullmatch(r"url\(.*#(.+)\)", value)) and url[1] in ids:
+                element.set(key, f"url(#{ids[url[1]]})")
+            elif inline and value in INKS:
+                element.set(key, "currentColor")
+                if INKS[value] < 1:
+                    element.set(f"{key}-opacity", str(INKS[value]))
+    root.attrib |= {"xmlns": SVG, "xmlns:xlink": XLINK, "role": "img", "aria-label": _description(spec)}
+    if inline:
+        root.set("style", "max-width:100%;height:auto")
+    return root
+
+
+def _description(spec: dict[str, Any]) -> str:
+    return text.clean(spec.get("description", "Chart"))
+
+
+def _plain(value: Any) -> Any:
+    """Strict JSON that cannot abort the export, whatever a user has added to the chart."""
+    if isinstance(value, str):
+        return "\n".join(map(text.clean, value.replace(text.DEFUSED, "<").split("\n")))
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

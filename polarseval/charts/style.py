@@ -30,12 +30,12 @@ _TITLES = {"titleFontSize": 12, "titleFontWeight": "normal", "titleLimit": 0, "t
 
 def number(field: str, title: str | None, domain: Domain | None = None, log: bool = False, **axis: Any) -> Channel:
     """A numeric position."""
-    scale: Channel = {"domain": list(domain), "nice": False} if domain else {"zero": False}
+    scale: Channel = {"domain": list(domain), "nice": False} if domain else {"zero": False, "padding": 6, "nice": False}
     return {
         "field": field,
         "type": "quantitative",
         "scale": scale | ({"type": "log"} if log else {}),
-        "axis": _axis(title) | {"tickCount": 5, "gridOpacity": 0.55, "labelSeparation": 4} | axis,
+        "axis": _axis(title) | {"tickCount": 5, "gridOpacity": 0.45, "labelSeparation": 4} | axis,
     }
 
 
@@ -54,8 +54,9 @@ def category(field: str, names: Sequence[str] | None, title: str | None = None, 
 
 def legend(names: Sequence[str], title: str | None, width: float) -> Channel:
     """A legend under the plot, in as many columns as fit."""
-    entry = max(map(text.span, names)) * LETTER + 36
-    layout = {"orient": "bottom", "columns": max(1, int((width + 40) // entry)), "offset": 12, "symbolLimit": 0}
+    entries = [text.span(name) * LETTER + 30 for name in names]
+    columns = len(names) if sum(entries) <= width + 60 else max(1, int((width + 60) // max(entries)))
+    layout = {"orient": "bottom", "columns": columns, "offset": 12, "symbolLimit": 0}
     symbols = {"symbolOpacity": 1, "labelExpr": LINES, "labelBaseline": "middle", "rowPadding": 3}
     return _LABELS | _TITLES | layout | symbols | {"title": title and text.wrap(title, 50), "titlePadding": 4}
 

@@ -1,6 +1,7 @@
 """Users' values as text that is safe to draw. A line break in the result is one of ours."""
 
 import math
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable
@@ -10,16 +11,35 @@ MOST_LINES = 4
 LONGEST = 240
 # Control characters abort the SVG export, and these others are not allowed in XML or end a line of JavaScript.
 _UNDRAWABLE = {"Cc", "Cs", "Cn", "Zl", "Zp"}
+# Altair's own HTML pastes labels into a script, which "</script>" would end. An invisible joiner prevents that.
+DEFUSED = "<\u2060"
+# What CommonMark, GitHub or pandoc would act on. An underscore within a word, or a full stop in a number, is safe.
+_MARKDOWN = re.compile(r"""[\\`*\[\]<>|&~^$#{}"']|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=:]|(?<=-)-""")
+_LIST_NUMBER = re.compile(r"^(\w+)([.)])(?= )")
 _ACRONYMS = {"auc", "ece", "eer", "f1", "fnr", "fpr", "ks", "lr", "mcc", "mce", "ndcg", "npv"}
 
 
-def clean(value: object, null: str = "(missing)") -> str:
+def clean(text: str) -> str:
     """One line, with what cannot be drawn spelt as its escape."""
+    if text.isprintable():
+        return text
+    return "".join(ascii(char)[1:-1] if unicodedata.category(char) in _UNDRAWABLE else char for char in text)
+
+
+def spell(value: object, null: str = "(missing)") -> str:
+    """A value as a chart shows it."""
     text = null if value is None else str(value)
     if len(text) > LONGEST:
         text = f"{text[: LONGEST // 2]}…{text[-LONGEST // 2 :]}"
-    text = "".join(ascii(char)[1:-1] if unicodedata.category(char) in _UNDRAWABLE else char for char in text)
+    text = re.sub("<(?=[/!])", DEFUSED, clean(text))
     return text if text.strip() else f'"{text}"'
+
+
+def markdown_text(text: str) -> str:
+    """Text that Markdown shows as it stands."""
+    escaped = _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", re.sub("^ ", "\xa0", clean(text))))
+    # GitHub notifies whoever is named after an @, even an escaped one.
+    return escaped.replace("@", "\\@\u2060")
 
 
 def span(text: str) -> int:
@@ -39,7 +59,7 @@ def labels(values: Iterable[object], null: str = "(missing)", width: int = LINE)
     """A wrapped label for each of some distinct values. No two are alike, so that no two values merge."""
     found: dict[str, None] = {}
     for value in values:
-        label = text = "\n".join(wrap(clean(value, null), width))
+        label = text = "\n".join(wrap(spell(value, null), width))
         copy = 1
         while label in found:
             copy += 1
@@ -53,7 +73,12 @@ def height(texts: Iterable[str]) -> int:
     return max((text.count("\n") + 1 for text in texts), default=1)
 
 
+def count(mass: float) -> str:
+    """A number of rows, or their weight."""
+    return f"{mass:,.0f}" if 100 <= mass < 1e15 else f"{mass:.3g}"
+
+
 def metric_title(name: str) -> str:
     """`auc_macro` as "AUC macro"."""
-    text = " ".join(word.upper() if word in _ACRONYMS else word for word in clean(name).split("_"))
-    return text[0].upper() + text[1:]
+    text = " ".join(word.upper() if word in _ACRONYMS else word for word in spell(name).split("_"))
+    return text[:1].upper() + text[1:]

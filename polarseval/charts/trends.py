@@ -4,8 +4,9 @@ from typing import Unpack
 
 import polars as pl
 
-from polarseval.charts import marks, style, text
-from polarseval.charts.figure import METRIC, Chart, Figure, Look, extent, require_columns
+from polarseval.charts import marks, text
+from polarseval.charts.figure import METRIC, Chart, Figure, Look
+from polarseval.charts.frames import extent, finite, require_columns
 from polarseval.charts.style import number
 
 MOST_DOTS = 60
@@ -20,9 +21,9 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
     long = frame.select(
         *_present(frame, "model"), pl.col("metric").alias(METRIC), "period", "value", *_present(frame, *marks.BAND)
     )
-    figure = Figure(long, ["period", "value"], look, size=(420, 120), across=1)
+    figure = Figure(long, ["period", "value"], look, size=(420, 120), across=1, null_model="observed")
     dtype, period = frame.schema["period"], pl.col("period")
-    x = number("x", text.clean(time))
+    x = number("x", text.spell(time))
     if dtype in (pl.Date, pl.Datetime):
         # The wall-clock time on a UTC scale, so that the viewer's time zone moves nothing.
         period = period.cast(pl.Datetime("ms")) if dtype == pl.Date else period.dt.replace_time_zone(None)
@@ -41,7 +42,7 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
         }
     else:
         x["axis"] |= {"format": "~r"} | ({"tickMinStep": 1} if dtype.is_integer() else {})
-    rows = marks.finite(figure.rows.with_columns(x=period, y="value"), "x", "y").sort("x", maintain_order=True)
+    rows = finite(figure.rows.with_columns(x=period, y="value"), "x", "y").sort("x", maintain_order=True)
     y, tips = number("y", None, tickCount=4), {"y": "Value"}
     marks.lines(figure, rows, x, y, tips)
     if rows["x"].n_unique() <= MOST_DOTS:
@@ -65,12 +66,12 @@ def learning_curve(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack
     y = number("y", text.metric_title(metric), extent(rows, "test", "train", *marks.BAND, pad=0.05))
     tips = {"x": "Training rows", "y": "Value"}
     if "train" in rows:
-        training = marks.finite(rows.with_columns(y="train"), "y")
+        training = finite(rows.with_columns(y="train"), "y")
         figure.draw(training, {"type": "line", "strokeDash": [4, 3], "strokeWidth": 1.2}, x=x, y=y, **figure.hue())
         figure.notes.append("Solid: test. Dashed: training.")
     marks.lines(figure, rows, x, y, tips)
     marks.dots(figure, rows, x, y, tips)
-    figure.note_undefined(marks.finite(rows, "y"), "it is undefined at every size")
+    figure.note_undefined(finite(rows, "y"), "it is undefined at every size")
     return figure.finish("Learning curve")
 
 

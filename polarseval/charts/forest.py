@@ -1,0 +1,72 @@
+"""The layers of a forest plot. Rows have `name, value`, and may have `lower, upper`, a `remark` and `faint`."""
+
+import math
+from typing import Any
+
+import polars as pl
+
+from polarseval.charts import marks, style, text
+from polarseval.charts.figure import Figure
+from polarseval.charts.frames import MOST_CLASSES, finite, worst
+from polarseval.charts.style import Channel
+
+
+def forest(figure: Figure, rows: pl.DataFrame, x: Channel, printed: bool = True, title: str | None = None) -> None:
+    """A line for each name with a dot for each series, and if `printed` their values beside the plot."""
+    names = rows["name"].unique(maintain_order=True).to_list()
+    series, lines = len(figure.series), max(len(names), 1)
+    step = max(text.height(names) * style.LINE_HEIGHT, series * (12 if printed else 8)) + 10
+    figure.height = figure.look.get("height", step * lines)
+    y = style.category("name", names, title, grid=series > 1, tickBand="extent", gridOpacity=0.45)
+    position = {"x": x, "y": y}
+    if series > 1:
+        scale = {"domain": list(figure.series), "range": [5, figure.height / lines - 5]}
+        position["yOffset"] = {"field": "series", "type": "nominal", "scale": scale}
+    if "faint" in rows and rows["faint"].any():
+        _dots(figure, rows.filter("faint"), position | {"color": {"value": style.GREY}}, 0.55)
+    _dots(figure, rows.filter(~pl.col("faint")) if "faint" in rows else rows, position | figure.hue(), 1)
+    if printed:
+        parts = [pl.Series([_figure(value) for value in rows["value"]], dtype=pl.String)]
+        parts += [rows["remark"]] if "remark" in rows else []
+        words = rows.with_columns(text=pl.concat_str(parts, separator="\N{EM SPACE}", ignore_nulls=True))
+        beside: Any = position | {"x": {"value": figure.width + 8}, "text": {"field": "text", "type": "nominal"}}
+        figure.draw(words, {"type": "text", "align": "left", "fontSize": 10}, **beside)
+    if rows.is_empty():
+        figure.note_undefined(rows, "there is nothing to estimate")
+
+
+def named(rows: pl.DataFrame, column: str, titled: bool = False) -> pl.DataFrame:
+    """With the `name` of each row, from a column of classes or terms, or if `titled` of metrics."""
+    values = rows[column].unique(maintain_order=True)
+    names = pl.Series("name", text.labels(map(text.metric_title, values) if titled else values), pl.String)
+    return rows.join(pl.DataFrame([values, names]), on=column, nulls_equal=True, maintain_order="left")
+
+
+def most(figure: Figure, rows: pl.DataFrame, key: str, merit: pl.Expr, kind: str) -> pl.DataFrame:
+    """The rows of the values of `key` with the lowest merit, with a note if that leaves some out."""
+    if (count := rows[key].n_unique()) <= MOST_CLASSES:
+        return rows
+    figure.notes.append(f"The {MOST_CLASSES} {kind}, of {count:,}.")
+    kept = worst(rows.select(key, merit=merit.cast(pl.Float64)), key)
+    return rows.join(kept, on=key, how="semi", maintain_order="left")
+
+
+def _dots(figure: Figure, rows: pl.DataFrame, channels: dict[str, Any], opacity: float) -> None:
+    rows, x = finite(rows, "value"), channels["x"]
+    if "lower" in rows:
+        bounded = rows.filter(pl.any_horizontal(pl.col(marks.BAND).is_not_null()))
+        if domain := x["scale"].get("domain"):
+            # A one-sided or unbounded interval runs to the edge.
+            ends = zip(marks.BAND, domain, strict=True)
+            bounded = bounded.with_columns(pl.col(end).fill_null(edge).clip(*domain) for end, edge in ends)
+        whisker: Any = channels | {"x": x | {"field": "lower"}, "x2": {"field": "upper"}}
+        figure.draw(finite(bounded, *marks.BAND), {"type": "rule", "strokeWidth": 1.5, "opacity": opacity}, **whisker)
+    tips = marks.hints(figure, {name: name.capitalize() for name in ("value", *marks.BAND) if name in rows})
+    dot = {"type": "point", "filled": True, "size": 48, "opacity": opacity}
+    figure.draw(rows, dot, tooltip=tips, **figure.hue("shape") | channels)
+
+
+def _figure(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return "undefined"
+    return (f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 100 else f"{value:.3g}").replace("-", "\N{MINUS SIGN}")

@@ -1,0 +1,40 @@
+"""What charts ask of a frame before they draw it."""
+
+import math
+from collections.abc import Sequence
+
+import polars as pl
+
+from polarseval.charts import style
+from polarseval.errors import EvalError, listing
+
+MOST_CLASSES = 30
+
+
+def worst(merits: pl.DataFrame, key: str) -> pl.DataFrame:
+    """The values of `key` with the lowest `merit` anywhere."""
+    lowest = merits.group_by(key, maintain_order=True).agg(pl.col("merit").fill_nan(None).min())
+    return lowest.sort("merit", nulls_last=True, maintain_order=True).head(MOST_CLASSES).select(key)
+
+
+def extent(rows: pl.DataFrame, *columns: str, including: Sequence[float] = (), pad: float = 0.0) -> style.Domain:
+    """The range of the finite values in those of the columns that exist. It is never empty."""
+    values = pl.concat(
+        [pl.Series(including, dtype=pl.Float64), *(rows[c].cast(pl.Float64) for c in columns if c in rows)]
+    )
+    finite = values.filter(values.is_finite()).to_numpy()
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else style.UNIT
+    margin = (high * pad - low * pad) if high > low else abs(low) / 10 or 0.5
+    return (low - margin, high + margin) if math.isfinite(high - low + 2 * margin) else (low, high)
+
+
+def require_columns(frame: pl.DataFrame, columns: Sequence[str]) -> None:
+    if not isinstance(frame, pl.DataFrame):
+        raise EvalError(f"A chart is drawn from a polars DataFrame, not a {type(frame).__name__}. Collect it first.")
+    if absent := [name for name in columns if name not in frame]:
+        raise EvalError(f"This chart needs the columns {listing(absent)}, but has {listing(frame.columns)}. Add them.")
+
+
+def finite(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """The rows where these columns have a place on an axis."""
+    return rows.with_columns(pl.col(columns).cast(pl.Float64)).filter(pl.all_horizontal(pl.col(columns).is_finite()))
