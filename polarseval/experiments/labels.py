@@ -1,0 +1,71 @@
+"""The checked labels and weights that a model is trained on."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polarseval.errors import EvalError
+from polarseval.inputs.classes import Classes, ClassRules, class_values
+from polarseval.numeric.codes import encode, to_array
+from polarseval.numeric.traced import Array
+
+MAX_CLASSES = 1000
+
+
+class Labels(NamedTuple):
+    """The classes that occur, in class order, and each row's position among them."""
+
+    values: pl.Series
+    codes: Array
+    classes: Classes
+
+    @classmethod
+    def of(cls, column: pl.Series, positive: Any = None, listed: Sequence[Any] | None = None) -> "Labels":
+        rules = ClassRules.of({column.name: column.dtype}, listed, positive)
+        require_complete(column)
+        if column.is_empty():
+            raise EvalError("There are no rows to train on. Check the filters and weights.")
+        values, codes = encode(column)
+        found = class_values(values, column.name, rules)
+        if len(found) > MAX_CLASSES:
+            raise EvalError(
+                f"Column {column.name!r} has {len(found):,} classes; the limit here is {MAX_CLASSES:,}. Is it an ID?"
+            )
+        classes = Classes(rules, [(column.name, set(found))], ())
+        order = np.argsort([classes.position[name] for name in found])
+        if (np.diff(order) < 0).any():
+            values, codes = values[order], np.argsort(order)[codes]
+        return cls(values.cast(rules.dtype), codes, classes)
+
+    def require_several(self) -> None:
+        if len(self.values) < 2:
+            raise EvalError(
+                f"Column {self.values.name!r} holds the one class {self.values[0]!r}, so there is nothing to learn. "
+                "Give rows of two or more classes."
+            )
+
+
+def without_nan(column: pl.Series) -> pl.Series:
+    return column.fill_nan(None) if column.dtype.is_float() else column
+
+
+def require_complete(column: pl.Series) -> None:
+    if gaps := without_nan(column).null_count():
+        raise EvalError(
+            f"Column {column.name!r} has {gaps:,} missing value{'s' * (gaps != 1)} (null or NaN). Fill them in, or "
+            'leave those rows out (missing="drop" in an experiment).'
+        )
+
+
+def checked_weights(column: pl.Series) -> Array:
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        raise EvalError(f"The weight column {column.name!r} holds {column.dtype}, not numbers. Cast it to Float64.")
+    require_complete(column)
+    weights = to_array(column.cast(pl.Float64))
+    if (weights < 0).any() or np.isinf(weights).any():
+        raise EvalError(
+            f"The weight column {column.name!r} has negative or infinite values. Make them finite and 0 or more."
+        )
+    return weights

@@ -1,0 +1,205 @@
+"""An experiment's report: the Experiment section, beside the usual sections about the leading model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polarseval import charts
+from polarseval.errors import EvalError
+from polarseval.experiments.experiment import Experiment
+from polarseval.experiments.fitting import trained
+from polarseval.experiments.learning import checked_sizes, learning_curve
+from polarseval.experiments.logistic import LogisticRegression
+from polarseval.experiments.plans import Bootstrap632
+from polarseval.metrics.request import request
+from polarseval.namespace.report import ReportMethods
+from polarseval.queries.comparisons import LEVEL
+from polarseval.report import Report, words
+from polarseval.report.model import Block, Cell, Facts, Figure, Finding, Section, Text
+from polarseval.report.study import sign
+from polarseval.report.tables import Row, Shown, estimate, table
+
+TESTS = {
+    "corrected_t": "Nadeau and Bengio's corrected t test over the splits, which allows for overlapping training parts",
+    "5x2cv": "Dietterich's 5x2cv t test",
+    "mcnemar": "McNemar's exact test on the held-out rows",
+    "delong": "DeLong's test on the held-out rows",
+    "wald": "A paired large-sample test on the held-out rows",
+}
+
+
+def experiment_report(run: Experiment, metric: str, sizes: Sequence[float], title: str | None) -> Report:
+    if request(metric).metric.better is None:
+        raise EvalError(f"metric={metric!r} cannot rank models: it is best at neither end. Choose another.")
+    shares = checked_sizes(sizes) if len(sizes) else []
+    story = _Story(run, metric)
+    parts = [*story.plan(), *story.results(), *story.comparison(), *story.learning(shares), *story.regressions()]
+    findings = [part for part in parts if isinstance(part, Finding)]
+    section = Section("experiment", "Experiment", [part for part in parts if not isinstance(part, Finding)], findings)
+    # Those findings take one fitted model as given; the experiment's own allow for the luck of training.
+    report = _of_held_out(run, story.best, title).with_section(section, without={"chance", "majority"})
+    sections = sorted(report.sections, key=lambda each: each.name != "experiment")
+    subtitle = f"{words.series(run.models)} on {words.plural(len(run.data.rows), 'row')}"
+    return replace(report, subtitle=subtitle, sections=sections)
+
+
+def _of_held_out(run: Experiment, model: str, title: str | None) -> Report:
+    """Each row counts once, however often the plan tested it."""
+    results, label = run.results[model], run.data.labels.values.name
+    rows = results.rows("test").unique("row", keep="first", maintain_order=True)
+    options: dict[str, Any] = results.options(rows) | {"cluster": results.cluster(rows)}
+    if results.scored and not results.single_rows:
+        options["score"] = pl.col("score").alias(model)
+    report = ReportMethods(rows).report
+    return report(
+        pl.col("label").alias(label), pl.col("prediction").alias(model), title=title or "Experiment", **options
+    )
+
+
+class _Story:
+    """The parts of the section, in the order in which they are read."""
+
+    def __init__(self, run: Experiment, metric: str) -> None:
+        self.run, self.metric, self.name = run, metric, words.metric_name(metric)
+        self.primary = run.estimate(metric).sort(-sign(metric) * pl.col("value"), nulls_last=True, maintain_order=True)
+        self.best: str = self.primary["model"][0]
+        self.look: charts.Look = {"title": None, "models": list(run.models)}
+
+    def plan(self) -> Iterator[Block]:
+        data = self.run.data
+        train, test = (np.mean([len(getattr(split, role)) for split in data.splits]) for role in ("train", "test"))
+        seed = f", seed {data.plan.seed}" if hasattr(data.plan, "seed") else ""
+        facts = {
+            "Plan": Cell(type(data.plan).__name__, words.plural(len(data.splits), "split") + seed),
+            "Rows": Cell(words.count(len(data.rows)), f"{words.count(data.dropped)} dropped" * (data.dropped > 0)),
+            "A split": Cell(f"{train:,.0f} : {test:,.0f}", "training : test"),
+            "Features": Cell(words.count(data.features.width)),
+        }
+        if data.group is not None:
+            facts["Groups"] = Cell(words.count(data.group.n_unique()), f"by {data.group.name}")
+        yield Facts(facts)
+        which = f"{self.best}, which leads in {self.name}" if len(self.run.models) > 1 else self.best
+        yield Text(
+            f"The later sections are about {which}. They pool its held-out predictions, one for each row, so their "
+            "figures differ a little from the means over splits here."
+        )
+
+    def results(self) -> Iterator[Block | Finding]:
+        usual = self.run.estimate().filter(pl.col("metric") != self.metric)
+        frame = pl.concat([self.primary, usual])
+        found = {(row["model"], row["metric"]): estimate()(row) for row in frame.to_dicts()}
+
+        def column(model: str) -> Shown:
+            return lambda row: found.get((model, row["metric"]), Cell(words.UNDEFINED))
+
+        columns: dict[str, Shown] = {"Metric": lambda row: words.heading(words.metric_name(row["metric"]))}
+        columns |= {f"{model} " if model == "Metric" else model: column(model) for model in self.run.models}
+        note = f"Each value has its {LEVEL:.0%} confidence interval ({self.primary['method'][0]})."
+        if isinstance(plan := self.run.data.plan, Bootstrap632) and not plan.plus:
+            note += " The 0.632 estimate flatters a model that memorises its training rows; plus=True corrects that."
+        shown = frame.unique("metric", maintain_order=True)
+        yield table("estimates", "Expected results on new rows", frame, columns, note, shown=shown)
+
+        leader = self.primary.row(0, named=True)
+        if leader["value"] is not None:
+            evidence = words.with_interval(f"{self.name} {words.number(leader['value'])}", leader, LEVEL)
+            claim = (
+                f"{self.best} has the best estimate"
+                if self.primary.height > 1
+                else f"{self.best} was tested on held-out rows"
+            )
+            yield Finding("estimate", "neutral", claim, evidence, "experiment")
+        chart = charts.folds(self.run.scores(self.metric), metric=self.metric, **self.look)
+        caption = "A training result far better than the test result means that the model overfits."
+        yield Figure("folds", "Each split, training against test", chart, caption)
+
+    def comparison(self) -> Iterator[Block | Finding]:
+        if self.primary.height < 2:
+            return
+        found = self.run.compare(self.metric)
+
+        def winner(row: Row) -> str | None:
+            if row["p_adjusted"] is None or row["p_adjusted"] >= 1 - LEVEL:
+                return None
+            return str(row["model_a" if sign(self.metric) * row["difference"] > 0 else "model_b"])
+
+        columns: dict[str, Shown] = {
+            "Models": lambda row: f"{row['model_a']} less {row['model_b']}",
+            "Better": lambda row: Cell(winner(row) or "not established", strong=winner(row) is not None),
+            "Difference": estimate("difference", form=words.signed),
+            "Corrected p": lambda row: words.p_value(row["p_adjusted"]),
+        }
+        note = f"{TESTS[found['test'][0]]}. The p-values are corrected for the number of pairs (Holm)."
+        yield table("paired_tests", f"Paired differences in {self.name}", found, columns, note, labels=2)
+
+        rivals = [
+            (_from_side(row, self.best), winner(row))
+            for row in found.to_dicts()
+            if self.best in (row["model_a"], row["model_b"])
+        ]
+        for won in (self.best, None):
+            if rows := [row for row, better in rivals if better == won and row["difference"] is not None]:
+                yield self._verdict(rows, won is not None)
+
+    def _verdict(self, rows: list[dict[str, Any]], established: bool) -> Finding:
+        nearest = min(rows, key=lambda row: abs(row["difference"]))
+        others, against = (
+            words.series(row["model_b"] for row in rows),
+            f" against {nearest['model_b']}" * (len(rows) > 1),
+        )
+        evidence = words.with_interval(f"{self.name} {words.signed(nearest['difference'])}{against}", nearest, LEVEL)
+        evidence += f", corrected {words.p_equals(nearest['p_adjusted'])}" * (nearest["p_adjusted"] is not None)
+        if established:
+            return Finding("winner", "good", f"{self.best} is better than {others}", evidence, "experiment")
+        claim = f"A difference between {self.best} and {others} is not established"
+        return Finding("tie", "neutral", claim, evidence, "experiment")
+
+    def learning(self, sizes: Sequence[float]) -> Iterator[Block]:
+        run, points = self.run, []
+        for name in (name for name in run.models if name in self.primary["model"]):
+            faults = []
+            for size in sizes:
+                try:
+                    models = {name: run.models[name]}
+                    points.append(learning_curve(run.data, models, [size], self.metric, run.jobs, {}, run.results))
+                except EvalError as refusal:
+                    faults.append(refusal)
+            if faults:
+                yield Text(f"The learning curve lacks {words.plural(len(faults), 'point')}. {faults[-1]}")
+        if points:
+            chart = charts.learning_curve(pl.concat(points), metric=self.metric, **self.look)
+            yield Figure(
+                "learning_curve", "Learning curve", chart, "A test result that is still improving calls for more rows."
+            )
+
+    def regressions(self) -> Iterator[Block]:
+        data = self.run.data
+        for name, model in self.run.models.items():
+            if not isinstance(model, LogisticRegression):
+                continue
+            if model.positive is None and len(data.labels.values) == 2:
+                known = data.labels.classes
+                model = replace(model, positive=known.positive if known.has_positive else data.labels.values[1])
+            try:
+                terms = trained(data, model, np.arange(len(data.rows))).coefficients()
+            except EvalError as refusal:
+                yield Text(f"The odds ratios of {name} are not computed: {refusal}")
+                continue
+            of = "each class against the first" if model.positive is None else f"the class {words.name(model.positive)}"
+            caption = f"For {of}, per unit of each term, fitted to all rows"
+            caption += f" and shrunk towards 1 by l2={model.l2:g}." if model.l2 else "."
+            yield Figure(
+                f"odds_ratios_{name}", f"Odds ratios of {name}", charts.odds_ratios(terms, title=None), caption
+            )
+
+
+def _from_side(row: dict[str, Any], model: str) -> dict[str, Any]:
+    """A comparison with this model as `model_a`."""
+    if row["model_a"] == model:
+        return row
+    opposite = {"difference": "difference", "lower": "upper", "upper": "lower"}
+    negated = {name: row[source] and -row[source] for name, source in opposite.items()}
+    return row | negated | {"model_a": model, "model_b": row["model_a"]}
