@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import Frame
 from polarseval.inputs.options import Settings
@@ -20,11 +18,9 @@ def build(frame: Frame, settings: Settings, arguments: Mapping[str, Any]) -> Rep
     keys = {role: arguments[role] for role in ("segments", "time", "group")}
     if not isinstance(title, str | None):
         raise EvalError(f"title={title!r} is not text. Give a string.")
-    with np.errstate(all="ignore"):
-        study = Study(frame, label, prediction, keys, metric, settings)
-        sections = make_sections(study)
-    subtitle = (
-        f"{words.series(study.names)} on {words.plural(study.size, 'row')}, judged by {words.metric_name(study.metric)}"
-    )
+    study = Study(frame, label, prediction, keys, metric, settings)
+    sections = make_sections(study)
+    models = words.series(study.names) if len(study.models) <= 3 else words.plural(len(study.models), "model")
+    subtitle = f"An evaluation of {models} on {words.plural(study.size, 'row')}, by {words.metric_name(study.metric)}"
     title = title or f"Predicting {study.title('label')}"
     return Report(title, subtitle, [*sections, method(study, sections, arguments)])

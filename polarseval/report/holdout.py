@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polarseval.inputs.costs import Prices
 from polarseval.inputs.task import Model
 from polarseval.queries import Queries
 from polarseval.report.study import Study
@@ -14,15 +13,13 @@ from polarseval.report.study import Study
 def held_out(study: Study, model: Model, criterion: str, candidates: pl.Series) -> dict[str, Any]:
     """`held_out` and its interval, and where there are decisions to beat, the paired `change` with its test."""
     halves = _halves(study, model, candidates.sort())
-    own: dict[str, Any] = {"count": "count", "classes": None, "positive": True}
-    if study.settings.costs is not None:
-        own["costs"] = Prices(study.settings.costs, study.sample.classes).outcomes
-    options = study.shared("best_threshold", **own, score="step", by="half")
+    own: dict[str, Any] = {"classes": None, "positive": True, "costs": study.prices}
+    options = study.shared("best_threshold", halves, **own, score="step", by="half")
     chosen = Queries(halves).best_threshold(criterion=criterion, **options)["threshold"]
     if chosen.count() < 2:
         return {}
     tuned = Queries(halves.with_columns(tuned=pl.col("step") >= pl.when("half").then(chosen[0]).otherwise(chosen[1])))
-    options = study.shared("metrics", **own, score=None, threshold=None, ci=study.level)
+    options = study.shared("metrics", halves, **own, score=None, threshold=None, ci=study.level)
     value = tuned.metrics("label", "tuned", metrics=criterion, **options).row(0, named=True)
     found = {"held_out": value["value"], "held_out_lower": value["lower"], "held_out_upper": value["upper"]}
     if "current" not in halves:
@@ -36,12 +33,12 @@ def _halves(study: Study, model: Model, candidates: pl.Series) -> pl.DataFrame:
 
     A cluster's rows stay together.
     """
-    rows = study.rows.of([model])
+    rows = study.rows_of(model, rough=True)
     scores = pl.col(study.positive_score(model)).cast(pl.Float64)
     keys = {"label": study.is_positive("label"), "step": pl.lit(candidates).search_sorted(scores, "right")}
     keys |= {} if study.threshold_fault else {"current": study.decision(model)}
     keys |= {name: pl.col(name) for name in ("weight", "cluster") if name in study.task.titles}
-    size = pl.col("count").sum() if study.rows.counted else pl.len()
+    size = pl.col("count").sum() if "count" in rows else pl.len()
     units = rows.with_columns(**keys).group_by(*keys).agg(count=size.cast(pl.Int64)).sort(*keys)
     rng, count = np.random.default_rng(study.settings.seed), units["count"].to_numpy()
     if "cluster" in keys:

@@ -1,6 +1,5 @@
 """The templates, with every value escaped for the format that it goes into."""
 
-import re
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -11,21 +10,11 @@ from markupsafe import Markup
 
 from polarseval import charts
 from polarseval.errors import EvalError
-from polarseval.report.words import printable
 
 if TYPE_CHECKING:
     from polarseval.report.document import Report
 
 PULL_REQUEST = 65_536
-# What CommonMark, GitHub or pandoc would act on. An underscore within a word, or a full stop in a number, is safe.
-_MARKDOWN = re.compile(r"""[\\`*\[\]<>|&~^$#{}"']|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=:]|(?<=-)-""")
-_LIST_NUMBER = re.compile(r"^(\w+)([.)])(?= )")
-
-
-def markdown_text(text: str) -> str:
-    escaped = _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", re.sub("^ ", "\xa0", printable(text))))
-    # GitHub notifies whoever is named after an @, even an escaped one.
-    return escaped.replace("@", "\\@\u2060")
 
 
 def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.Environment:
@@ -33,7 +22,7 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
     loaders = [built_in, jinja2.PrefixLoader({"default": built_in})]
     if folder is not None and not Path(folder).is_dir():
         raise EvalError(f"templates={str(folder)!r} is not a folder. Give the folder that holds your templates.")
-    escape = markdown_text if extension == "md" else printable
+    escape = charts.markdown_text if extension == "md" else charts.clean
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader([*([] if folder is None else [jinja2.FileSystemLoader(folder)]), *loaders]),
         autoescape=extension == "html",
@@ -44,7 +33,7 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-    environment.filters |= {"clean": printable, "spec": charts.to_spec}
+    environment.filters |= {"clean": charts.clean, "spec": charts.to_spec}
     environment.globals["vega"] = _vega
     return environment
 
@@ -53,7 +42,7 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
 def _vega() -> Markup:
     import vl_convert
 
-    return Markup(vl_convert.javascript_bundle())
+    return Markup(vl_convert.javascript_bundle())  # type: ignore[call-arg]  # its stub lacks the default
 
 
 def render(template: str, folder: str | PathLike[str] | None, **context: Any) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,20 @@ import polars as pl
 from polarseval import charts
 from polarseval.charts.figure import MAX_SERIES
 from polarseval.errors import EvalError
+from polarseval.inference.intervals import LEVEL
 from polarseval.inputs import options as keywords
-from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct
+from polarseval.inputs.columns import ColumnFinder, Named, require_distinct
+from polarseval.inputs.costs import Prices
 from polarseval.inputs.options import Column, Columns, Settings
 from polarseval.inputs.task import Model, default_needs, describe
 from polarseval.metrics.request import default_requests, request
 from polarseval.queries import Queries
+from polarseval.queries.plan import FrameT
 from polarseval.report.evidence import search_alpha
 from polarseval.report.rows import read
+from polarseval.report.sweeps import Bands
 
+UNNAMED = "the model"
 # The keywords that each query takes.
 _OPTIONS: dict[str, Any] = {
     **dict.fromkeys(("metrics", "compare", "segments"), keywords.MetricOptions),
@@ -36,7 +42,7 @@ _OPTIONS: dict[str, Any] = {
 class Study:
     def __init__(
         self,
-        frame: Frame,
+        frame: FrameT,
         label: Column,
         prediction: Columns | None,
         keys: Mapping[str, Columns | None],
@@ -45,7 +51,7 @@ class Study:
     ) -> None:
         """`keys` are the columns given as `segments`, `time` and `group`."""
         self.settings = settings
-        self.level = self.settings.ci or 0.95
+        self.level = settings.ci or LEVEL
         found = _key_columns(ColumnFinder(frame), keys)
         needs = default_needs(frame, prediction, self.settings)
         aliased = [column.expr.alias(str(i)) for i, (_, column) in enumerate(found)]
@@ -56,7 +62,7 @@ class Study:
             self.task.titles[name] = column.title
         self.models = self.task.models
         if not self.task.several and self.models[0].classes and self.models[0].name == "model 1":
-            self.models = [replace(self.models[0], name="model")]
+            self.models = [replace(self.models[0], name=UNNAMED)]
 
         self.rows = read(self.task, rows)
         self.sample = self.rows.sample
@@ -68,10 +74,14 @@ class Study:
             classes.has_positive or any(model.scores and not model.classes for model in self.models)
         )
         self.positive = classes.positive if self.binary else self.task.rules.positive
+        if settings.costs is not None and self.task.multilabel:
+            raise EvalError("costs= price one decision a row, but these rows have several classes. Leave it out.")
+        self.prices = Prices(settings.costs, classes).outcomes if self.binary and settings.costs is not None else None
         self.threshold_fault = next(filter(None, map(self.sample.threshold_fault, self.models)), None)
         self.metrics = self._metrics(metric)
         self.metric = self.metrics[0]
         self._sweeps: dict[str, pl.DataFrame] = {}
+        self._sweeping = Lock()
 
     def _metrics(self, primary: str | None) -> list[str]:
         """The scorecard's metrics, the primary one first."""
@@ -134,7 +144,7 @@ class Study:
     @cached_property
     def per_class(self) -> pl.DataFrame:
         # Where no threshold is known any will do, since only the ranking columns are then read.
-        return self.each("per_class", ci=self.level, **{"threshold": 0} if self.threshold_fault else {})
+        return self.each("per_class", ci=self.level, threshold=0 if self.threshold_fault else self.settings.threshold)
 
     @cached_property
     def span(self) -> tuple[Any, ...]:
@@ -170,10 +180,15 @@ class Study:
         """Keeps each model's colour from chart to chart, while there are colours enough."""
         return {"models": self.names if len(self.models) <= MAX_SERIES else [model.name for model in drawn]}
 
+    def drawn(self, result: pl.DataFrame) -> pl.DataFrame:
+        """A result for a chart: a lone model needs no legend."""
+        return result if len(self.models) > 1 else result.drop("model")
+
     def sweep(self, model: Model) -> pl.DataFrame:
         """The counts at enough of a model's thresholds to draw any curve by."""
-        if model.name not in self._sweeps:
-            self._sweeps[model.name] = self.ask("thresholds", model, metrics=(), max_points=charts.MAX_POINTS)
+        with self._sweeping:
+            if model.name not in self._sweeps:
+                self._sweeps[model.name] = self.ask("thresholds", model, metrics=(), max_points=charts.MAX_POINTS)
         return self._sweeps[model.name]
 
     def of(self, model: Model) -> str:
@@ -187,25 +202,40 @@ class Study:
     def title(self, column: str) -> str:
         return self.task.titles[column]
 
-    def shared(self, method: str, **own: Any) -> dict[str, Any]:
-        """The user's keywords that a query takes, for the rows under their internal names."""
-        given = dict(vars(self.settings))
-        given |= {role: role if role in self.task.titles else None for role in ("weight", "cluster")}
-        given |= {"count": "count" if self.rows.counted else None, "positive": self.positive, "ci": None}
+    def rows_of(self, *models: Model, keys: Sequence[str] = (), rough: bool = False) -> pl.DataFrame:
+        """Rows or a tally with these models' columns and the `keys`. If `rough`, bands may stand in for scores."""
+        if not (self.rows.many and (keys or rough or (self.rows.streamed and len(models) > 1))):
+            return self.rows.of(models[0])
+        threshold = 0.5 if self.threshold is None else self.threshold
+        bands = {
+            x: Bands.of(self.sweep(model), threshold, self.task.dtypes[x]) for model in models for x in model.scores
+        }
+        return self.rows.banded(models, keys, bands)
+
+    def shared(self, method: str, rows: pl.DataFrame, **own: Any) -> dict[str, Any]:
+        """The user's keywords that a query of these rows takes."""
+        given = vars(self.settings) | {"positive": self.positive, "ci": None}
+        given |= {role: role if role in rows else None for role in ("weight", "count", "cluster")}
         if not own.get("ci"):
             given["cluster"] = None
         return {name: x for name, x in given.items() if name in _OPTIONS[method].__optional_keys__} | own
 
     def ask(
-        self, method: str, *models: Model, keys: Sequence[str] = (), where: pl.Expr | None = None, **own: Any
+        self,
+        method: str,
+        *models: Model,
+        keys: Sequence[str] = (),
+        rough: bool = False,
+        where: pl.Expr | None = None,
+        **own: Any,
     ) -> pl.DataFrame:
         """A query about one model, or with `compare` two. `keys` are the other columns that it reads."""
         columns: dict[str, Any] = {"score": [self.score(model) for model in models] if self.scored else None}
         if models[0].predicts and "threshold" in _OPTIONS[method].__optional_keys__:
             columns["prediction"] = [pl.col(model.decision).alias(model.name) for model in models]
-        rows = self.rows.of(models, keys)
+        rows = self.rows_of(*models, keys=keys, rough=rough)
         query = getattr(Queries(rows if where is None else rows.filter(where)), method)
-        found: pl.DataFrame = query("label", **self.shared(method, **columns | own))
+        found: pl.DataFrame = query("label", **self.shared(method, rows, **columns | own))
         return found.drop("class") if self.binary and method != "per_class" and "class" in found else found
 
     def each(self, method: str, models: Sequence[Model] | None = None, **own: Any) -> pl.DataFrame:

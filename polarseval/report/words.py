@@ -1,7 +1,6 @@
 """The one formatter: how numbers, intervals and names read in every format."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
@@ -9,8 +8,6 @@ from typing import Any
 from polarseval.metrics.request import request
 
 UNDEFINED = "n/a"
-# With the line and paragraph separators, the marks that turn text around, and what UTF-8 or XML cannot hold.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _NAMES = {
     "auc": "AUC",
     "brier": "Brier score",
@@ -94,11 +91,6 @@ def metric_name(name: str) -> str:
 
 def heading(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def printable(text: str) -> str:
-    """One line, with control characters spelt as their escapes."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def name(value: object) -> str:

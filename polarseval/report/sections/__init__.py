@@ -1,6 +1,11 @@
 """The sections of a report. Each is a function of the study that yields its blocks and findings, or nothing."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from polarseval.errors import EvalError
 from polarseval.progress import track
@@ -14,7 +19,7 @@ from polarseval.report.sections.ranking import ranking
 from polarseval.report.sections.scorecard import scorecard
 from polarseval.report.sections.segments import segments
 from polarseval.report.sections.time import time
-from polarseval.report.study import Study
+from polarseval.report.study import UNNAMED, Study
 from polarseval.report.words import heading
 
 Maker = Callable[[Study], Iterable[Block | Finding]]
@@ -23,19 +28,26 @@ MAKERS: tuple[Maker, ...] = (data, scorecard, errors, ranking, decision, calibra
 
 
 def make_sections(study: Study) -> list[Section]:
-    made = [_section(maker, study) for maker in track(MAKERS, "Computing the report")]
-    return [section for section in made if section.blocks]
+    # numpy works on one core, so two sections at a time. More would multiply the memory.
+    pool = ThreadPoolExecutor(2)
+    try:
+        made = track(pool.map(partial(_section, study), MAKERS), "Computing the report", len(MAKERS))
+        return [section for section in made if section.blocks]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _section(maker: Maker, study: Study) -> Section:
+def _section(study: Study, maker: Maker) -> Section:
     parts: list[Block | Finding] = []
     try:
-        parts.extend(maker(study))
+        with np.errstate(all="ignore"):
+            parts.extend(maker(study))
     except EvalError as refusal:
         # The scorecard uses every argument, so a refusal there is the caller's to see. Elsewhere it is a limit.
         if maker is scorecard:
             raise
         parts.append(Text(f"Not computed: {refusal}"))
     findings = [part for part in parts if isinstance(part, Finding)]
+    findings = [replace(x, claim=heading(x.claim)) if x.claim.startswith(UNNAMED) else x for x in findings]
     blocks = [part for part in parts if not isinstance(part, Finding)]
     return Section(maker.__name__, heading(maker.__name__), blocks, findings)

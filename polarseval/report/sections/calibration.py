@@ -1,6 +1,7 @@
 """Whether the probabilities can be taken at their word."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
@@ -8,7 +9,7 @@ from polarseval import charts
 from polarseval.inputs.task import Model
 from polarseval.report import words
 from polarseval.report.model import Block, Figure, Finding, Text
-from polarseval.report.sections.ranking import MOST_CURVES, weakest_classes
+from polarseval.report.sections.ranking import MOST_CURVES, SIZE, weakest_classes
 from polarseval.report.study import Study
 from polarseval.report.tables import Row, Shown, estimate, table
 
@@ -65,18 +66,23 @@ def calibration(study: Study) -> Iterator[Block | Finding]:
 
 
 def _diagram(study: Study, models: list[Model]) -> Figure:
-    options = {"binning": "quantile", "bins": min(max(study.size // ROWS_IN_BIN, 3), BINS), "ci": study.level}
+    options: dict[str, Any] = {
+        "binning": "quantile",
+        "bins": min(max(study.size // ROWS_IN_BIN, 3), BINS),
+        "ci": study.level,
+    }
     caption = "On the diagonal, a stated probability is the rate observed."
     if study.binary:
         models = models[:MOST_CURVES]
-        chart = charts.calibration(study.each("calibration", models, **options), **study.look(models))
+        bins = study.each("calibration", models, rough=True, **options)
+        chart = charts.calibration(study.drawn(bins), **study.look(models) | SIZE)
         return Figure("calibration", "Reliability", chart, caption)
     model = next(filter(models.__contains__, study.ranked))
     # Most of a class's probabilities are near 0, where bins of equal size would all lie.
-    bins = study.ask("calibration", model, **options | {"binning": "uniform"})
+    bins = study.ask("calibration", model, **options | {"binning": "uniform", "bins": BINS // 2})
     bins, note = weakest_classes(study, model, bins)
     title = "Reliability of each class" + f": {model.name}" * (len(study.models) > 1)
-    return Figure("calibration", title, charts.calibration(bins), f"{caption} {note}".strip())
+    return Figure("calibration", title, charts.calibration(bins, **SIZE), f"{caption} {note}".strip())
 
 
 def _faults(study: Study, model: Model, results: list[Row]) -> Iterator[Finding]:

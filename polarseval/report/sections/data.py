@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from polarseval.inputs.costs import Prices
 from polarseval.report import words
 from polarseval.report.model import Block, Cell, Facts, Text
 from polarseval.report.study import Study
@@ -13,7 +12,7 @@ from polarseval.report.tables import Shown, counted, table
 
 def data(study: Study) -> Iterator[Block]:
     yield Facts(dict(_facts(study)))
-    if study.rows.tallied and study.scored:
+    if study.rows.many and study.scored:
         yield Text(_coarsening(study))
     columns: dict[str, Shown] = {"Class": "class", "Rows": "count"}
     if study.sample.weighted:
@@ -47,8 +46,7 @@ def _facts(study: Study) -> Iterator[tuple[str, Cell]]:
         yield "Threshold", Cell(words.threshold(study.threshold), "the default" * (study.settings.threshold is None))
     elif not study.threshold_fault:
         yield "Decisions", Cell("as given" if study.best.predicts else "highest score")
-    if study.settings.costs is not None and study.binary:
-        costs = Prices(study.settings.costs, study.sample.classes).outcomes
+    if costs := study.prices:
         yield "Costs", Cell(f"{costs['fn']:,g} : {costs['fp']:,g}", "a miss : a false alarm")
     if study.sample.weighted:
         yield "Weights", Cell(study.title("weight"))
@@ -60,17 +58,20 @@ def _facts(study: Study) -> Iterator[tuple[str, Cell]]:
 
 
 def _coarsening(study: Study) -> str:
-    def worst_error(tally: pl.DataFrame, score: str) -> float:
-        # Only a positive and a negative that share a score can have been put in the wrong order.
-        mass = pl.col("count") * (pl.col("weight") if study.sample.weighted else 1.0)
-        shares = [(mass * side / (mass * side).sum()).alias(str(i)) for i, side in enumerate((hit, ~hit))]
-        tied = tally.select(score, *shares).group_by(score).sum()
-        return float((tied["0"] * tied["1"]).sum()) / 2
+    def worst_error(rough: bool) -> str:
+        # Only pairs that now share a score can have lost their order, and those are the ROC curve's slanted steps.
+        curves = (
+            study.each("roc", rough=rough).group_by("model").agg(tied=pl.col("fpr").diff().dot(pl.col("tpr").diff()))
+        )
+        return words.number(curves.select(pl.col("tied").max() / 2).item())
 
-    hit = study.is_positive("label")
-    alone = max(worst_error(study.rows.of([model]), model.scores[0]) for model in study.models)
+    if not study.rows.streamed:
+        return (
+            "With this many rows, the segments, periods, reliability diagram and held-out results use scores coarsened "
+            f"into bands, which can move a model's AUC by at most {worst_error(True)}. All else is exact."
+        )
     return (
         "The rows were too many to hold, so they were counted as they streamed past, with coarsened scores. Counts at "
-        f"the threshold are exact, and a model's AUC is off by at most {words.number(alone)}. Paired differences, "
-        "segments and periods rest on coarser scores still."
+        f"the threshold in use are exact, and a model's AUC is off by at most {worst_error(False)}. Paired "
+        f"differences, segments and periods use wider bands, which can move it by at most {worst_error(True)}."
     )

@@ -7,7 +7,6 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.curves.decisions import decide
-from polarseval.inputs.costs import Prices
 from polarseval.inputs.task import Model
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.request import request
@@ -69,11 +68,11 @@ def _one_threshold(study: Study) -> Iterator[Block | Finding]:
     marks = pl.DataFrame(
         {"threshold": [best["threshold"], study.threshold], "name": ["recommended", "in use"]}, strict=False
     )
-    marks, size = marks.drop_nulls(), charts.Look(width=280, height=200)
+    marks, size = marks.drop_nulls(), charts.Look(width=370, height=230)
     chart = charts.thresholds(tables[study.best.name].select("threshold", *RATES), point=marks, steps=False, **size)
     yield Figure("thresholds", f"Rates{study.of(study.best)} against the threshold", chart)
     values = tables[study.best.name].select("model", "threshold", criterion)
-    chart = charts.thresholds(values, point=marks, steps=False, **study.look([study.best]) | size)
+    chart = charts.thresholds(study.drawn(values), point=marks, steps=False, **study.look([study.best]) | size)
     yield Figure("criterion", f"{words.heading(name)}{study.of(study.best)} against the threshold", chart)
     yield _slider(study, tables, {row["model"]: row["threshold"] for row in rows}, metrics)
     yield _cost_ratios(study)
@@ -144,10 +143,8 @@ def _slider(study: Study, tables: dict[str, pl.DataFrame], chosen: dict[str, Any
 
 def _cost_ratios(study: Study) -> Block:
     ratios, given = set(map(float, RATIOS)), None
-    if study.settings.costs is not None:
-        costs = Prices(study.settings.costs, study.sample.classes).outcomes
-        if costs["fn"] > costs["tp"] and costs["fp"] > costs["tn"]:
-            ratios.add(given := (costs["fn"] - costs["tp"]) / (costs["fp"] - costs["tn"]))
+    if (costs := study.prices) and costs["fn"] > costs["tp"] and costs["fp"] > costs["tn"]:
+        ratios.add(given := (costs["fn"] - costs["tp"]) / (costs["fp"] - costs["tn"]))
     # A threshold of least cost is a corner of the cost curve, so a table of the corners stands in for the rows.
     corners = study.ask("cost_curve", study.best)["threshold"].unique().sort(descending=True).to_list()
     rows = as_rows(study.ask("thresholds", study.best, metrics=(), at=[*corners, float("-inf")]))
@@ -177,8 +174,9 @@ def _least_expected_cost(study: Study) -> Iterator[Block | Finding]:
         return
     rule = decide(dict(zip(best.classes, best.scores, strict=True)), costs=costs)
     rules = [rule.cast(study.task.rules.dtype).alias("rule"), study.decision(best).alias("now")]
-    options = study.shared("compare", score=None, ci=study.level)
-    row = Queries(study.rows.of([best])).compare("label", rules, metric="cost", **options).row(0, named=True)
+    rows = study.rows_of(best)
+    options = study.shared("compare", rows, score=None, ci=study.level)
+    row = Queries(rows).compare("label", rules, metric="cost", **options).row(0, named=True)
     evidence = words.with_interval(f"cost per row {words.signed(row['difference'])}", row, study.level)
     if row["difference"] < 0 and row["p_value"] is not None and row["p_value"] < search_alpha(study.level):
         claim = f"{best.name} costs less if it predicts the class of least expected cost"

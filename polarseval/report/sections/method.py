@@ -10,7 +10,7 @@ from polarseval import __version__
 from polarseval.metrics.request import request
 from polarseval.report import words
 from polarseval.report.evidence import SEARCHES, search_alpha
-from polarseval.report.model import Code, Section, Table, Text
+from polarseval.report.model import Block, Code, Section, Table, Text
 from polarseval.report.study import Study
 from polarseval.report.tables import table
 
@@ -18,7 +18,7 @@ PAIRED_TESTS = {"delong": "DeLong's test", "mcnemar": "McNemar's exact test", "w
 SEARCHED = {
     "errors": "Each class's recall is tested against that of the other classes.",
     "decision": "A recommended threshold has a bootstrap interval, and its gain is tested on held-out halves.",
-    "calibration": "Probabilities are called off where the interval of the slope or of observed / expected leaves out 1.",
+    "calibration": "The calibration slope, and observed over expected positives, are tested against 1.",
     "segments": "Each segment is tested against the other rows, and the two best models against each other within it.",
     "fairness": "Gaps between groups have Newcombe's intervals, widened for the number of pairs.",
     "time": "The periods are split at the likeliest change, and the test is corrected for all the possible splits.",
@@ -35,8 +35,9 @@ def method(study: Study, sections: Sequence[Section], arguments: Mapping[str, An
     columns: dict[str, Any] = {"Metric": lambda row: words.heading(words.metric_name(row["metric"]))}
     versions = ", ".join(f"{package} {version(package)}" for package in ("polars", "altair"))
     call = "".join(f"    {name}={_spelled(value)},\n" for name, value in arguments.items() if value is not None)
-    blocks = [
-        Text(" ".join(_tests(study, tables, {section.name for section in sections}))),
+    blocks: list[Block] = [
+        Text(" ".join(_tests(study, tables))),
+        Text(" ".join(_searches(study, {section.name for section in sections}))),
         table(
             "definitions", "Metrics used", metrics, columns | {"Answers": "question", "Formula": "formula"}, labels=3
         ),
@@ -45,16 +46,20 @@ def method(study: Study, sections: Sequence[Section], arguments: Mapping[str, An
     return Section("method", "Method", [*blocks, Code(f"df.eval.report(\n{call})")])
 
 
-def _tests(study: Study, tables: Mapping[str, pl.DataFrame], sections: set[str]) -> Iterator[str]:
+def _tests(study: Study, tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
     yield "Intervals are Wilson's for proportions, and from the delta method for the rest."
     if study.sample.clusters is not None:
         yield f"They and the tests allow for rows that share a value of {study.title('cluster')}."
     if "comparisons" in tables:
         tests = words.series(PAIRED_TESTS[test] for test in tables["comparisons"]["test"].unique(maintain_order=True))
         yield f"Models are compared by {tests} at the {100 * (1 - study.level):g}% level, with Holm's correction."
+
+
+def _searches(study: Study, sections: set[str]) -> Iterator[str]:
     yield (
         f"A report also searches for up to {SEARCHES} kinds of trouble, so each kind is tested at the "
-        f"{100 * search_alpha(study.level):g}% level, corrected for the number of things looked at."
+        f"{100 * search_alpha(study.level):g}% level, corrected for the number of things looked at. "
+        "Differences too small to matter are not called findings."
     )
     yield from (text for name, text in SEARCHED.items() if name in sections and not (name == "errors" and study.binary))
 

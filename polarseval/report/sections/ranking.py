@@ -14,7 +14,7 @@ from polarseval.report.sweeps import as_rows
 MOST_CURVES = 24
 MOST_CLASSES = 8
 CLASS_POINTS = 2000
-SIZE: charts.Look = {"width": 290, "height": 250}
+SIZE: charts.Look = {"width": 370, "height": 290}
 
 
 def ranking(study: Study) -> Iterator[Block]:
@@ -37,7 +37,9 @@ def _models(study: Study) -> Iterator[Block]:
         point = study.per_class.filter(study.is_positive("class"), pl.col("model").is_in(list(outlines)))
         point = point.select("model", pl.lit(study.threshold, pl.Float64).alias("threshold"), "tp", "fp", "fn", "tn")
     look = study.look(models) | SIZE
-    roc, pr, gains = (query(weight="weight", by="model") for query in (curves.roc, curves.pr, curves.gains))
+    roc, pr, gains = (
+        study.drawn(query(weight="weight", by="model")) for query in (curves.roc, curves.pr, curves.gains)
+    )
     yield Figure("roc", "ROC curve", charts.roc(roc, point=point, **look), "Nearer the top left is better.")
     yield Figure("pr", "Precision and recall", charts.pr(pr, point=point, **look), "The dashed line is guessing.")
     yield Figure("gains", "Gains", charts.gains(gains, point=point, **look), "What following up the top rows finds.")
@@ -47,7 +49,7 @@ def _models(study: Study) -> Iterator[Block]:
     marked = None if study.threshold is None else pl.DataFrame({"threshold": [study.threshold]})
     for i, model in enumerate(study.leaders(2)):
         chart = charts.scores(
-            charts.score_bins(outlines[model.name], weight="weight"), point=marked, width=290, height=170
+            charts.score_bins(outlines[model.name], weight="weight"), point=marked, width=370, height=190
         )
         yield Figure(f"scores_{i + 1}" if i else "scores", f"Scores{study.of(model)} in each class", chart)
 

@@ -12,6 +12,7 @@ from polarseval.metrics.agreement import kappa_strength
 from polarseval.metrics.request import request
 from polarseval.queries import Queries
 from polarseval.report import words
+from polarseval.report.evidence import is_material
 from polarseval.report.model import Block, Cell, Finding, Table
 from polarseval.report.study import Study, sign
 from polarseval.report.tables import Row, estimate, table
@@ -45,8 +46,10 @@ def _majority(study: Study) -> Any:
     return next(name for name in study.sample.classes.pair if name != study.positive)
 
 
-def _always(majority: Any) -> str:
-    return "the rest" if majority is None else words.name(majority)
+def _always(study: Study, majority: Any) -> str:
+    if isinstance(majority, str | None):
+        return "the rest" if majority is None else words.name(majority)
+    return f"{study.title('label')} = {majority}"
 
 
 def _baseline(study: Study, majority: Any) -> dict[str, float | None]:
@@ -62,7 +65,7 @@ def _baseline(study: Study, majority: Any) -> dict[str, float | None]:
     elif study.scored:
         columns["score"] = {name: pl.lit(share) for name, share in sizes.select("class", "share").rows()}
     own = {"weight": "weight", "count": None, "threshold": None, "metrics": study.metrics}
-    return dict(Queries(sizes).metrics("class", **study.shared("metrics", **own, **columns)).rows())
+    return dict(Queries(sizes).metrics("class", **study.shared("metrics", sizes, **own, **columns)).rows())
 
 
 def _side_by_side(study: Study, majority: Any) -> Table:
@@ -75,7 +78,9 @@ def _side_by_side(study: Study, majority: Any) -> Table:
         for each in results:
             cell = estimate()(each)
             if metric == "kappa" and each["value"] is not None:
-                cell = cell._replace(text=f"{cell.text} ({pl.select(kappa_strength(each['value'])).item()})")
+                cell = cell._replace(
+                    detail=f"{cell.detail}, {pl.select(kappa_strength(each['value'])).item()}".lstrip(", ")
+                )
             leads = len(values) > 1 and each["value"] == sign(metric) * max(values)
             cells.append(cell._replace(strong=leads))
         title = Cell(words.heading(words.metric_name(metric)), "lower is better" * (sign(metric) < 0))
@@ -84,7 +89,7 @@ def _side_by_side(study: Study, majority: Any) -> Table:
     note = f"Each value has its {100 * study.level:g}% confidence interval."
     note += " The best in each row is bold, whether or not its lead is established." * (len(study.models) > 1)
     if baseline:
-        note += f" The baseline always predicts {_always(majority)}"
+        note += f" The baseline always predicts {_always(study, majority)}"
         note += ", and gives every row the same probabilities." if study.scored else "."
         frame = frame.with_columns(baseline=pl.col("metric").replace_strict(baseline, return_dtype=pl.Float64))
     header = ["Metric", *study.names, *["Baseline"] * bool(baseline)]
@@ -115,7 +120,7 @@ def _comparisons(study: Study) -> Iterator[Block | Finding]:
         "Paired differences",
         found,
         {
-            "Models": lambda row: f"{row['model_a']} less {row['model_b']}",
+            "Models": lambda row: f"{row['model_a']} minus {row['model_b']}",
             "Metric": lambda row: words.heading(words.metric_name(row["metric"])),
             "Better": better,
             "Difference": estimate("difference", form=words.signed),
@@ -178,22 +183,30 @@ def _against_majority(study: Study, majority: Any) -> Finding:
     label = study.is_positive("label") if study.binary else pl.col("label")
     constant = pl.lit(majority == study.positive) if study.binary else pl.lit(majority, dtype)
     predictions = [study.decision(best).alias("model"), constant.alias("constant")]
-    own = {"score": None, "threshold": None, "classes": None, "positive": None, "costs": None, "ci": study.level}
+    own: dict[str, Any] = {
+        "score": None,
+        "threshold": None,
+        "classes": None,
+        "positive": None,
+        "costs": None,
+        "ci": study.level,
+    }
     if not study.binary:
         own["classes"] = study.sample.classes.values
-    found = Queries(study.rows.of([best])).compare(
-        label, predictions, metric="accuracy", **study.shared("compare", **own)
-    )
+    rows = study.rows_of(best)
+    found = Queries(rows).compare(label, predictions, metric="accuracy", **study.shared("compare", rows, **own))
     row, accuracy = found.row(0, named=True), words.number(study.result(best, "accuracy")["value"])
     evidence = words.with_interval(f"difference {words.signed(row['difference'])}", row, study.level)
-    always = f"always predicting {_always(majority)}"
+    always = f"always predicting {_always(study, majority)}"
     # A p-value is undefined where every row tells the same story.
     p_value = 0 if row["p_value"] is None else row["p_value"]
     if row["difference"] > 0 and p_value * len(study.models) < 1 - study.level:
         return Finding(
             "majority", "good", f"{best.name}, with accuracy {accuracy}, beats {always}", evidence, "scorecard"
         )
-    verb = "is not shown to be better" if row["difference"] > 0 else "is no better"
+    verb = (
+        "is not shown to be better" if row["difference"] > 0 and is_material(row["upper"] or 1, 1) else "is no better"
+    )
     return Finding(
         "majority", "warning", f"{best.name}, with accuracy {accuracy}, {verb} than {always}", evidence, "scorecard"
     )

@@ -1,6 +1,7 @@
 """Where the best model fails, and where the runner-up beats it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,8 +36,9 @@ def segments(study: Study) -> Iterator[Block | Finding]:
     found = _with_reversals(study, found) if len(study.models) > 1 else found.with_columns(reversed=False)
     # Among thousands of segments the lowest values are those of the smallest, so the established ones go first.
     telling = found.sort(pl.col("worse") | pl.col("reversed"), "reliable", descending=True, maintain_order=True)
-    if not (found["worse"] | found["reversed"]).any():
-        yield Text(f"In no segment is {study.best.name} worse than elsewhere by more than chance would explain.")
+    eventful = (found["worse"] | found["reversed"]).any()
+    if not eventful:
+        yield Text(f"In no segment is {study.best.name} clearly and sizeably worse than elsewhere.")
     yield from _findings(study, found)
 
     drawn = telling.head(MOST_DRAWN).select(*KEYS, "model", "reversed")
@@ -46,33 +48,45 @@ def segments(study: Study) -> Iterator[Block | Finding]:
     yield Figure(
         "segments",
         f"{words.heading(words.metric_name(study.metric))} by segment, worst first",
-        charts.segments(rows, metric=study.metric, overall=overall, width=420, **study.look(study.ranked[:2])),
+        charts.segments(
+            study.drawn(rows), metric=study.metric, overall=overall, **study.look(study.ranked[:2]) | {"width": 480}
+        ),
         f"{drawn.height} of {found.height:,} segments: those with a finding, then the worst with enough events. "
         * (found.height > drawn.height)
         + f"Lines are {100 * study.level:g}% confidence intervals.",
     )
+    verdicts = eventful or not found["reliable"].all()
     columns: dict[str, Shown] = {
-        "Segment": lambda row: Cell(words.name(row["segment"]), row["column"]),
-        "Verdict": _verdict,
+        "Segment": lambda row: f"{row['column']} = {words.name(row['segment'])}",
+        **({"Verdict": _verdict} if verdicts else {}),
         "Rows": "count",
         words.heading(words.metric_name(study.metric)): estimate(),
-        "Less the rest": lambda row: Cell(words.signed(row["difference"]), words.p_equals(row["p_adjusted"])),
+        "Against the rest": lambda row: Cell(words.signed(row["difference"]), words.p_equals(row["p_adjusted"])),
     }
     if len(study.models) > 1:
-        columns[f"Less {study.ranked[1].name}"] = lambda row: Cell(
+        columns[f"Against {study.ranked[1].name}"] = lambda row: Cell(
             words.signed(row["gap"]), words.p_equals(row["gap_p_adjusted"])
         )
     note = "p-values are corrected for the number of segments."
     note += " Grey segments have too few events to judge." * (not found["reliable"].all())
     title = f"Segments{study.of(study.best)}"
-    yield table("segments", title, found, columns, note, labels=2, shown=telling, muted=lambda row: not row["reliable"])
+    yield table(
+        "segments",
+        title,
+        found,
+        columns,
+        note,
+        labels=1 + verdicts,
+        shown=telling,
+        muted=lambda row: not row["reliable"],
+    )
 
 
 def _against_rest(study: Study, model: Model) -> pl.DataFrame:
     names = study.keys["segments"]
     # A tally of all the columns at once would have a cell for each combination of their values.
-    batches = [[name] for name in names] if study.rows.tallied else [names]
-    own = {"metric": study.metric, "min_count": 0, "ci": study.level}
+    batches = [[name] for name in names] if study.rows.many else [names]
+    own: dict[str, Any] = {"metric": study.metric, "min_count": 0, "ci": study.level}
     found = pl.concat(study.ask("segments", model, keys=batch, segments=batch, **own) for batch in batches)
     return found.with_columns(
         pl.col("column").replace(study.task.titles), (pl.col("p_adjusted") * len(batches)).clip(0, 1)
@@ -98,7 +112,11 @@ def _with_reversals(study: Study, found: pl.DataFrame) -> pl.DataFrame:
     found = found.join(gaps, on=KEYS, how="left", nulls_equal=True, maintain_order="left")
     p_values = np.where(found["reliable"], found["gap_p_adjusted"], np.nan)
     found = found.with_columns(gap_p_adjusted=pl.Series(holm(p_values[:, None])[:, 0], nan_to_null=True))
-    beaten = (pl.col("gap_p_adjusted") < search_alpha(study.level)) & (sign(study.metric) * pl.col("gap") < 0)
+    beaten = (
+        is_material(pl.col("gap"), pl.col("value"))
+        & (pl.col("gap_p_adjusted") < search_alpha(study.level))
+        & (sign(study.metric) * pl.col("gap") < 0)
+    )
     return found.with_columns(reversed=beaten.fill_null(False))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -40,7 +41,7 @@ def time(study: Study) -> Iterator[Block | Finding]:
         return
     unit, period = _periods(study, column)
     study.rows.derive("period", period)
-    options = {"keys": ["period"], "by": "period", "ci": study.level}
+    options: dict[str, Any] = {"keys": ["period"], "by": "period", "ci": study.level}
     metrics = list(dict.fromkeys([study.metric, *["prevalence"] * (study.binary and not study.threshold_fault)]))
     found = study.each("metrics", study.leaders(MOST_LINES), metrics=metrics, **options)
     notes = [Text("Rows with no time are left out of this section.")] * found["period"].has_nulls()
@@ -48,12 +49,11 @@ def time(study: Study) -> Iterator[Block | Finding]:
     results, name = found.filter(metric=study.metric), words.heading(words.metric_name(study.metric))
     drift = list(_shift(study, results, unit))
     if not drift:
-        yield Text(
-            f"The {words.metric_name(study.metric)}{study.of(study.best)} has not shifted by more than chance would explain."
-        )
-    yield from [*notes, *drift]
+        yield Text(f"{name}{study.of(study.best)} shows no shift that is both clear and sizeable.")
+    yield from notes
+    yield from drift
     caption = f"Bands are {100 * study.level:g}% confidence intervals."
-    yield Figure("time", f"{name} by {unit}", _chart(study, results, unit), caption)
+    yield Figure("time", f"{name} by {unit}", _chart(study, study.drawn(results), unit), caption)
     if "prevalence" in metrics:
         rates = found.filter(metric="prevalence", model=study.best.name)
         yield from _shift(study, rates, unit)
@@ -87,7 +87,7 @@ def _levels(study: Study, rates: pl.DataFrame, unit: str) -> Figure:
 
 def _chart(study: Study, rows: pl.DataFrame, unit: str) -> charts.Chart:
     look = study.look(study.leaders(MOST_LINES))
-    return charts.over_time(rows, time=words.heading(unit), **look | {"width": 300, "height": 190})
+    return charts.over_time(rows, time=words.heading(unit), **look | {"width": 370, "height": 210})
 
 
 def _shift(study: Study, results: pl.DataFrame, unit: str) -> Iterator[Finding]:
@@ -100,7 +100,7 @@ def _shift(study: Study, results: pl.DataFrame, unit: str) -> Iterator[Finding]:
     before = precision.cumsum()[:-1]
     excess = (precision * (values - np.average(values, weights=precision))).cumsum()[:-1]
     start = known["period"][int(np.argmax(excess**2 / before / (precision.sum() - before))) + 1]
-    own = {"keys": ["period"], "metric": metric, "min_count": 0, "ci": study.level}
+    own: dict[str, Any] = {"keys": ["period"], "metric": metric, "min_count": 0, "ci": study.level}
     sides = study.ask(
         "segments", study.best, segments=pl.col("period") >= start, where=pl.col("period").is_not_null(), **own
     )
