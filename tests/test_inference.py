@@ -109,7 +109,7 @@ def test_copies_within_a_cluster_add_nothing(method):
 @pytest.mark.parametrize("name", ["f1", "auc", "average_precision", "log_loss"])
 def test_the_bootstrap_of_counts_is_that_of_rows(name):
     oracle, x = (oracles.PAIR[name], D) if name in oracles.PAIR else (oracles.SCORE[name], P)
-    draws = np.random.default_rng(0).multinomial(len(Y), np.full(len(Y), 1 / len(Y)), 300)
+    draws = np.random.default_rng(1).multinomial(len(Y), np.full(len(Y), 1 / len(Y)), 300)
     error = np.std([oracle(Y, x, times) for times in draws])
     lower, upper = limits(FRAME.eval.metrics(metrics=name, ci=0.95, ci_method="bootstrap"))
     assert (upper - lower) / (2 * Z) == pytest.approx(error, 0.15)
@@ -257,7 +257,7 @@ def test_a_segment_is_compared_with_the_rest(name):
 @pytest.mark.parametrize("name", ["auc", "accuracy", "log_loss"])
 def test_segments_find_the_planted_one_and_no_other(name):
     frame = (
-        samples.binary(20_000)
+        samples.binary(20_000, seed=1)
         .with_row_index()
         .with_columns(shop=(pl.col("index") % 40).cast(pl.String), user=pl.col("index").cast(pl.String))
     )

@@ -162,9 +162,10 @@ def test_expressions_give_null_for_an_empty_group_and_refuse_what_frames_do():
 def test_plans_that_sort_inside_a_plan_do_not_wait_on_each_other(threads):
     code = """
 import polars as pl, polarseval
-frame = pl.select(score=pl.int_range(50_000)).with_columns(label=pl.col("score") > 99, g=pl.col("score") % 2)
+frame = pl.select(score=pl.int_range(500_000)).with_columns(label=pl.col("score") > 99, g=pl.col("score") % 2)
 plans = [frame.lazy().eval.auc(by="g"), frame.lazy().group_by("g").agg(pl.col("label").eval.auc())] * 4
-print({x for engine in ("in-memory", "streaming") for result in pl.collect_all(plans, engine=engine) for x in result["auc"]})
+results = pl.collect_all(plans, engine="in-memory") + pl.collect_all(plans, engine="streaming")
+print({x for result in results for x in result["auc"]})
 """
     assert run_python(code, POLARS_MAX_THREADS=threads).strip() == "{1.0}"
 

@@ -130,7 +130,10 @@ def hull_cuts(sweep: Sweep) -> Array:
     mass = (steps.pos + steps.neg).astype(float)
     # Each group lies wholly below the one before, so that one fit serves all and never pools two.
     rate = steps.pos / mass - (2 * sweep.runs.ids if sweep.runs.size > 1 else 0)
-    return np.asarray(isotonic_regression(rate, weights=mass, increasing=False).blocks[1:] - 1)
+    fit = isotonic_regression(rate, weights=mass, increasing=False)
+    ends = fit.blocks[1:] - 1
+    # Rounding can leave neighbours of equal rate apart.
+    return ends[np.diff(fit.x[ends], append=-np.inf) < -1e-14 * (1 + np.abs(fit.x[ends]))]
 
 
 def swept_bins(full: Sweep, coarse: Sweep, forecast: Callable[[], BinaryForecast]) -> Bins:

@@ -1,7 +1,7 @@
 """The one sort: rows by group, then from the highest score down, negatives first among equal scores.
 
-Sorting a single integer column is several times faster than sorting a frame, so all that must travel with a score is
-packed into its sort key. The bits of a float's magnitude sort as the magnitude does.
+Sorting one 64-bit column is several times faster than sorting a frame, so what must travel with a score is packed into
+its sort key. The bits of a float's magnitude sort as the magnitude does.
 """
 
 from collections.abc import Callable
@@ -11,18 +11,22 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError
+from polarseval.numeric.blocks import map_blocks
 from polarseval.numeric.codes import to_array
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
-# Up to here numpy finishes before a polars query has started.
-SMALL = 8192
+# Up to here a general sort finishes before the keys are packed.
+SMALL = 2048
+# From here polars' streaming sort makes up for its start.
+STREAMED = 400_000
 MAX_ROWS = 2**31
 
 
 class Ordering(NamedTuple):
     hits: Array
     ends: Array  # whether a row is the last with its score in its group
+    stops: Array  # where each group ends
     rows: Array | None  # where each row came from
     scores: Callable[[], Array]
 
@@ -30,88 +34,147 @@ class Ordering(NamedTuple):
 def order(scores: pl.Series, hits: pl.Series, groups: Groups, with_rows: bool) -> Ordering:
     """Sort. `rows` may be left out unless `with_rows`."""
     if len(scores) >= MAX_ROWS:
-        raise EvalError(
-            f"{len(scores):,} scores are past the limit of {MAX_ROWS:,} for one sort. Use polarseval.tally."
-        )
-    floats = scores.cast(pl.Float64)
-    exact = scores.dtype.is_float() or (scores.dtype.is_integer() and not (floats.abs() >= 2**53).any())
-    keys = floats if exact else scores.rank("dense").cast(pl.Float64)
+        raise EvalError(f"{len(scores):,} scores are past the limit of {MAX_ROWS:,} for one sort. Use tally.")
+    floats = to_array(scores.cast(pl.Float64))
+    exact = scores.dtype.is_float() or (scores.dtype.is_integer() and np.abs(floats).max(initial=0) < 2**53)
+    keys, flags = floats if exact else to_array(scores.rank("dense")).astype(float), hits.to_numpy()
     if len(scores) <= SMALL:
-        rows, sorted_hits, ends = _order_small(keys.to_numpy(), hits.to_numpy(), groups)
+        rows, ends = _order_plainly(keys, flags, groups.ids)
+        found = flags[rows], ends, groups.lengths.cumsum(), rows
     elif groups.size == 1 and exact and not with_rows:
-        return _order_narrow(keys, hits)
+        return _order_scores(keys, flags)
     else:
-        rows, sorted_hits, ends = _order_wide(keys, hits, groups)
-    return Ordering(sorted_hits, ends, rows, lambda: to_array(floats.rechunk().gather(rows)) + 0.0)
+        found = _order_rows(keys, flags, groups)
+    return Ordering(*found, lambda: gather(floats, found[3]) + 0.0)
 
 
-def _order_small(scores: Array, hits: Array, groups: Groups) -> tuple[Array, Array, Array]:
-    rows = np.lexsort((hits, -scores, groups.ids) if groups.size > 1 else (hits, -scores))
-    ordered = scores[rows]
+def gather(values: Array, rows: Array) -> Array:
+    """`values[rows]`, on all threads."""
+    taken = np.empty(len(rows), values.dtype)
+    map_blocks(lambda block: values.take(rows[block], out=taken[block], mode="wrap"), len(rows))
+    return taken
+
+
+def _order_plainly(scores: Array, hits: Array, groups: Array) -> tuple[Array, Array]:
+    rows = np.lexsort((hits, -scores, groups))
+    scores, groups = scores[rows], groups[rows]
     ends = np.ones(len(rows), bool)
-    np.not_equal(ordered[:-1], ordered[1:], out=ends[:-1])
-    ends[groups.lengths.cumsum()[: len(rows)] - 1] = True
-    return rows, hits[rows], ends
+    ends[:-1] = (scores[:-1] != scores[1:]) | (groups[:-1] != groups[1:])
+    return rows, ends
 
 
-_SCORE = pl.col("score")
-# Doubling drops the sign bit, so -0.0 and 0.0 tie, and frees the lowest bit for the label.
-_MAGNITUDE = _SCORE.reinterpret(dtype=pl.UInt64) * pl.lit(2, pl.UInt64)
+def _order_scores(scores: Array, hits: Array) -> Ordering:
+    """Keys of magnitude (63 bits) and label (1). There is no room for the sign, so negative scores are sorted apart."""
+    keys, negative = np.empty(len(scores), np.uint64), np.empty(len(scores), bool)
 
+    def pack(rows: slice) -> bool:
+        # Shifting drops the sign bit, so -0.0 and 0.0 tie. Inverting puts the highest first.
+        key = np.left_shift(scores[rows].view(np.uint64), 1, out=keys[rows])
+        key |= hits[rows]
+        signed = np.less(scores[rows], 0, out=negative[rows]).any()
+        key ^= ~negative[rows] * ~np.uint64(1) if signed else ~np.uint64(1)
+        return bool(signed)
 
-def _order_narrow(scores: pl.Series, hits: pl.Series) -> Ordering:
-    """64-bit keys. They have no room for the sign, so negative scores are sorted apart."""
-    frame = pl.DataFrame({"score": scores, "hit": hits}).lazy()
-    falling = frame.select(key=_MAGNITUDE + (~pl.col("hit")).cast(pl.UInt64), negative=_SCORE < 0)
-    rising = frame.filter(_SCORE < 0).select(key=_MAGNITUDE + pl.col("hit").cast(pl.UInt64))
-    signed = bool(scores.min() < 0)  # type: ignore[operator]
-    parts = [(falling.filter(~pl.col("negative")) if signed else falling).select("key").sort("key", descending=True)]
-    upper, *lower = (part.collect().to_series() for part in parts + [rising.sort("key")] * signed)
-    chunks = [
-        (chunk.to_numpy(), part is upper) for part in (upper, *lower) for chunk in part.get_chunks() if len(chunk)
-    ]
-
-    sorted_hits, ends = np.empty(len(scores), bool), np.empty(len(scores), bool)
-    start = 0
-    for (keys, above), (after, still_above) in zip(chunks, [*chunks[1:], (chunks[0][0], None)], strict=True):
-        stop = start + len(keys)
-        np.not_equal(keys.astype(np.uint8) & 1, above, out=sorted_hits[start:stop])
-        np.greater(keys[:-1] ^ keys[1:], 1, out=ends[start : stop - 1])
-        ends[stop - 1] = above != still_above or (keys[-1] ^ after[0]) > 1
-        start = stop
+    signed = any(map_blocks(pack, len(scores)))
+    parts = [pl.Series(keys)]
+    if signed:
+        below = pl.Series(negative)
+        parts = [parts[0].filter(~below), parts[0].filter(below)]
+    ordered = pl.concat([_sorted(part) for part in parts], rechunk=False)
+    upper = len(parts[0])
+    sorted_hits, ends = _unpack(ordered, 0)
+    ends[upper - 1] = True
 
     def sorted_scores() -> Array:
-        bits = np.concatenate([keys for keys, _ in chunks])
-        bits >>= 1
-        values = bits.view(float)
-        values[len(upper) :] *= -1
+        values = np.empty(len(scores))
+
+        def unpack(rows: slice) -> None:
+            bits = np.right_shift(_block(ordered, rows), 1, out=values[rows].view(np.uint64))
+            split = max(upper - rows.start, 0)
+            bits[:split] ^= np.uint64(2**63 - 1)
+            bits[split:] |= np.uint64(2**63)
+
+        map_blocks(unpack, len(scores))
         return values
 
-    return Ordering(sorted_hits, ends, None, sorted_scores)
+    return Ordering(sorted_hits, ends, np.array([len(scores)]), None, sorted_scores)
 
 
-def _order_wide(scores: pl.Series, hits: pl.Series, groups: Groups) -> tuple[Array, Array, Array]:
-    """128-bit keys: group (31 bits), sign (1), magnitude (63), label (1), row (32)."""
-    columns = {"score": scores, "hit": hits} | ({"group": pl.Series(groups.ids)} if groups.size > 1 else {})
-    negative = _SCORE < 0
-    magnitude = pl.when(negative).then(_MAGNITUDE).otherwise(pl.lit(2**64 - 2, pl.UInt64) - _MAGNITUDE) + pl.col(
-        "hit"
-    ).cast(pl.UInt64)
-    part = pl.col("group") * 2 + negative.cast(pl.Int64) if groups.size > 1 else negative
-    shift = pl.lit(2**32, pl.UInt128)
-    key = (part.cast(pl.UInt128) * pl.lit(2**64, pl.UInt128) + magnitude) * shift + pl.col("row")
-    low = pl.col("key").cast(pl.UInt64, wrap_numerical=True)
-    score = pl.col("key") & pl.lit(2**128 - 2**33, pl.UInt128)
-    ordered = (
-        pl.DataFrame(columns)
-        .lazy()
-        .with_row_index("row")
-        .select(key=key)
-        .sort("key")
-        .with_columns(score=score)
-        .select(
-            row=low.cast(pl.UInt32, wrap_numerical=True), hit=(low & 2**32) > 0, end=_SCORE.ne_missing(_SCORE.shift(-1))
-        )
-        .collect()
-    )
-    return to_array(ordered["row"]), ordered["hit"].to_numpy(), ordered["end"].to_numpy()
+def _order_rows(scores: Array, hits: Array, groups: Groups) -> tuple[Array, Array, Array, Array]:
+    """Keys of group, as many of the score's leading bits as fit, label and row. Ties are then settled."""
+    row_bits, group_bits = (len(scores) - 1).bit_length(), (groups.size - 1).bit_length()
+    score_bits = 63 - row_bits - group_bits
+    lowest, highest = (int(_ranks(np.array([end]))[0]) for end in (scores.min(), scores.max()))
+    dropped = max((highest - lowest).bit_length() - score_bits, 0)
+    keys = np.empty(len(scores), np.uint64)
+
+    def pack(rows: slice) -> None:
+        key = np.subtract(highest, _ranks(scores[rows]), out=keys[rows].view(np.int64)).view(np.uint64)
+        key >>= dropped
+        if group_bits:
+            key |= groups.ids[rows].view(np.uint64) << score_bits
+        key <<= 1
+        key |= hits[rows]
+        key <<= row_bits
+        key |= np.arange(rows.start, rows.stop, dtype=np.uint64)
+
+    map_blocks(pack, len(scores))
+    ordered = _sorted(pl.Series(keys))
+    origins = np.empty(len(scores), np.uint32)
+    sorted_hits, ends = _unpack(ordered, row_bits, origins)
+    if dropped and not ends.all():
+        _settle_ties(scores, hits, sorted_hits, ends, origins)
+    firsts = pl.Series(np.arange(1, groups.size, dtype=np.uint64) << 64 - group_bits)
+    stops = np.append(ordered.search_sorted(firsts).to_numpy() if group_bits else [], len(scores)).astype(np.intp)
+    return sorted_hits, ends, stops, origins
+
+
+def _ranks(scores: Array) -> Array:
+    """Integers in the order of the floats."""
+    bits = scores.view(np.int64)
+    sign = bits >> 63
+    return ((bits & 2**63 - 1) ^ sign) - sign
+
+
+def _settle_ties(scores: Array, hits: Array, sorted_hits: Array, ends: Array, origins: Array) -> None:
+    """Put in order, in place, the runs of rows whose keys tied though their scores do not."""
+    tied = ~ends
+    tied[1:] |= ~ends[:-1]
+    at = tied.nonzero()[0]
+    own, last = gather(scores, origins[at]), ends[at]
+    differs = ((own[:-1] != own[1:]) & ~last[:-1]).nonzero()[0]
+    if len(differs):
+        run = last.cumsum() - last
+        unsettled = np.zeros(run[-1] + 1, bool)
+        unsettled[run[differs]] = True
+        chosen = unsettled[run]
+        at, rows = at[chosen], origins[at[chosen]]
+        again, ends[at] = _order_plainly(own[chosen], hits[rows], run[chosen])
+        origins[at], sorted_hits[at] = rows[again], hits[rows[again]]
+
+
+def _sorted(keys: pl.Series) -> pl.Series:
+    if len(keys) < STREAMED:
+        return keys.sort()
+    return keys.alias("key").to_frame().lazy().sort("key").collect(engine="streaming").to_series().alias("")
+
+
+def _block(keys: pl.Series, rows: slice) -> Array:
+    return to_array(keys.slice(rows.start, rows.stop - rows.start))
+
+
+def _unpack(keys: pl.Series, row_bits: int, origins: Array | None = None) -> tuple[Array, Array]:
+    """The label bit of each sorted key, and whether the bits above it differ in the next. Fills `origins`."""
+    hits, ends = np.empty(len(keys), bool), np.ones(len(keys), bool)
+
+    def unpack(rows: slice) -> None:
+        ahead = _block(keys, slice(rows.start, rows.stop + 1))
+        own = ahead[: rows.stop - rows.start]
+        np.greater_equal(ahead[:-1] ^ ahead[1:], 2 << row_bits, out=ends[rows.start : rows.start + len(ahead) - 1])
+        low = own.astype(np.uint32)
+        np.not_equal(low & 1 << row_bits, 0, out=hits[rows])
+        if origins is not None:
+            np.bitwise_and(low, (1 << row_bits) - 1, out=origins[rows])
+
+    map_blocks(unpack, len(keys))
+    return hits, ends

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.ordering import order
+from polarseval.counts.ordering import gather, order
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.groups import Groups, Runs, differences
 from polarseval.numeric.traced import Array, take
@@ -84,7 +84,7 @@ class Ranked:
         self.groups = sample.groups if rows is None else Groups.of(sample.groups.ids[rows], sample.groups.size)
         self.scores = scores
         self.ordering = order(scores, hits, self.groups, with_rows=traceable or sample.mass is not None)
-        self.stops = self.groups.lengths.cumsum()
+        self.stops = self.ordering.stops
 
     @cached_property
     def origins(self) -> Array:
@@ -96,7 +96,7 @@ class Ranked:
         moment = self.sample.moment(power)
         if moment is None:
             return None
-        return pl.Series(moment if self.rows is None else moment[self.rows]).gather(self.origins).to_numpy()
+        return gather(moment if self.rows is None else moment[self.rows], self.origins)
 
     @cached_property
     def full(self) -> "Sweep":

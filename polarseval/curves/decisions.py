@@ -37,9 +37,14 @@ def decide(
     else:
         column = literal_column(score)
 
-    def cheapest(scores: pl.Series) -> pl.Series:
+    def names_of(scores: pl.Series) -> pl.Series:
         fields = scores.struct.fields if scores.dtype == pl.Struct else None
-        names = pl.Series(classes if classes is not None else fields or priced or [False, True])
+        return pl.Series(classes if classes is not None else fields or priced or [False, True])
+
+    def cheapest(scores: pl.Series) -> pl.Series:
+        names = names_of(scores)
+        if names.dtype == pl.Boolean and isinstance(positive, str):
+            raise EvalError(f"decide knows the positive class {positive!r} but not the other. List both in classes=.")
         known = _classes(names, "score", None if classes is None else names.to_list(), positive)
         columns = _class_scores(scores, known)
         probabilities = np.stack([each.cast(pl.Float64).to_numpy() for each in columns], axis=1)
@@ -53,7 +58,9 @@ def decide(
             pl.Series(choice, nan_to_null=True).cast(pl.UInt32)
         )
 
-    return column.map_batches(cheapest, is_elementwise=True).alias("prediction")
+    # polars finds this dtype by a trial call, which must not be one that can refuse its input.
+    dtype = pl.dtype_of(column.map_batches(lambda scores: names_of(scores).clear(len(scores)), is_elementwise=True))
+    return column.map_batches(cheapest, return_dtype=dtype, is_elementwise=True).alias("prediction")
 
 
 def cost_weights(label: Column, *, costs: Costs, classes: Sequence[Any] | None = None, positive: Any = None) -> pl.Expr:

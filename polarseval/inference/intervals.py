@@ -13,9 +13,11 @@ from polarseval.inference.influence import Spread, effective_size, spread
 from polarseval.inference.proportions import clopper_pearson, design_size, normal_quantile, t_quantile, wilson
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Reads
+from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.traced import Array
 
+LEVEL = 0.95
 # A variance below this, relative to the squared value, is rounding.
 NEGLIGIBLE = 1e-26
 # Chosen by simulation: see benchmarks/coverage.py.
@@ -28,6 +30,12 @@ class Interval(NamedTuple):
     method: str
 
 
+def suits(method: str, request: Request) -> bool:
+    if method in ("wilson", "exact"):
+        return request.metric.trials is not None and request.average is None
+    return method != "delong" or request.metric.name in ("auc", "gini")
+
+
 class Estimate:
     """A metric in each group, with what is known of its uncertainty."""
 
@@ -36,12 +44,19 @@ class Estimate:
         self.metric = measure.metric
         self.sample = measure.counts.sample
         self.value = measure.value()
-        self.is_proportion = self.metric.trials is not None and measure.request.average is None
+        self.is_proportion = suits("wilson", measure.request)
+
+    @property
+    def _scale(self) -> float:
+        """What rounding is relative to when the value itself is near 0."""
+        return float(np.isfinite(self.metric.range).all())
 
     @cached_property
     def spread(self) -> Spread:
         found = spread(self.measure.statistic(self.smoothing), self.sample)
-        found.variance = np.where(found.variance < NEGLIGIBLE * self.value**2, 0.0, found.variance)
+        found.variance = np.where(
+            found.variance < NEGLIGIBLE * np.maximum(self.value**2, self._scale), 0.0, found.variance
+        )
         return found
 
     @property
@@ -73,13 +88,11 @@ class Estimate:
         return design_size(self.value, self.spread.variance, self.events)
 
     def interval(self, level: float, method: str = "auto") -> Interval:
-        name = self.measure.request.name
-        if method in ("wilson", "exact") and not self.is_proportion:
+        if not suits(method, self.measure.request):
+            meant = "auc and gini" if method == "delong" else "proportions"
             raise EvalError(
-                f'ci_method="{method}" is for proportions, and {name} is not one. Use "auto" or "bootstrap".'
+                f'ci_method="{method}" is for {meant}, not {self.measure.request.name}. Use "auto" or "bootstrap".'
             )
-        if method == "delong" and self.metric.name not in ("auc", "gini"):
-            raise EvalError(f'ci_method="delong" is for auc and gini, not {name}. Use "auto" or "bootstrap".')
         if method == "auto":
             method = "wilson" if self.is_proportion else "delta"
         if method in ("wilson", "exact"):
@@ -93,7 +106,7 @@ class Estimate:
             lower, upper = self.value - half, self.value + half
         lower, upper = lower.clip(*self.metric.range), upper.clip(*self.metric.range)
         # No data can show that there is no uncertainty.
-        known = np.isfinite(self.value) & (upper - lower > 1e-13 * np.abs(self.value))
+        known = np.isfinite(self.value) & (upper - lower > 1e-13 * np.maximum(np.abs(self.value), self._scale))
         lower, upper = np.minimum(lower, self.value), np.maximum(upper, self.value)
         return Interval(np.where(known, lower, np.nan), np.where(known, upper, np.nan), method)
 

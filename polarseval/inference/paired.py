@@ -8,7 +8,7 @@ from polarseval.counts.count import Members, Statistic
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
 from polarseval.inference.influence import slopes, spread
-from polarseval.inference.intervals import Estimate
+from polarseval.inference.intervals import Estimate, suits
 from polarseval.inference.proportions import normal_quantile, t_quantile
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.statistic import Measure
@@ -40,7 +40,7 @@ def compare(a: Measure, b: Measure, test: str, level: float) -> Comparison:
         if not (by_rows and independent):
             raise EvalError('test="mcnemar" compares accuracy on independent rows of equal weight. Use test="auto".')
         return _mcnemar(a, b, difference, level)
-    if test == "delong" and request.metric.name not in ("auc", "gini"):
+    if not suits(test, request):
         raise EvalError(f'test="delong" compares auc, not {request.name}. Use test="auto".')
     if test == "bootstrap":
         lower, upper, statistic, p_value = _bootstrap(_gap(a, b, bootstrap.STEPS), difference, sample, level)

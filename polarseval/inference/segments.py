@@ -1,5 +1,6 @@
 """Where a model fails: each value of a column against the rest of the rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,8 @@ import polars as pl
 from polarseval.counts.count import Count, Reading
 from polarseval.counts.model import ModelCounts
 from polarseval.errors import EvalError
-from polarseval.inference.intervals import Estimate
+from polarseval.inference.intervals import LEVEL, Estimate
+from polarseval.inference.paired import holm
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.statistic import Measure
@@ -27,7 +29,7 @@ EXACT_CELLS = 1 << 23
 FEWEST_STEPS = 4096
 
 
-def divide(sample: Sample, column: pl.Series, min_count: int) -> tuple[list[str | None], Array]:
+def _divide(sample: Sample, column: pl.Series, min_count: int) -> tuple[list[str | None], Array]:
     """The names of a column's segments, and each row's. Null is a segment."""
     values, codes = encode(column.fill_nan(None) if column.dtype.is_float() else column)
     rows = Groups.of(codes, len(values)).total(sample.moment(0))
@@ -70,11 +72,56 @@ class Split:
         return Estimate(replace(measure, counts=ModelCounts(self.sample, measure.counts.model)))
 
 
-def is_reliable(parts: Estimate) -> Array:
-    return (parts.events >= FEWEST_EVENTS - 1e-9) & np.isfinite(parts.value)
+class Segments:
+    """The segments of several columns, numbered through."""
+
+    def __init__(self, sample: Sample, columns: Mapping[str, pl.Series], min_count: int) -> None:
+        self.titles: list[str] = []
+        self.names: list[str | None] = []
+        self.splits: list[Split] = []
+        places = []
+        for title, column in columns.items():
+            names, codes = _divide(sample, column, min_count)
+            self.splits.append(Split(sample, codes, len(names)))
+            places.append(len(self.names) + self.splits[-1].segment)
+            self.titles += [title] * len(names)
+            self.names += names
+        self.place = np.concatenate(places)
+        self.group = np.concatenate([split.groups.ids for split in self.splits])
+
+    def table(self, measure: Measure) -> tuple[Groups, Array, dict[str, Array]]:
+        """The group, the segment's number and the result columns, worst first."""
+        whole, groups = Estimate(measure), measure.counts.sample.groups.size
+        found = [_columns(whole, split) for split in self.splits]
+        columns = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+        p_values = np.full((len(self.names), groups), np.nan)
+        p_values[self.place, self.group] = columns.pop("p_value")
+        columns["p_adjusted"] = holm(p_values)[self.place, self.group]
+        order = np.lexsort((columns["value"] * (-1 if measure.metric.better == "lower" else 1), self.group))
+        return Groups.of(self.group[order], groups), self.place[order], {name: x[order] for name, x in columns.items()}
 
 
-def against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array, Array]:
+def _columns(whole: Estimate, split: Split) -> dict[str, Array]:
+    sample, parts = split.sample, split.estimate(whole.measure)
+    lower, upper, _ = parts.interval(sample.settings.ci or LEVEL, sample.settings.ci_method)
+    difference, p_value = _against_rest(whole, parts, split)
+    rows, positives = sample.moment(0), np.full(sample.groups.size, np.nan)
+    if sample.classes.has_positive:
+        hits = sample.hits(sample.classes.positive).to_numpy()
+        positives = sample.groups.sum(hits if rows is None else hits * rows)
+    return {
+        "count": sample.groups.total(rows),
+        "positives": positives,
+        "value": parts.value,
+        "lower": lower,
+        "upper": upper,
+        "difference": difference,
+        "p_value": p_value,
+        "reliable": (parts.events >= FEWEST_EVENTS - 1e-9) & np.isfinite(parts.value),
+    }
+
+
+def _against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array, Array]:
     """Each part's difference from the rest of its group, and the p-value."""
     from scipy.special import betainc, stdtr
 

@@ -186,7 +186,7 @@ def _score_columns(
     if rules.closed and (outside := [name for name in named if name not in rules.declared]):
         raise EvalError(f"There are scores for {listing(outside)}, which classes= lacks. Add them to it.")
     if rules.positive is not None and rules.positive not in named:
-        raise EvalError(f"positive={rules.positive!r} is none of the scored classes {listing(named)}. Choose one.")
+        raise EvalError(f"positive={rules.positive!r} is none of the scored classes {listing(named)}.")
     model.classes = [name for name in rules.arrange(set(named)) if name in named]
     model.scores = [f"{prefix}:{i}" for i in range(len(named))]
     pairs = zip(model.scores, model.classes, strict=True)

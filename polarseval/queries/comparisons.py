@@ -11,19 +11,16 @@ from polarseval.counts.model import ModelCounts
 from polarseval.errors import EvalError, require_choice, require_whole, unknown
 from polarseval.inference import paired
 from polarseval.inference.fairness import CRITERIA, MAX_GROUPS, disparities
-from polarseval.inference.intervals import Estimate
-from polarseval.inference.segments import Split, against_rest, divide, is_reliable, spell
+from polarseval.inference.intervals import LEVEL, Estimate
+from polarseval.inference.segments import Segments, Split, spell
 from polarseval.inputs.options import Column, Columns, FairnessOptions, MetricOptions, Settings
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, Task, default_needs, describe
 from polarseval.metrics.request import Request, request
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.codes import encode
-from polarseval.numeric.groups import Groups
 from polarseval.queries.plan import Base, FrameT, run, run_models
 from polarseval.queries.result import Coded, Piece, each_group, floats, texts
-
-LEVEL = 0.95
 
 
 def pairs_of(names: list[str], baseline: str | None) -> list[tuple[int, int]]:
@@ -60,7 +57,7 @@ class ComparisonQueries(Base[FrameT]):
         ('score', 'other', 'delong')
         """
         require_choice("test", test, paired.TESTS)
-        asked, task, rows = _describe(self._frame, label, prediction, metric, options)
+        asked, task, rows = describe_comparison(self._frame, label, prediction, metric, options)
         names = [model.name for model in task.models]
         pairs = pairs_of(names, baseline)
         if task.settings.ci_method != "auto":
@@ -101,30 +98,16 @@ class ComparisonQueries(Base[FrameT]):
         [('north', 0.75), ('south', 0.75)]
         """
         require_whole("min_count", min_count, 0, 2**53)
-        asked, task, rows = _describe(self._frame, label, prediction, metric, options, segments)
+        asked, task, rows = describe_comparison(self._frame, label, prediction, metric, options, segments)
         if not task.segments:
             raise EvalError("segments= is empty. Name one or more columns to split the rows by.")
 
         def compute(sample: Sample) -> Iterable[Piece]:
-            divided = {task.titles[name]: divide(sample, sample.rows[name], min_count) for name in task.segments}
-            splits = [Split(sample, codes, len(names)) for names, codes in divided.values()]
-            names = [(title, name) for title, (names, _) in divided.items() for name in names]
-            offsets = np.cumsum([0, *(split.size for split in splits)])
-            place = np.concatenate([offset + split.segment for offset, split in zip(offsets, splits, strict=False)])
-            group = np.concatenate([split.groups.ids for split in splits])
+            parts = Segments(sample, {task.titles[name]: sample.rows[name] for name in task.segments}, min_count)
             for model in task.models if sample.height else ():
-                whole = Estimate(Measure(ModelCounts(sample, model, traceable=True), asked))
-                found = [_segment_columns(whole, split) for split in splits]
-                columns = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
-                p_values = np.full((len(names), sample.groups.size), np.nan)
-                p_values[place, group] = columns.pop("p_value")
-                columns["p_adjusted"] = paired.holm(p_values)[place, group]
-                order = np.lexsort((columns["value"] * (-1 if asked.metric.better == "lower" else 1), group))
-                titles, values = (Coded(each, place[order]) for each in zip(*names, strict=True))
-                piece = Piece(
-                    Groups.of(group[order], sample.groups.size), {name: x[order] for name, x in columns.items()}
-                )
-                yield piece.tagged(model=model.name, column=titles, segment=values)
+                groups, place, columns = parts.table(Measure(ModelCounts(sample, model, traceable=True), asked))
+                names = {"column": Coded(parts.titles, place), "segment": Coded(parts.names, place)}
+                yield Piece(groups, {"model": model.name, **names, **columns})
 
         schema = texts(*["model"] * task.several, "column", "segment") | {"count": pl.Int64(), "positives": pl.Int64()}
         schema |= floats("value", "lower", "upper", "difference", "p_adjusted") | {"reliable": pl.Boolean()}
@@ -160,7 +143,9 @@ class ComparisonQueries(Base[FrameT]):
                     f"Column {task.titles[task.segments[0]]!r} has {len(values):,} groups; "
                     f"the limit is {MAX_GROUPS}. Bin them, or use segments."
                 )
-            split, names = Split(sample, codes, len(values)), [*spell(values), None]
+            names: list[str | None] = spell(values)
+            split = Split(sample, codes, len(values))
+            names.append(None)
             parts = ModelCounts(split.sample, counts.model)
             for criterion, rates in CRITERIA.items():
                 found = disparities(
@@ -175,7 +160,7 @@ class ComparisonQueries(Base[FrameT]):
         )
 
 
-def _describe(
+def describe_comparison(
     frame: FrameT,
     label: Column,
     prediction: Columns | None,
@@ -183,6 +168,7 @@ def _describe(
     options: MetricOptions,
     segments: Columns = (),
 ) -> tuple[Request, Task, FrameT]:
+    """The metric, by default AUC for scores and else accuracy, with the task and its rows."""
     settings: Settings = Settings.parse({**options, "ci": options.get("ci") or LEVEL}, MetricOptions)
     if metric is None:
         metric = "accuracy"
@@ -192,24 +178,3 @@ def _describe(
     asked: Request = request(metric)
     task, rows = describe(frame, label, prediction, settings, asked.metric.reads.needs, segments)
     return asked, task, rows
-
-
-def _segment_columns(whole: Estimate, split: Split) -> dict[str, np.ndarray]:
-    sample, settings = split.sample, whole.sample.settings
-    parts = split.estimate(whole.measure)
-    lower, upper, _ = parts.interval(settings.ci or LEVEL, settings.ci_method)
-    difference, p_value = against_rest(whole, parts, split)
-    count, positives = sample.groups.total(sample.moment(0)), np.full(sample.groups.size, np.nan)
-    if sample.classes.has_positive:
-        hits, rows = sample.hits(sample.classes.positive).to_numpy(), sample.moment(0)
-        positives = sample.groups.sum(hits if rows is None else hits * rows)
-    return {
-        "count": count,
-        "positives": positives,
-        "value": parts.value,
-        "lower": lower,
-        "upper": upper,
-        "difference": difference,
-        "p_value": p_value,
-        "reliable": is_reliable(parts),
-    }

@@ -26,6 +26,7 @@ from polarseval.inputs.options import (
     is_number,
 )
 from polarseval.inputs.task import Needs, describe
+from polarseval.metrics.declare import Metric
 from polarseval.metrics.statistic import bound
 from polarseval.numeric.traced import Array
 from polarseval.queries.metrics import INTERVAL
@@ -187,7 +188,9 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.thresholds(at=[0.4], metrics=["recall"]).row(0)
         (0.4, 3, 1, 0, 4, 1.0)
         """
-        asked = {name: threshold_metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)}
+        asked: dict[str, Metric] = {
+            name: threshold_metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)
+        }
         choose = _Pick(max_points, at=at)
 
         def compute(counts: ModelCounts, target: Target) -> Piece:
@@ -224,7 +227,7 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.best_threshold(criterion="cost", costs={"fn": 4, "fp": 1}).select("threshold", "value").row(0)
         (0.4, 0.125)
         """
-        settings = Settings.parse(options, ChoiceOptions, score=score)
+        settings: Settings = Settings.parse(options, ChoiceOptions, score=score)
         metric = CLOSEST if criterion == "closest" else threshold_metric(criterion)
         if settings.ci_method not in ("auto", "bootstrap"):
             raise EvalError(f'A chosen threshold has no ci_method="{settings.ci_method}". Use "bootstrap".')
@@ -280,7 +283,7 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.calibration(bins=2).select("score_to", "count", "observed").rows()
         [(0.5, 5, 0.2), (1.0, 3, 0.666...)]
         """
-        settings = Settings.parse(options, CurveOptions, score=score, bins=bins, binning=binning)
+        settings: Settings = Settings.parse(options, CurveOptions, score=score, bins=bins, binning=binning)
 
         def compute(counts: ModelCounts, target: Target) -> Piece:
             counts.require_probabilities("calibration")

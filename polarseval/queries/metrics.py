@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
-from polarseval.inference.intervals import Estimate
+from polarseval.inference.intervals import Estimate, suits
 from polarseval.inputs.options import (
     Average,
     Column,
@@ -27,13 +27,17 @@ from polarseval.queries.result import Piece, each_group
 INTERVAL = {"lower": pl.Float64(), "upper": pl.Float64(), "method": pl.String()}
 
 
-def measured(measure: Measure, name: str) -> dict[str, Any]:
-    """A metric under this name, with its interval if one is asked for."""
+def measured(measure: Measure, name: str, chosen: bool = True) -> dict[str, Any]:
+    """A metric under this name, with its interval if one is asked for.
+
+    A metric that the user has not `chosen` gets the default interval where the method asked for does not suit it.
+    """
     settings = measure.counts.sample.settings
     if settings.ci is None:
         return {name: measure.value()}
     estimate = Estimate(measure)
-    return {name: estimate.value, **estimate.interval(settings.ci, settings.ci_method)._asdict()}
+    method = settings.ci_method if chosen or suits(settings.ci_method, measure.request) else "auto"
+    return {name: estimate.value, **estimate.interval(settings.ci, method)._asdict()}
 
 
 class MetricQueries(Base[FrameT]):
@@ -61,7 +65,8 @@ class MetricQueries(Base[FrameT]):
         def compute(counts: ModelCounts) -> Iterable[Piece]:
             for each in asked or default_requests(counts.sample):
                 yield each_group(
-                    counts.sample.groups.size, {"metric": each.name, **measured(Measure(counts, each), "value")}
+                    counts.sample.groups.size,
+                    {"metric": each.name, **measured(Measure(counts, each), "value", chosen=bool(asked))},
                 )
 
         schema = {"metric": pl.String(), "value": pl.Float64(), **(INTERVAL if settings.ci else {})}

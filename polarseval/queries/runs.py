@@ -7,6 +7,7 @@ import polars as pl
 
 from polarseval.errors import EvalError, listing, require_choice
 from polarseval.inference import runs
+from polarseval.inference.intervals import LEVEL
 from polarseval.inference.paired import holm
 from polarseval.inputs.columns import ColumnFinder, select
 from polarseval.inputs.options import BandOptions, Column, Columns, Missing, Settings, is_number
@@ -14,7 +15,7 @@ from polarseval.inputs.task import numeric
 from polarseval.numeric.codes import group_rows
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
-from polarseval.queries.comparisons import LEVEL, pairs_of
+from polarseval.queries.comparisons import pairs_of
 from polarseval.queries.plan import Base, FrameT, finish
 from polarseval.queries.result import Coded, Piece, assemble, each_group, floats, texts
 

@@ -14,7 +14,7 @@ from polarseval.errors import EvalError, listing, require_choice
 from polarseval.inputs.columns import ColumnFinder
 from polarseval.inputs.options import Column, Columns, ConfusionOptions, LabelOptions, RowOptions, Settings
 from polarseval.inputs.sample import Sample
-from polarseval.inputs.task import Needs, Task, describe
+from polarseval.inputs.task import Model, Needs, Task, describe
 from polarseval.metrics.agreement import Ratings, fleiss_kappa, krippendorff_alpha
 from polarseval.metrics.request import request
 from polarseval.metrics.statistic import Measure
@@ -111,7 +111,8 @@ class TableQueries(Base[FrameT]):
             raise EvalError(
                 "Agreement needs one class from each rater for each item, not a list. Compare one class at a time."
             )
-        task.raters = ["label", *(model.decision for model in task.models)]
+        models: list[Model] = task.models
+        task.raters = ["label", *(model.decision for model in models)]
 
         def compute(sample: Sample) -> Iterable[Piece]:
             groups, mass = sample.groups, np.ones(sample.height) if sample.mass is None else sample.mass
@@ -139,13 +140,13 @@ def _per_class(counts: ModelCounts, names: Iterable[str]) -> Piece:
 
     def one_class(name: str, target: Any) -> dict[str, Array]:
         known = target is not None and (name in RATES or target in (counts.model.classes or ()))
-        return measured(Measure(counts, request(name), target), "") if known else {}
+        return measured(Measure(counts, request(name), target), "", chosen=False) if known else {}
 
     for name in names:
         if name in RATES and not sample.settings.ci:
             found = {"": request(name).metric.compute(pair)}
         elif name in RATES and tallied:
-            found = measured(Measure(tallied, request(name)), "")
+            found = measured(Measure(tallied, request(name)), "", chosen=False)
         else:
             each = [one_class(name, target) for target in classes]
             found = {
@@ -171,8 +172,8 @@ def _widened(cells: FrameT, task: Task, value: str) -> FrameT:
             "wide=True on a LazyFrame needs the classes beforehand. List them in classes=, or collect first."
         )
     schema = cells.collect_schema()
-    keys = {name: schema[name] for name in schema.names()[: schema.names().index("prediction")]}
-    names = ["rest" if name is None else str(name) for name in classes]
+    keys: dict[str, Any] = {name: schema[name] for name in schema.names()[: schema.names().index("prediction")]}
+    names: list[str] = ["rest" if name is None else str(name) for name in classes]
     if len({*names, *keys}) < len(names) + len(keys):
         raise EvalError(f"The classes {listing(names)} cannot all name columns beside {listing(keys)}. Use wide=False.")
 
