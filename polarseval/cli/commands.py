@@ -85,12 +85,16 @@ def report(
     \b
       polarseval report scores.csv --label churned --score old --score new --segment region -o report.html
     """
+    from polarseval.report.document import format_of
+
     call = Call(given)
     sources = find(files)
     protect(sources, output)
+    format_of(output)
     rows = read(sources, call.wanted, call.spelling)
     # Gates first, so that a mistake in one is found before anything is written.
-    shared = {name: value for name, value in call.keywords.items() if name in {"label", "prediction", *_SHARED}}
+    known = {"label", "prediction", *MetricOptions.__optional_keys__}
+    shared = {name: value for name, value in call.keywords.items() if name in known}
     result = call.measure(rows, [gate.metric for gate in call.gates], **shared) if call.gates else pl.DataFrame()
     made = polarseval.Eval(rows).report(**call.keywords)
     made.save(output, interactive=interactive, images=None if images == "none" else images, templates=templates)
@@ -108,9 +112,6 @@ def catalog(form: str) -> None:
     if form != "json":
         listed = listed.with_columns(pl.col("options", "averages").list.join(" "))
     show(listed.select("metric", "inputs", "direction", "question") if form == "table" else listed, form)
-
-
-_SHARED = MetricOptions.__optional_keys__
 
 
 def _verdict(call: Call, result: pl.DataFrame, by: Sequence[str]) -> int:

@@ -62,7 +62,11 @@ spelling = _together(
     click.option("--separator", metavar="CHARACTER", help="Between cells, or 'tab'.  [default: detected]"),
     click.option("--encoding", help="Of text files, such as cp1250.  [default: detected]"),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 is ambiguous."),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="Where 01/02/2024 is ambiguous."),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy", "ymd", "serial"]),
+        help="Where 01/02/2024 or 45322 is ambiguous.",
+    ),
     click.option("--na", multiple=True, metavar="TEXT", help="Also means a missing value, in any column. Repeatable."),
     click.option("--sheet", metavar="NAME", help="Of a workbook.  [default: the one with the columns]"),
 )

@@ -181,8 +181,9 @@ def _middle(name: str, schema: pl.Schema) -> pl.Expr:
     """One score for a cell in all its rows: halfway between the lowest and the highest that fell in it."""
     cell = f"{name}_side", f"{name}_step"
     low, high = pl.col(f"{name}_low").min().over(cell), pl.col(f"{name}_high").max().over(cell)
-    half = (high - low) / 2 if schema[f"{name}_low"].is_float() else (high - low) // 2
-    return pl.when(low < high).then(low + half).otherwise(low).alias(name)
+    dtype = schema[f"{name}_low"]
+    half = (high - low) // 2 if dtype.is_integer() else (high - low) / 2
+    return pl.when(low < high).then(low + half).otherwise(low).cast(dtype).alias(name)
 
 
 def _too_many(

@@ -108,3 +108,13 @@ def test_a_tally_of_a_tally(engine, rows):
     odd = pl.DataFrame({"label": 1, "score": 0.5, "n": [2.0, -1, 0.5, None, float("nan"), float("inf"), 0]})
     with pytest.raises(EvalError, match="'n' is negative, fractional or missing in 5 "):
         tally(engine(odd), count="n")
+
+
+def test_report(engine, rows):
+    options = {"score": MODELS, "segments": ["region"], "weight": "w", "costs": {"fn": 4, "fp": 1}, "resamples": 100}
+    counted = tally(engine(rows), "y", score=MODELS, by="region", weight="w")
+    found, expected = counted.eval.report("y", count="count", **options), rows.eval.report("y", **options)
+    assert list(map(str, found.findings)) == list(map(str, expected.findings))
+    assert found.tables.keys() == expected.tables.keys()
+    for name, table in expected.tables.items():
+        assert_frame_equal(found.tables[name], table)

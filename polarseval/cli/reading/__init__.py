@@ -28,10 +28,22 @@ def read(sources: Sequence[Source], wanted: Wanted, spelling: Spelling) -> pl.La
                 columns[tuple(found.collect_schema())] = source.name
     if len(columns) > 1:
         raise EvalError(f"{listing(columns.values())} differ in their columns. Pass --score or --prediction.")
-    frames = [*scans, Cells(parts, wanted, spelling).typed().lazy()] if parts else scans
-    rows = pl.concat(frames, how="vertical_relaxed") if len(frames) > 1 else frames[0]
-    if rows.head(1).collect().is_empty():
+    typed = [Cells(parts, wanted, spelling).typed().lazy()] if any(len(part.rows) for part in parts.values()) else []
+    if not typed and all(scan.head(1).collect().is_empty() for scan in scans):
         raise EvalError(f"There is a header but no rows in {listing(source.name for source in sources)}.")
+    return _together([*scans, *typed])
+
+
+def _together(frames: list[pl.LazyFrame]) -> pl.LazyFrame:
+    if len(frames) == 1:
+        return frames[0]
+    rows = pl.concat(frames, how="vertical_relaxed")
+    merged = rows.collect_schema()
+    # Numbers that became text would not match: 1.0 is not "1".
+    for frame in frames:
+        for name, dtype in frame.collect_schema().items():
+            if (dtype.is_numeric() or dtype == pl.Boolean) and merged[name] == pl.String:
+                raise EvalError(f"Column {name!r} holds {dtype} in some files and text in others. Store it alike.")
     return rows
 
 

@@ -12,6 +12,8 @@ from polarseval.cli.reading.wishes import Role, Spelling, Wanted
 from polarseval.cli.terminal import say
 from polarseval.errors import EvalError, listing
 
+EPOCH_SERIAL = 25_569  # 1 January 1970
+
 
 class Cells:
     def __init__(self, parts: dict[str, Part], wanted: Wanted, spelling: Spelling) -> None:
@@ -32,17 +34,17 @@ class Cells:
         """Dates, or plain numbers such as years and weeks."""
         values = text.unique().drop_nulls()
         values = values.filter(~is_missing(values))
-        orders = [self.spelling.date_order] if self.spelling.date_order else ORDERS
+        orders = [order for order in ORDERS if order == self.spelling.date_order] or ORDERS
         readings = {order: as_dates(values, order) for order in orders}
         whole = {order: dates for order, dates in readings.items() if not dates.has_nulls()}
         if not whole:
             if not as_numbers(values, ".").fill_null(as_numbers(values, ",")).has_nulls():
-                return self._numbers(text)
+                return self._serials(self._numbers(text))
             odd = values.filter(min(readings.values(), key=pl.Series.null_count).is_null())
             raise self._refusal(
                 text,
                 text.is_in(odd.implode()),
-                "which is no date like the rest. Write 2024-01-31, or check --date-order.",
+                "which is not a date. Write 2024-01-31, or check --date-order.",
             )
         (order, dates), *others = whole.items()
         for other, rival in others:
@@ -53,6 +55,18 @@ class Cells:
                     f"where the order of day and month is ambiguous. Pass --date-order {order} or --date-order {other}.",
                 )
         return text.replace_strict(values, dates, default=None, return_dtype=dates.dtype)
+
+    def _serials(self, numbers: pl.Series) -> pl.Series:
+        """Spreadsheets count days from the end of 1899, but nothing marks a number as such a count."""
+        if self.spelling.date_order == "serial":
+            return (
+                (((numbers - EPOCH_SERIAL) * 86_400).round() * 1000)
+                .cast(pl.Int64, strict=False)
+                .cast(pl.Datetime("ms"))
+            )
+        if numbers.is_between(EPOCH_SERIAL, 3 * EPOCH_SERIAL).all():
+            say(f"Note: {numbers.name!r} is read as numbers. For spreadsheet dates, pass --date-order serial.")
+        return numbers
 
     def _of(self, role: Role) -> list[pl.Series]:
         return [each for each in self.frame if self.wanted.roles[each.name] is role and each.dtype == pl.String]
@@ -70,10 +84,12 @@ class Cells:
         """Null for what is no number."""
         if self.spelling.decimal:
             return as_numbers(text, self.spelling.decimal)
-        if not self._commas_likely:
-            plain = text.cast(pl.Float64, strict=False)
-            if plain.null_count() == text.null_count():
-                return plain
+        # The first cells usually settle it, which spares reading the column both ways.
+        first = _marks(text.head(1000)) if self._commas_likely else {"."}
+        if len(first) == 1 and (self._commas_likely or not text.str.contains(",", literal=True).any()):
+            numbers = as_numbers(text, first.pop())
+            if is_missing(text.filter(numbers.is_null())).all():
+                return numbers
         point, comma = as_numbers(text, "."), as_numbers(text, ",")
         if (differ := (point != comma).fill_null(False)).any():
             marks = _marks(text) or self._marks

@@ -31,7 +31,7 @@ def read_source(source: Source, wanted: Wanted, spelling: Spelling) -> pl.LazyFr
     if _ARFF.match(data):
         return _records(_arff(data.decode()), wanted)
     if start := _JSON.match(data):
-        return _records((pl.read_json if start[1] else pl.read_ndjson)(data, infer_schema_length=None), wanted)
+        return _records(_json(data, lines=not start[1]), wanted)
     from polarseval.cli.reading.delimited import read_delimited
 
     return read_delimited(data, wanted, spelling.separator)
@@ -59,17 +59,29 @@ def _utf8(source: Source, encoding: str | None) -> bytes:
     import chardet
 
     data = source.take()
-    name = encoding or chardet.detect(data, max_bytes=len(data) + 1, exclude_encodings=["utf-7"])["encoding"]
+    era = chardet.EncodingEra.MODERN_WEB
+    name = encoding or chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
     if name is None:
         raise EvalError("The file is not text, Parquet, Arrow or a workbook. If it is text, name its --encoding.")
     try:
         codec = codecs.lookup(name).name
-        data = data if codec == "ascii" else data.decode(name).encode()
+        data = data if encoding is None and codec in ("ascii", "utf-8") else data.decode(name).encode()
     except (LookupError, UnicodeError) as error:
         raise EvalError(f"The file cannot be read as {name} ({error}). Name its --encoding.") from error
     if encoding is None and not codec.startswith(("utf", "ascii")):
         say(f"Note: {source.name} is read as {name}. If names look wrong, pass --encoding.")
-    return data.removeprefix(codecs.BOM_UTF8)
+    # Fixed-width exports pad cells with NUL.
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
+
+
+def _json(data: bytes, lines: bool) -> pl.DataFrame:
+    # Python writes these bare, which JSON forbids.
+    if b"NaN" in data or b"Infinity" in data:
+        data = re.sub(rb'("(?:[^"\\]|\\.)*")|(NaN|-?Infinity)', lambda found: found[1] or b'"%b"' % found[2], data)
+    try:
+        return (pl.read_ndjson if lines else pl.read_json)(data.replace(b"\r", b"\n"), infer_schema_length=None)
+    except pl.exceptions.PolarsError as error:
+        raise EvalError(f"The file is cut off, or is not JSON with one object a row ({error}).") from error
 
 
 def _arff(text: str) -> pl.DataFrame:
@@ -90,11 +102,15 @@ def _arff(text: str) -> pl.DataFrame:
 def _workbook(data: bytes, wanted: Wanted, name: str | None) -> Part:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    merges = b"opendocument" not in data[:100]  # the reader knows none in ODS
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if name is not None and name not in book.sheet_names:
             raise unknown("sheet", name, book.sheet_names)
-        sheets = {each: book.get_sheet_by_name(each) for each in ([name] if name else book.sheet_names)}
+        sheets = {
+            each: book.get_sheet_by_name(each, load_merged_cells=merges)
+            for each in ([name] if name else book.sheet_names)
+        }
     except CalamineError as error:
         raise EvalError(f"The file is not a workbook that can be read ({error}). Save it again as .xlsx.") from error
     tops = {
@@ -109,7 +125,7 @@ def _workbook(data: bytes, wanted: Wanted, name: str | None) -> Part:
         raise EvalError(f"The sheets {listing(best)} all have these columns. Choose one with --sheet.")
     sheet, top = sheets[best[0]], tops[best[0]]
     at = wanted.header_row(top)
-    rows = _unmerged(sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or (), at + 1)
+    rows = _unmerged(sheet.to_python(skip_empty_area=False), (merges and sheet.merged_cell_ranges) or (), at + 1)
     columns = zip(*rows[at + 1 :], strict=True) if rows[at + 1 :] else [()] * len(top[at])
     cells = pl.LazyFrame([pl.Series(str(i), list(map(_text, each)), pl.String) for i, each in enumerate(columns)])
     return from_grid(cells, top[at], at + 2, wanted)

@@ -17,6 +17,14 @@ def is_code(text: pl.Series) -> pl.Series:
 
 def as_numbers(text: pl.Series, mark: str) -> pl.Series:
     """The cells read with this decimal mark, and null where they cannot be."""
+    plain = text if mark == "." else text.str.replace_many([".", ","], ["?", "."])
+    numbers = plain.cast(pl.Float64, strict=False)
+    rest = (numbers.is_null() & text.is_not_null()).arg_true()
+    return numbers.scatter(rest, _decorated(text.gather(rest), mark)) if len(rest) else numbers
+
+
+def _decorated(text: pl.Series, mark: str) -> pl.Series:
+    """The slow reading, for percentages, thousands and typographic signs."""
     other = "," if mark == "." else "."
     # An exponent, since 7% must be the very float that 0.07 is, which 7 / 100 need not be.
     cell = pl.first().str.normalize("NFKC").str.replace("\u2212", "-", literal=True).str.replace(r"\s*%$", "e-2")
