@@ -211,8 +211,8 @@ def _class_dtypes(dtypes: Mapping[str, pl.DataType], titles: Mapping[str, str]) 
         title = titles[name]
         if dtype.is_nested() != label.is_nested() or (dtype == pl.Struct) != (label == pl.Struct):
             raise EvalError(
-                f"Column {titles['label']!r} holds {label} but {title!r} holds {dtype}. Give both as single classes, as "
-                "Lists of classes or as Structs of Booleans; pass class scores as score=."
+                f"Column {titles['label']!r} holds {label} but {title!r} holds {dtype}. Give both as single classes, "
+                "as Lists of classes or as Structs of Booleans; pass class scores as score=."
             )
         if isinstance(dtype, pl.Struct) and isinstance(label, pl.Struct):
             if dict(dtype.to_schema()) != dict.fromkeys(label.to_schema(), pl.Boolean):

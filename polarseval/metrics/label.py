@@ -118,6 +118,14 @@ def kappa(t: Table | Pair, *, weighting: str | None) -> Array:
     return 1 - observed / expected
 
 
+@metric(TABLE, "(accuracy - e) / (1 - e); e = sum of p (1 - p) / (classes - 1)", "Gwet (2008)", range=SIGNED)
+def gwet_ac1(t: Table | Pair) -> Array:
+    """How far beyond chance do label and prediction agree, when one class is so common that kappa misleads?"""
+    spread = t.sum(lambda c: (c.support + c.predicted) * (c.negatives + c.fn + c.tn)) / (2 * t.total) ** 2
+    chance = spread / (t.sum(occurs) - 1)
+    return (accuracy(t) - chance) / (1 - chance)
+
+
 @metric(TABLE, "correlation of label and prediction, both one-hot", "Matthews (1975), Gorodkin (2004)", range=SIGNED)
 def mcc(t: Table | Pair) -> Array:
     """How strongly do label and prediction go together, whatever the class sizes?"""
