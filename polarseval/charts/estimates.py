@@ -23,7 +23,7 @@ def metrics(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     if apart:
         frame = frame.select(pl.col("metric").alias(METRIC), pl.all())
     figure = Figure(frame, ["metric", "value"], look, size=SIZE, across=1 if apart else None)
-    rows = named(figure.rows, "metric", titled=True)
+    rows = named(figure.rows, "metric", text.metric_title)
     if apart:
         forest(figure, rows.with_columns(name=pl.lit("")), number("value", None))
     else:
@@ -58,7 +58,7 @@ def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     forest(
         figure,
         rows,
-        number("value", None, (-0.04, 1.04), values=[0, 0.25, 0.5, 0.75, 1], format="~r", labelFlush=False),
+        number("value", None, (-0.04, 1.04), values=[0, 0.25, 0.5, 0.75, 1], format=".2~f", labelFlush=False),
         printed=False,
         title="Class",
     )
@@ -70,8 +70,7 @@ def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     figure = Figure(frame, ["model_a", "model_b", "difference"], look, size=SIZE, hues=())
     rows = figure.rows.rename({"difference": "value"})
     measured = rows["metric"].unique(maintain_order=True).to_list() if "metric" in rows else []
-    pair = pl.format("{} \N{MINUS SIGN} {}", "model_a", "model_b")
-    rows = rows.with_columns(pair=pl.format("{}: {}", "metric", pair) if len(measured) > 1 else pair)
+    rows = rows.with_columns(pair=pl.struct("model_a", "model_b", *["metric"] * (len(measured) > 1)))
     if "p_adjusted" in rows:
         rows = rows.with_columns(remark=_p_values(rows["p_adjusted"]))
     rows = most(figure, rows, "pair", -pl.col("value").abs(), "largest differences")
@@ -79,7 +78,7 @@ def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     x = number("value", title, extent(rows, "value", *marks.BAND, including=[0], pad=0.06))
     figure.name_series([""], colours=["black"])
     figure.draw(figure.everywhere(value=[0]), {"type": "rule", **style.REFERENCE}, x=x)
-    forest(figure, named(rows, "pair"), x)
+    forest(figure, named(rows, "pair", _pair), x)
     return figure.finish("Differences between models")
 
 
@@ -97,11 +96,9 @@ def segments(
     merit = pl.col("value") * (-1 if ends["rise"].sum() < 0 else 1)
     rows = figure.rows.with_columns(which=pl.struct("column", "segment"), merit=merit)
     place = pl.col("merit").rank("min").fill_null(pl.len()) + ~pl.col("reliable") * pl.len()
-    rows = most(figure, rows, "which", place, "worst segments")
+    rows = most(figure, rows, "which", place, "worst segments (reliable ones first)")
     rows = rows.sort(pl.col("merit").min().over("which"), nulls_last=True, maintain_order=True)
-    spelt = rows["which"].unique(maintain_order=True)
-    names = text.labels(f"{text.spell(each['column'])} = {text.spell(each['segment'])}" for each in spelt)
-    rows = rows.join(pl.DataFrame([spelt, pl.Series("name", names, pl.String)]), on="which", maintain_order="left")
+    rows = named(rows, "which", lambda each: f"{text.spell(each['column'])} = {text.spell(each['segment'])}")
     differs = pl.when(pl.col("reliable") & (pl.col("p_adjusted") < SIGNIFICANT)).then(_p_values(rows["p_adjusted"]))
     flags = [pl.when("reversed").then(pl.lit("reversed"))] if "reversed" in rows else []
     rows = rows.with_columns(
@@ -175,6 +172,11 @@ def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -
         )
     figure.notes.append("Hollow: training. " * (rows["part"].n_unique() > 1) + "Solid: test. Bar: mean.")
     return figure.finish("Results of each fold")
+
+
+def _pair(each: dict[str, str]) -> str:
+    metric = f"{text.metric_title(each['metric'])}: " if "metric" in each else ""
+    return f"{metric}{text.spell(each['model_a'])} \N{MINUS SIGN} {text.spell(each['model_b'])}"
 
 
 def _p_values(values: pl.Series) -> pl.Series:

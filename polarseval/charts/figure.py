@@ -177,7 +177,9 @@ class Figure:
             facet: Any = {"field": "panel", "type": "nominal", "header": style.header()}
             facet["sort"] = {"field": "place", "op": "min"}
             chart = alt.FacetChart(facet=facet, spec=layers, columns=self.across, spacing=16)
-            chart = chart.resolve_scale(**dict.fromkeys(free, "independent")) if free else chart
+            # An axis that all panels share would also stand under the gaps of the last row.
+            ragged = {"x": "independent"} if len(place) % self.across else {}
+            chart.resolve = alt.Resolve.from_dict({"scale": dict.fromkeys(free, "independent"), "axis": ragged})
         # Set last and as a plain dict: Altair would copy and validate every row, and refuse a frame of over 5,000.
         chart.description = " ".join([text.spell(description) + ".", *self.notes])
         chart.title = self._title()
@@ -229,7 +231,7 @@ class Figure:
         panels = table.select("key", *fields.values()).unique(maintain_order=True)
         require_panels(panels.height, fields)
         titles = [", ".join(map(_spelt, fields, row[1:])) for row in panels.rows()]
-        names = text.labels(titles, width=22 if len(titles) > 9 else 32) if fields else titles
+        names = text.wrapped(titles, width=22 if len(titles) > 9 else 32) if fields else titles
         table = table.with_columns(series=pl.Series([series[value] for value in table[field]], dtype=pl.String))
         panels = panels.with_columns(panel=pl.Series(names, dtype=pl.String))
         return table.join(panels, on=["key", *fields.values()], nulls_equal=True, maintain_order="left")

@@ -1,6 +1,7 @@
 """The layers of a forest plot. Rows have `name, value`, and may have `lower, upper`, a `remark` and `faint`."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -17,11 +18,12 @@ def forest(figure: Figure, rows: pl.DataFrame, x: Channel, printed: bool = True,
     series, lines = len(figure.series), max(len(names), 1)
     step = max(text.height(names) * style.LINE_HEIGHT, series * (12 if printed else 8)) + 10
     figure.height = figure.look.get("height", step * lines)
-    y = style.category("name", names, title, grid=series > 1, tickBand="extent", gridOpacity=0.45)
+    y = style.category("name", names, title, grid=series > 1, tickBand="extent", gridOpacity=0.6)
     position = {"x": x, "y": y}
     if series > 1:
         scale = {"domain": list(figure.series), "range": [5, figure.height / lines - 5]}
-        position["yOffset"] = {"field": "series", "type": "nominal", "scale": scale}
+        # Without a sort of its own, Vega-Lite would paste the names into code.
+        position["yOffset"] = {"field": "series", "type": "nominal", "scale": scale, "sort": "ascending"}
     if "faint" in rows and rows["faint"].any():
         _dots(figure, rows.filter("faint"), position | {"color": {"value": style.GREY}}, 0.55)
     _dots(figure, rows.filter(~pl.col("faint")) if "faint" in rows else rows, position | figure.hue(), 1)
@@ -35,10 +37,10 @@ def forest(figure: Figure, rows: pl.DataFrame, x: Channel, printed: bool = True,
         figure.note_undefined(rows, "there is nothing to estimate")
 
 
-def named(rows: pl.DataFrame, column: str, titled: bool = False) -> pl.DataFrame:
-    """With the `name` of each row, from a column of classes or terms, or if `titled` of metrics."""
+def named(rows: pl.DataFrame, column: str, spell: Callable[[Any], str] = text.spell) -> pl.DataFrame:
+    """With the `name` of each row, spelt from its value in this column."""
     values = rows[column].unique(maintain_order=True)
-    names = pl.Series("name", text.labels(map(text.metric_title, values) if titled else values), pl.String)
+    names = pl.Series("name", text.wrapped(map(spell, values)), pl.String)
     return rows.join(pl.DataFrame([values, names]), on=column, nulls_equal=True, maintain_order="left")
 
 

@@ -1,6 +1,5 @@
 """What charts ask of a frame before they draw it."""
 
-import math
 from collections.abc import Sequence
 
 import polars as pl
@@ -9,6 +8,8 @@ from polarseval.charts import style
 from polarseval.errors import EvalError, listing
 
 MOST_CLASSES = 30
+# Beyond this a value counts as infinite, since the length of its axis could overflow.
+LARGEST = 1e300
 
 
 def worst(merits: pl.DataFrame, key: str) -> pl.DataFrame:
@@ -22,10 +23,10 @@ def extent(rows: pl.DataFrame, *columns: str, including: Sequence[float] = (), p
     values = pl.concat(
         [pl.Series(including, dtype=pl.Float64), *(rows[c].cast(pl.Float64) for c in columns if c in rows)]
     )
-    finite = values.filter(values.is_finite()).to_numpy()
+    finite = values.filter(values.abs() < LARGEST).to_numpy()
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else style.UNIT
-    margin = (high * pad - low * pad) if high > low else abs(low) / 10 or 0.5
-    return (low - margin, high + margin) if math.isfinite(high - low + 2 * margin) else (low, high)
+    margin = (high - low) * pad if high > low else abs(low) / 10 or 0.5
+    return (low - margin, high + margin)
 
 
 def require_columns(frame: pl.DataFrame, columns: Sequence[str]) -> None:
@@ -37,4 +38,6 @@ def require_columns(frame: pl.DataFrame, columns: Sequence[str]) -> None:
 
 def finite(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
     """The rows where these columns have a place on an axis."""
-    return rows.with_columns(pl.col(columns).cast(pl.Float64)).filter(pl.all_horizontal(pl.col(columns).is_finite()))
+    return rows.with_columns(pl.col(columns).cast(pl.Float64)).filter(
+        pl.all_horizontal(pl.col(columns).abs() < LARGEST)
+    )

@@ -25,7 +25,8 @@ def score_bins(
 ) -> pl.DataFrame:
     """The frame that `scores` draws, from rows: `score_from, score_to, positives, negatives`.
 
-    All models and groups share the bins, which hold their lower edge. The outer ones reach to infinity.
+    All models and groups share the bins, which hold their lower edge. If outliers are left off the even scale, the
+    outer bin that holds them reaches to infinity.
     """
     require_whole("bins", bins, 2, MAX_BINS)
     Settings.parse(options, RowOptions)
@@ -40,6 +41,8 @@ def score_bins(
     if taken := [name for name in keys if name in COLUMNS]:
         raise EvalError(f"The by column {listing(taken)} has the name of a result column. Rename it with .alias().")
     edges = _edges(sweep, bins)
+    edges[0] = -np.inf if (sweep["threshold"] < edges[0]).any() else edges[0]
+    edges[-1] = np.inf if (sweep["threshold"] > edges[-1]).any() else edges[-1]
     table = flagged(at=[-np.inf, *edges[1:-1]])
     # Each curve is a block of rows, from the lowest edge up.
     last = pl.int_range(pl.len()) % (len(edges) - 1) == len(edges) - 2
@@ -61,8 +64,16 @@ def scores(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Un
     positives, negatives = (pl.col(name) / pl.col(name).sum() for name in ("positives", "negatives"))
     figure = Figure(frame, COLUMNS, look, size=(340, 220), hues=(), merit=(positives - negatives).abs().sum())
     figure.name_series(["positives", "negatives"], colours=COLOURS)
+    bins, (start, stop) = figure.rows, map(pl.col, COLUMNS[:2])
+    if bins.select((stop - start).is_infinite().any()).item():
+        figure.notes.append("The outer bins also hold the scores beyond the axis.")
+        width = pl.when((stop - start).is_finite()).then(stop - start).max().fill_null(1)
+        bins = bins.with_columns(
+            score_from=pl.when(start.is_finite()).then(start).otherwise(stop - width),
+            score_to=pl.when(stop.is_finite()).then(stop).otherwise(start + width),
+        )
     shares = pl.concat(
-        figure.rows.with_columns(series=pl.lit(name), y=share.over("panel"))
+        bins.with_columns(series=pl.lit(name), y=share.over("panel"))
         for name, share in (("negatives", negatives), ("positives", positives))
     )
     shares = finite(shares, "y").with_row_index("bin")

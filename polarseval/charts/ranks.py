@@ -13,7 +13,7 @@ BAR_GAP = 7
 
 
 def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `rank_models`, best first. A bar joins models whose mean ranks are within the critical difference."""
+    """The result of `rank_models`, best first. A bar joins models within the critical difference of each other."""
     require_columns(frame, ["model", "mean_rank", "critical_difference", "p_value"])
     figure = Figure(
         frame.select("mean_rank", "critical_difference", "p_value", "model"), ["mean_rank"], look, size=(320, 0)

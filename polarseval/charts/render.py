@@ -110,7 +110,7 @@ def _drawn(chart: Drawing, inline: bool, name: str) -> ElementTree.Element:
             elif inline and value in INKS:
                 element.set(key, "currentColor")
                 if INKS[value] < 1:
-                    element.set(f"{key}-opacity", str(INKS[value]))
+                    element.set(f"{key}-opacity", f"{INKS[value] * float(element.get(f'{key}-opacity', 1)):.3g}")
     root.attrib |= {"xmlns": SVG, "xmlns:xlink": XLINK, "role": "img", "aria-label": _description(spec)}
     if inline:
         root.set("style", "max-width:100%;height:auto")

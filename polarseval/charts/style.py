@@ -35,7 +35,7 @@ def number(field: str, title: str | None, domain: Domain | None = None, log: boo
         "field": field,
         "type": "quantitative",
         "scale": scale | ({"type": "log"} if log else {}),
-        "axis": _axis(title) | {"tickCount": 5, "gridOpacity": 0.45, "labelSeparation": 4} | axis,
+        "axis": _axis(title) | {"tickCount": 5, "gridOpacity": 0.6, "labelSeparation": 4} | axis,
     }
 
 
@@ -79,7 +79,9 @@ def tooltip(titles: dict[str, str]) -> list[Channel]:
 
 
 def _axis(title: str | None) -> Channel:
-    return _LABELS | _TITLES | {"title": title and text.wrap(title, 50), "domain": False}
+    return (
+        _LABELS | _TITLES | {"title": title and text.wrap(title, 50), "aria": False, "domain": False, "maxExtent": 1000}
+    )
 
 
 def log_ticks(domain: Domain) -> Channel:

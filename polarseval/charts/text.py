@@ -55,11 +55,16 @@ def wrap(text: str, width: int = LINE, most: int = MOST_LINES) -> list[str]:
     return textwrap.wrap(text, letters) or [text]
 
 
-def labels(values: Iterable[object], null: str = "(missing)", width: int = LINE) -> list[str]:
-    """A wrapped label for each of some distinct values. No two are alike, so that no two values merge."""
+def labels(values: Iterable[object], null: str = "(missing)") -> list[str]:
+    """A label for each of some distinct values."""
+    return wrapped(spell(value, null) for value in values)
+
+
+def wrapped(spelt: Iterable[str], width: int = LINE) -> list[str]:
+    """Each text broken into lines. No two come out alike, so that no two values merge."""
     found: dict[str, None] = {}
-    for value in values:
-        label = text = "\n".join(wrap(spell(value, null), width))
+    for each in spelt:
+        label = text = "\n".join(wrap(each, width))
         copy = 1
         while label in found:
             copy += 1

@@ -26,7 +26,7 @@ from polarseval.inputs.options import (
 )
 from polarseval.namespace.experiments import ExperimentMethods
 from polarseval.queries import Queries
-from polarseval.queries.comparisons import LEVEL, _describe
+from polarseval.queries.comparisons import LEVEL, describe_comparison
 from polarseval.queries.curves import DEFAULT_METRICS
 from polarseval.queries.plan import Base, FrameT
 
@@ -297,7 +297,7 @@ class Plot(Base[FrameT]):
         >>> df.eval.plot.segments(segments="region").description
         'Segments, worst first. Dashed: all rows. Grey: too few events to judge.'
         """
-        metric = _describe(self._frame, label, prediction, metric, options)[0].name
+        metric = describe_comparison(self._frame, label, prediction, metric, options)[0].name
         found = self._run(
             "segments", label, prediction, segments=segments, metric=metric, min_count=min_count, **options
         )
@@ -317,7 +317,7 @@ class Plot(Base[FrameT]):
         """The critical-difference diagram.
 
         >>> folds.eval.plot.rank_models("auc", run="fold").description
-        'Critical-difference diagram. Bars join models within the critical difference, 0.98. ...'
+        "Critical-difference diagram. Bars join models within the critical difference, 0.98. ..."
         """
         options = {"model": model, "run": run, "higher_is_better": higher_is_better, "ci": ci, "missing": missing}
         return charts.rank_models(self._run("rank_models", value, **options))
