@@ -36,6 +36,12 @@ def harmonic_f1(y, d, w):
     return stats.hmean(sk.precision_recall_fscore_support(y, d, sample_weight=w, average="macro", zero_division=0)[:2])
 
 
+def gwet_ac1(y, d, w):
+    shares = np.array([np.average((y == c) / 2 + (d == c) / 2, weights=w) for c in {*y, *d}])
+    chance = (1 - shares @ shares) / (len(shares) - 1)
+    return (np.average(y == d, weights=w) - chance) / (1 - chance)
+
+
 def roc(y, s, w):
     return sk.roc_curve(y, s, sample_weight=w, drop_intermediate=False)[:2]
 
@@ -131,6 +137,7 @@ TABLE = {
     "balanced_accuracy": scikit(sk.balanced_accuracy_score),
     "f1_macro_harmonic": harmonic_f1,
     "kappa": scikit(sk.cohen_kappa_score),
+    "gwet_ac1": gwet_ac1,
     "mcc": scikit(sk.matthews_corrcoef),
     "cost": scikit(sk.zero_one_loss),
 }
