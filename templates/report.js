@@ -20,12 +20,30 @@ if (slider) {
   slider.hidden = false;
 }
 
+async function unpacked(id) {
+  const bytes = Uint8Array.from(atob(document.getElementById(id).textContent), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
+}
+
+// A click in the legend picks out a series, and with shift several.
+function bindLegend(spec) {
+  const layers = ((spec.spec ?? spec).layer ?? []).filter((layer) => layer.encoding?.color?.field === "series");
+  const listed = layers.find((layer) => layer.encoding.color.legend);
+  if (!listed) return;
+  listed.params = [{ name: "picked", select: { type: "point", fields: ["series"] }, bind: "legend" }];
+  for (const { mark, encoding } of layers) {
+    encoding.opacity = { condition: { param: "picked", value: mark.opacity ?? 1 }, value: 0.06 };
+  }
+}
+
 // Each live chart takes the place of its drawing only once it is ready.
-const specs = JSON.parse(document.getElementById("specs").textContent);
+new Function(await unpacked("vega"))();
+const specs = JSON.parse(await unpacked("specs"));
 const theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
 for (const holder of document.querySelectorAll("[data-chart]")) {
   const live = document.createElement("div");
   const spec = { ...specs[holder.dataset.chart], background: "transparent" };
+  bindLegend(spec);
   await vegaEmbed(live, spec, { renderer: "svg", actions: false, tooltip: { theme } });
   holder.replaceChildren(live);
 }

@@ -1,11 +1,15 @@
 """The templates, with every value escaped for the format that it goes into."""
 
+import base64
+import zlib
+from collections.abc import Mapping
 from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jinja2
+import vl_convert
 from markupsafe import Markup
 
 from polarseval import charts
@@ -13,6 +17,7 @@ from polarseval.errors import EvalError
 
 if TYPE_CHECKING:
     from polarseval.report.document import Report
+    from polarseval.report.model import Chart
 
 PULL_REQUEST = 65_536
 
@@ -33,16 +38,23 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-    environment.filters |= {"clean": charts.clean, "spec": charts.to_spec}
+    environment.filters |= {"clean": charts.clean, "specs": _specs, "packed": _packed}
     environment.globals["vega"] = _vega
     return environment
 
 
-@cache
-def _vega() -> Markup:
-    import vl_convert
+def _specs(drawn: Mapping[str, "Chart"]) -> dict[str, Any]:
+    return {name: charts.to_spec(chart) for name, chart in drawn.items()}
 
-    return Markup(vl_convert.javascript_bundle())  # type: ignore[call-arg]  # its stub lacks the default
+
+def _packed(text: str) -> str:
+    """A third of the size, and in an alphabet that cannot end a script."""
+    return base64.b64encode(zlib.compress(text.encode())).decode()
+
+
+@cache
+def _vega() -> str:
+    return vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
 
 
 def render(template: str, folder: str | PathLike[str] | None, **context: Any) -> str:

@@ -73,7 +73,8 @@ def _diagram(study: Study, models: list[Model]) -> Figure:
     }
     caption = "On the diagonal, a stated probability is the rate observed."
     if study.binary:
-        models = models[:MOST_CURVES]
+        leaders = [model for model in study.ranked if model in models][:MOST_CURVES]
+        models = [model for model in models if model in leaders]
         bins = study.each("calibration", models, rough=True, **options)
         chart = charts.calibration(study.drawn(bins), **study.look(models) | SIZE)
         return Figure("calibration", "Reliability", chart, caption)

@@ -73,5 +73,6 @@ def _coarsening(study: Study) -> str:
     return (
         "The rows were too many to hold, so they were counted as they streamed past, with coarsened scores. Counts at "
         f"the threshold in use are exact, and a model's AUC is off by at most {worst_error(False)}. Paired "
-        f"differences, segments and periods use wider bands, which can move it by at most {worst_error(True)}."
+        f"differences, segments and periods use wider bands, which can move it by {worst_error(True)}, or by more "
+        "where a column has hundreds of values."
     )

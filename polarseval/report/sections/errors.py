@@ -31,7 +31,12 @@ def errors(study: Study) -> Iterator[Block | Finding]:
         return
     if study.binary:
         yield from _operating_point(study)
-    elif not study.task.multilabel:
+    elif study.task.multilabel:
+        row = study.result(study.best, "subset_accuracy")
+        claim = f"{study.best.name} gets the whole set of classes right in {words.percent(row['value'])} of the rows"
+        evidence = words.with_interval(f"subset accuracy {words.number(row['value'])}", row, study.level)
+        yield Finding("operating_point", "neutral", claim, evidence, "errors")
+    else:
         yield from _weakest_class(study)
 
 

@@ -11,7 +11,7 @@ from polarseval.report.model import Block, Figure, Text
 from polarseval.report.study import Study
 from polarseval.report.sweeps import as_rows
 
-MOST_CURVES = 24
+MOST_CURVES = 8
 MOST_CLASSES = 8
 CLASS_POINTS = 2000
 SIZE: charts.Look = {"width": 370, "height": 290}

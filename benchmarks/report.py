@@ -1,0 +1,93 @@
+"""Time a whole process that reads Parquet and writes a report, beside Evidently's ClassificationPreset.
+
+    python -m benchmarks.report [--rows 1000000 10000000] [--evidently PYTHON]
+
+Evidently needs an environment of its own: `pip install evidently "pandas<3.1" pyarrow`. It runs on the first size,
+with the two models as its current and reference data. The data is simulated.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from argparse import ArgumentParser
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+PART = 5_000_000
+OURS = """
+import sys, polars as pl, polarseval
+pl.scan_parquet(sys.argv[1]).eval.report(
+    "label", score=["old", "new"], segments=["region", "plan"], costs={"fn": 4, "fp": 1}
+).save(sys.argv[2])
+"""
+EVIDENTLY = """
+import sys, pandas as pd
+from evidently import BinaryClassification, DataDefinition, Dataset, Report
+from evidently.presets import ClassificationPreset
+rows = pd.read_parquet(sys.argv[1])
+definition = DataDefinition(classification=[BinaryClassification(target="label", prediction_probas="score")])
+new, old = (
+    Dataset.from_pandas(rows[["label", name]].rename(columns={name: "score"}), data_definition=definition)
+    for name in ("new", "old")
+)
+Report([ClassificationPreset()]).run(new, old).save_html(sys.argv[2])
+"""
+NO_TELEMETRY = {"DO_NOT_TRACK": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
+
+
+def write_rows(folder: Path, rows: int) -> None:
+    folder.mkdir()
+    for start in range(0, rows, PART):
+        rng, size = np.random.default_rng(start), min(PART, rows - start)
+        label = rng.random(size) < 0.3
+        columns = {"label": label.astype(np.int8)}
+        for name, apart in (("old", 1.2), ("new", 1.5)):
+            columns[name] = 1 / (1 + np.exp(np.log(7 / 3) - apart * (apart * (label - 0.5) + rng.normal(size=size))))
+        for name, values in (("region", 8), ("plan", 3)):
+            columns[name] = pl.Series([f"{name} {i}" for i in range(values)]).gather(rng.integers(0, values, size))
+        pl.DataFrame(columns).write_parquet(folder / f"{start}.parquet")
+
+
+def measure(python: str, script: str, data: Path, repeats: int) -> tuple[float, float, float]:
+    """The best time in seconds, the peak memory in MB, and the size of the HTML in KB."""
+    page, seconds, peak = data.with_suffix(".html"), [], 0
+    for _ in range(repeats):
+        start = time.perf_counter()
+        process = subprocess.Popen([python, "-c", script, data, page], env=os.environ | NO_TELEMETRY)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
+            sys.exit(f"The report failed under {python}.")
+        seconds.append(time.perf_counter() - start)
+        peak = max(peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    return min(seconds), peak / 1e6, page.stat().st_size / 1e3
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
+    parser.add_argument("--evidently", metavar="PYTHON", help="the Python of an environment that has Evidently")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    runs = [("polarseval", sys.executable, OURS, rows) for rows in options.rows]
+    if options.evidently:
+        runs.insert(1, ("Evidently", options.evidently, EVIDENTLY, options.rows[0]))
+    print("| Report | Rows | Seconds | Against the first | Peak MB | HTML KB |\n|---|--:|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        first = None
+        for name, python, script, rows in runs:
+            if not (data := Path(folder, str(rows))).exists():
+                write_rows(data, rows)
+            seconds, peak, size = measure(python, script, data, options.repeats)
+            first = first or seconds
+            print(
+                f"| {name} | {rows:,} | {seconds:.2f} | {seconds / first:.1f}x | {peak:,.0f} | {size:,.0f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+"""Each planted fact is stated, and nothing else is claimed."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.report.planted import EVERYTHING, class_scores, simulate
+
+
+def claims(frame, score, **options):
+    """All the sections' findings by kind, less those that only say that a working model works."""
+    report = frame.eval.report(score=score, resamples=50, **options)
+    found = [finding for section in report.sections for finding in section.findings]
+    plain = ("chance", "majority", "operating_point")
+    return {each.kind: each for each in found if each.kind not in plain or each.tone == "warning"}
+
+
+def test_a_better_model():
+    found = claims(simulate(old={"apart": 1.2}, new={"apart": 1.6}), ["old", "new"], **EVERYTHING)
+    assert {kind: each.claim for kind, each in found.items()} == {"comparison": "new ranks better than old"}
+
+
+def test_equal_models():
+    frame = simulate(a={"apart": 1.4}, b={"apart": 1.4})
+    found = claims(frame, ["a", "b"], costs={"fn": 1, "fp": 1}, **EVERYTHING)
+    assert found.keys() == {"comparison", "cost"}
+    assert all(each.tone == "neutral" and each.claim.endswith("is not established") for each in found.values())
+
+
+@pytest.mark.parametrize(
+    ("fault", "claim"),
+    [
+        ({"bias": 1.3}, "m over-predicts by 1.6 times"),
+        ({"bias": -0.6}, "m under-predicts by 1.3 times"),
+        ({"sharpness": 2}, "m is overconfident"),
+    ],
+)
+def test_a_miscalibrated_model(fault, claim):
+    found = claims(simulate(rows=8000, m={"apart": 1.6, **fault}), "m", **EVERYTHING)
+    assert found.keys() == {"calibration"}
+    assert found["calibration"].claim == claim
+
+
+def test_a_segment_where_the_order_reverses():
+    frame = simulate(rows=8000, old={"apart": 1.3}, new={"apart": pl.when(region="West").then(0.8).otherwise(2.0)})
+    found = claims(frame, ["old", "new"], **EVERYTHING)
+    assert {kind: each.claim for kind, each in found.items()} == {
+        "comparison": "new ranks better than old",
+        "reversal": "Where region is West, the order reverses: new is worse than old",
+        "segment": "new does worse where region is West",
+    }
+
+
+def test_a_tiny_segment_that_looks_extreme_is_greyed_and_not_claimed():
+    frame = simulate(m={"apart": 1.5})
+    tiny = frame.head(32).with_columns(region=pl.lit("Isle"), label=pl.Series([1, 1] + [0] * 30, dtype=pl.Int64))
+    tiny = tiny.with_columns(m=pl.when(label=1).then(0.001).otherwise("m"))
+    frame = pl.concat([frame, tiny])
+    assert claims(frame, "m", segments="region") == {}
+    worst = frame.eval.report(score="m", segments="region").tables["segments"].row(0, named=True)
+    assert (worst["segment"], worst["value"], worst["reliable"]) == ("Isle", 0, False)
+
+
+def test_drift_in_the_last_months():
+    frame = simulate(rows=8000, m={"apart": pl.when(pl.col("day") >= date(2025, 10, 1)).then(0.9).otherwise(1.7)})
+    found = claims(frame, "m", **EVERYTHING)
+    assert {kind: each.claim for kind, each in found.items()} == {"drift": "m has done worse since 2025-10-01"}
+
+
+def test_a_shift_in_prevalence():
+    frame = simulate(rows=8000, m={"apart": 1.5}).with_row_index()
+    frame = frame.filter((pl.col("day") < date(2025, 7, 1)) | (pl.col("label") == 1) | (pl.col("index") % 2 == 0))
+    assert claims(frame, "m", time="day")["prevalence"].claim == "Positives have been commoner since 2025-07-01"
+
+
+def test_accuracy_no_better_than_the_majority_class():
+    frame = simulate(prevalence=0.05, m={"apart": 0.7}).with_columns(
+        pl.col("label").replace_strict({0: "stay", 1: "leave"})
+    )
+    found = claims(frame, "m", positive="leave", **EVERYTHING)
+    accuracy = ((frame["m"] >= 0.5) == (frame["label"] == "leave")).mean()
+    assert found.keys() == {"majority"}
+    assert found["majority"].claim == f"m, with accuracy {accuracy:.3f}, is no better than always predicting stay"
+
+
+def test_scores_that_point_the_wrong_way():
+    frame = simulate(m={"apart": 1.5}).with_columns(m=-pl.col("m"))
+    assert "worse than chance" in claims(frame, "m")["chance"].claim
+
+
+def test_costs_that_call_for_another_threshold():
+    report = simulate(rows=8000, m={"apart": 1.5}).eval.report(score="m", costs={"fn": 9, "fp": 1})
+    row = report.tables["recommended"].row(0, named=True)
+    assert row["lower"] < 0.1 < row["upper"] < 0.2
+    assert [each.kind for each in report.findings if each.tone == "warning"] == ["threshold"]
+
+
+def test_a_threshold_tuned_on_noise_gains_nothing_on_held_out_rows():
+    rng = np.random.default_rng(0)
+    frames = (pl.DataFrame({"label": np.arange(100) % 2, "score": rng.random(100)}) for _ in range(12))
+    rows = pl.concat(frame.eval.report(resamples=20).tables["recommended"] for frame in frames)
+    assert rows["value"].mean() > 0.07
+    assert abs(rows["held_out"].mean()) < rows["value"].mean() / 2
+
+
+def test_a_group_with_more_false_alarms():
+    frame = simulate(m={"apart": 1.5}).with_columns(flag=pl.col("m") >= pl.when(sex="m").then(0.3).otherwise(0.5))
+    (finding,) = [each for each in frame.eval.report("label", "flag", group="sex").findings if each.kind == "fairness"]
+    assert finding.claim == "The false positive rate of flag is higher where sex is m than where it is f"
+
+
+def test_a_weak_class():
+    frame = class_scores().with_row_index()
+    missed = (pl.col("label") == "fox") & (pl.col("index") % 2 == 0)
+    frame = frame.with_columns(m=pl.when(missed).then(pl.lit("dog")).otherwise("new_class"))
+    warnings = [each.claim for each in frame.eval.report("label", "m").findings if each.tone == "warning"]
+    assert warnings == ["m is weakest on the class fox"]
+
+
+def test_noise_yields_no_finding_among_many_segments():
+    found = []
+    for seed in range(5):
+        frame = simulate(seed, a={"apart": 1.4}, b={"apart": 1.4}).with_columns(shop=(pl.row_index() % 80).cast(str))
+        each = claims(frame, ["a", "b"], **EVERYTHING | {"segments": ["shop", "region"]})
+        found += [finding for finding in each.values() if finding.kind != "comparison"]
+    assert found == []
+
+
+def test_at_most_eight_findings_and_every_kind_of_trouble_before_a_repeat():
+    models = {f"m{i}": {"apart": 1 + i / 10, "bias": 1} for i in range(9)}
+    report = simulate(**models).eval.report(score=list(models), costs={"fn": 20}, resamples=20)
+    kinds = [each.kind for each in report.findings]
+    assert len(kinds) == 8
+    assert set(kinds) == {finding.kind for section in report.sections for finding in section.findings}
