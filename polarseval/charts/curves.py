@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from polarseval.charts import marks, style, text
+from polarseval.charts import marks, numbers, style
 from polarseval.charts.figure import CURVE, Chart, Figure, Look
 from polarseval.charts.frames import extent, finite
 from polarseval.charts.style import UNIT, Channel, number
@@ -61,7 +61,11 @@ def det(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpac
     balanced = rows.group_by(CURVE).agg(x=pl.max_horizontal("x", "y").min() - 0.7)
     domain = extent(balanced, "x", including=[deviate(0.002), deviate(0.97)])[0], deviate(0.97)
     ticks = [deviate(rate) for rate in DET_TICKS if domain[0] <= deviate(rate) <= domain[1]]
-    axis = {"values": ticks, "tickCount": len(ticks), "labelExpr": "format(cumulativeNormal(datum.value), '.2~%')"}
+    axis: Channel = {
+        "values": ticks,
+        "tickCount": len(ticks),
+        "labelExpr": "format(cumulativeNormal(datum.value), '.2~%')",
+    }
     x, y = number("x", "False positive rate", domain, **axis), number("y", "False negative rate", domain, **axis)
     marks.guide(figure, figure.everywhere(x=domain, y=domain), x, y)
     tips = {"threshold": "Threshold", "fpr": "False positive rate", "fnr": "False negative rate"}
@@ -133,7 +137,7 @@ def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     scale = {"domain": [0, extent(rows, "count", including=[0])[1]], "range": [12, min(figure.width / 2, 150)]}
     size = {"field": "count", "type": "quantitative", "scale": scale, "legend": None}
     if rows.height:
-        fewest, most = (text.count(each) for each in rows["count"].sort().gather([0, -1]))
+        fewest, most = (numbers.count(each) for each in rows["count"].sort().gather([0, -1]))
         figure.notes.append(f"Dot size: rows in the bin, {fewest}{f' to {most}' * (most != fewest)}.")
     dot = {"type": "circle", "opacity": 0.9}
     figure.draw(rows, dot, x=x, y=y, size=size, tooltip=marks.hints(figure, tips), **figure.hue())

@@ -70,6 +70,8 @@ def decision_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **
         everyone = rows.unique(["panel", "x"], maintain_order=True)
         references.append(everyone.with_columns(figure.add_reference("treat all"), y="treat_all"))
     drawn = pl.concat(each.select(*CURVE, "x", "y") for each in (*references, rows))
+    # Net benefit falls without bound, and browsers do not dash a line that is very long.
+    drawn = drawn.with_columns(pl.col("y").clip(-30 * top))
     marks.lines(figure, drawn, x, y, {"x": "Threshold", "y": "Net benefit"}, clip=True)
     marks.mark_thresholds(figure, point, x)
     return figure.finish("Decision curve")

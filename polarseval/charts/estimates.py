@@ -5,7 +5,7 @@ from typing import Unpack
 
 import polars as pl
 
-from polarseval.charts import marks, style, text
+from polarseval.charts import marks, numbers, style, text
 from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look
 from polarseval.charts.forest import forest, most, named
 from polarseval.charts.frames import MOST_CLASSES, extent, finite, require_columns, worst
@@ -58,7 +58,7 @@ def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     forest(
         figure,
         rows,
-        number("value", None, (-0.04, 1.04), values=[0, 0.25, 0.5, 0.75, 1], format=".2~f", labelFlush=False),
+        number("value", None, (-0.04, 1.04), values=[0, 0.5, 1], format=".2~f", labelFlush=False),
         printed=False,
         title="Class",
     )
@@ -180,6 +180,4 @@ def _pair(each: dict[str, str]) -> str:
 
 
 def _p_values(values: pl.Series) -> pl.Series:
-    return pl.Series(
-        [None if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}" for p in values], dtype=pl.String
-    )
+    return pl.Series([None if p is None else numbers.p_equals(p) for p in values], dtype=pl.String)

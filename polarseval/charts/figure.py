@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypedDict
 import altair as alt
 import polars as pl
 
-from polarseval.charts import style, text
+from polarseval.charts import numbers, style, text
 from polarseval.charts.frames import MOST_CLASSES, require_columns, worst
 from polarseval.charts.style import Channel
 from polarseval.errors import EvalError, listing, require_whole, unknown
@@ -84,7 +84,7 @@ class Figure:
         if len(names) > MAX_SERIES:
             raise EvalError(f"A chart cannot tell {len(names):,} colours apart; the limit is {MAX_SERIES}. Draw fewer.")
         self._legend_title = title
-        self.series = {
+        self.series: dict[str, Channel] = {
             name: {
                 "color": colours[i % len(colours)],
                 "strokeDash": style.DASHES[i // len(colours)],
@@ -97,7 +97,7 @@ class Figure:
         """Print a figure of each curve in its legend entry or panel title, if it has one to itself."""
         if frame is None or (values := self.place(frame, [column]).drop_nulls(column)).is_empty():
             return
-        said = [f"{title} {value:.3f}" for value in values[column]]
+        said = [f"{title} {numbers.number(value)}" for value in values[column]]
         key = "panel" if self._faceted else "series"
         if not any(values[key]):
             self.notes.append(f"{said[0]}.")

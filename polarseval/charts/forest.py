@@ -1,12 +1,11 @@
 """The layers of a forest plot. Rows have `name, value`, and may have `lower, upper`, a `remark` and `faint`."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import polars as pl
 
-from polarseval.charts import marks, style, text
+from polarseval.charts import marks, numbers, style, text
 from polarseval.charts.figure import Figure
 from polarseval.charts.frames import MOST_CLASSES, finite, worst
 from polarseval.charts.style import Channel
@@ -28,7 +27,7 @@ def forest(figure: Figure, rows: pl.DataFrame, x: Channel, printed: bool = True,
         _dots(figure, rows.filter("faint"), position | {"color": {"value": style.GREY}}, 0.55)
     _dots(figure, rows.filter(~pl.col("faint")) if "faint" in rows else rows, position | figure.hue(), 1)
     if printed:
-        parts = [pl.Series([_figure(value) for value in rows["value"]], dtype=pl.String)]
+        parts = [pl.Series([numbers.number(value) for value in rows["value"]], dtype=pl.String)]
         parts += [rows["remark"]] if "remark" in rows else []
         words = rows.with_columns(text=pl.concat_str(parts, separator="\N{EM SPACE}", ignore_nulls=True))
         beside: Any = position | {"x": {"value": figure.width + 8}, "text": {"field": "text", "type": "nominal"}}
@@ -66,9 +65,3 @@ def _dots(figure: Figure, rows: pl.DataFrame, channels: dict[str, Any], opacity:
     tips = marks.hints(figure, {name: name.capitalize() for name in ("value", *marks.BAND) if name in rows})
     dot = {"type": "point", "filled": True, "size": 48, "opacity": opacity}
     figure.draw(rows, dot, tooltip=tips, **figure.hue("shape") | channels)
-
-
-def _figure(value: float | None) -> str:
-    if value is None or math.isnan(value):
-        return "undefined"
-    return (f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 100 else f"{value:.3g}").replace("-", "\N{MINUS SIGN}")

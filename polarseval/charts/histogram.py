@@ -14,6 +14,8 @@ from polarseval.inputs.options import Column, RowOptions, Scores, Settings
 from polarseval.queries import Queries
 
 COLUMNS = ("score_from", "score_to", "positives", "negatives")
+# A divisor of 100, so that scores rounded to two decimals fill the bins evenly.
+BINS = 25
 MAX_BINS = 500
 # The share of each class, at either end, that may fall outside the axis so that a few outliers do not squash the rest.
 TAIL = 0.002
@@ -21,7 +23,7 @@ COLOURS = ("#AA4499", "#7f93a3")
 
 
 def score_bins(
-    frame: Frame, label: Column = "label", score: Scores = "score", *, bins: int = 30, **options: Unpack[RowOptions]
+    frame: Frame, label: Column = "label", score: Scores = "score", *, bins: int = BINS, **options: Unpack[RowOptions]
 ) -> pl.DataFrame:
     """The frame that `scores` draws, from rows: `score_from, score_to, positives, negatives`.
 

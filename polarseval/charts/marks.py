@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from polarseval.charts import style, text
+from polarseval.charts import numbers, style, text
 from polarseval.charts.figure import CURVE, Figure
 from polarseval.charts.frames import finite, require_columns
 from polarseval.charts.style import Channel
@@ -90,7 +90,7 @@ def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> N
         note_thresholds(figure, rows["x"], "Dotted line")
         return
     rows = rows.unique(["panel", "x", "name"], maintain_order=True)
-    words = [f"{text.spell(name)} {at:.3g}" for name, at in rows.select("name", "x").rows()]
+    words = [f"{text.spell(name)} {numbers.threshold(at)}" for name, at in rows.select("name", "x").rows()]
     # Above the plot and one over another, so that they cover neither data nor each other.
     level = pl.int_range(pl.len()).over("panel")
     rows = rows.with_columns(text=pl.Series(words, dtype=pl.String), y=-8 - 12 * level)
@@ -103,7 +103,9 @@ def note_thresholds(figure: Figure, thresholds: pl.Series, mark: str) -> None:
         figure.notes.append(f"{mark}: the predictions.")
     elif len(thresholds):
         one = thresholds.n_unique() == 1
-        figure.notes.append(f"{mark}: threshold {thresholds[0]:.4g}." if one else f"{mark}s: the chosen thresholds.")
+        figure.notes.append(
+            f"{mark}: threshold {numbers.threshold(thresholds[0])}." if one else f"{mark}s: the chosen thresholds."
+        )
 
 
 def _thinned(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel) -> pl.DataFrame:

@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from polarseval.charts import style, text
+from polarseval.charts import numbers, style, text
 from polarseval.charts.figure import Chart, Figure, Look
 from polarseval.charts.frames import MOST_CLASSES, worst
 from polarseval.errors import require_choice
@@ -109,4 +109,4 @@ def _worst_rows(rows: pl.DataFrame, classes: pl.Series, additive: bool) -> tuple
 
 
 def _printed(count: float, share: float | None) -> str:
-    return text.count(count) if share is None else f"{share:.1%}\n{text.count(count)}"
+    return numbers.count(count) if share is None else f"{numbers.percent(share)}\n{numbers.count(count)}"

@@ -5,7 +5,7 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from polarseval.charts import style, text
+from polarseval.charts import numbers, style, text
 from polarseval.charts.figure import Chart, Figure, Look
 from polarseval.charts.frames import require_columns
 
@@ -49,6 +49,6 @@ def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     if critical is not None:
         figure.notes.append(f"Bars join models within the critical difference, {critical:.2f}.")
     if p_value is not None:
-        figure.notes.append(f"Friedman's test: p = {p_value:.2g}.")
+        figure.notes.append(f"Friedman's test: {numbers.p_equals(p_value)}.")
     figure.note_undefined(rows, "no run has every model")
     return figure.finish("Critical-difference diagram")

@@ -43,7 +43,7 @@ def decision_regions(
     if "probability" in grid and grid["probability"].is_not_null().any():
         chance = 1 / max(len(classes), 2)
         sure = grid["probability"].fill_nan(None).fill_null(chance).to_numpy().reshape(codes.shape)
-        strength = 0.03 + 0.37 * np.clip((sure - chance) / (1 - chance), 0, 1)
+        strength = 0.02 + 0.3 * np.clip((sure - chance) / (1 - chance), 0, 1)
     palette = np.array([list(bytes.fromhex(each["color"][1:])) for each in figure.series.values()])
     pixels = np.dstack([palette[codes], strength * 255]).astype(np.uint8)[::-1]
 

@@ -78,11 +78,6 @@ def height(texts: Iterable[str]) -> int:
     return max((text.count("\n") + 1 for text in texts), default=1)
 
 
-def count(mass: float) -> str:
-    """A number of rows, or their weight."""
-    return f"{mass:,.0f}" if 100 <= mass < 1e15 else f"{mass:.3g}"
-
-
 def metric_title(name: str) -> str:
     """`auc_macro` as "AUC macro"."""
     text = " ".join(word.upper() if word in _ACRONYMS else word for word in spell(name).split("_"))

@@ -22,7 +22,8 @@ MISPLACED = """() => [...document.querySelectorAll('svg')].flatMap(svg => {
     const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > slack
         && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > slack;
     return boxes.filter(([, a], i) => a.left < frame.left - slack || a.right > frame.right + slack
-        || a.top < frame.top - slack || a.bottom > frame.bottom + slack || boxes.slice(0, i).some(([, b]) => meet(a, b)))
+        || a.top < frame.top - slack || a.bottom > frame.bottom + slack
+        || boxes.slice(0, i).some(([, b]) => meet(a, b)))
         .map(([text]) => svg.getAttribute('aria-label') + ' ' + text);
 })"""
 

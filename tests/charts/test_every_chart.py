@@ -161,5 +161,8 @@ def test_refusals(draw, message):
 
 
 def test_metrics_alone_do_not_load_altair():
-    code = "import sys, polars, polarseval; polars.DataFrame({'label': [0, 1], 'score': [0, 1]}).eval.auc(); print('altair' in sys.modules)"
+    code = (
+        "import sys, polars, polarseval; polars.DataFrame({'label': [0, 1], 'score': [0, 1]}).eval.auc();"
+        "print('altair' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"
