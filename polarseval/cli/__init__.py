@@ -27,7 +27,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except EvalError as error:
         say(f"Error: {in_options(str(error))}")
     except (pl.exceptions.PolarsError, OSError) as error:
-        say(f"Error: {str(error).partition(chr(10))[0]}")
+        say(f"Error: {' '.join(str(error).split())[:400]}")
+    except UnicodeEncodeError:
+        say("Error: An argument has characters that this locale lacks. Set PYTHONUTF8=1.")
     except click.Abort:
         return INTERRUPTED
     except (Exception, pl.exceptions.PanicException):

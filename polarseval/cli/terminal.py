@@ -38,7 +38,7 @@ def side_by_side(result: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     cells = [
         _cell(row["value"])
         + (f" [{_cell(row['lower'])}, {_cell(row['upper'])}]" if row.get("lower") is not None else "")
-        for row in result.iter_rows(named=True)
+        for row in result[:, len(by) :].iter_rows(named=True)
     ]
     models = result.with_columns(value=pl.Series(cells, dtype=pl.String)).partition_by("model", maintain_order=True)
     keys = [models[0][name] for name in (*by, "metric")]
@@ -61,7 +61,7 @@ def _table(frame: pl.DataFrame) -> str:
 
     columns = []
     for column in frame:
-        spell = _cell if column.name in ("value", "lower", "upper") else _key
+        spell = _cell if column.dtype.is_float() and column.name in ("value", "lower", "upper") else _key
         cells = [printable(column.name.strip()), *map(spell, column)]
         widths = list(map(wcswidth, cells))
         widest = max(widths)

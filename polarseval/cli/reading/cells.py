@@ -19,16 +19,20 @@ class Cells:
     def __init__(self, parts: dict[str, Part], wanted: Wanted, spelling: Spelling) -> None:
         self.parts, self.wanted, self.spelling = parts, wanted, spelling
         frame = pl.concat([part.frame for part in parts.values()], how="vertical_relaxed")
+        # Quoted names serve the messages, and a Series named ^a$ would take its own name for a pattern.
+        self.names = {repr(name): name for name in frame.columns}
+        frame.columns = list(self.names)
         text = pl.col(pl.String)
         self.frame = frame.with_columns(pl.when(~text.is_in(["", *spelling.na])).then(text))
 
     def typed(self) -> pl.DataFrame:
-        return self.frame.with_columns(
+        typed = self.frame.with_columns(
             *as_classes(self._of(Role.CLASS), self.wanted),
             *map(self._numbers, self._of(Role.NUMBER)),
             *map(self.times, self._of(Role.TIME)),
             *map(self._groups, self._of(Role.GROUP)),
         )
+        return typed.rename(self.names)
 
     def times(self, text: pl.Series) -> pl.Series:
         """Dates, or plain numbers such as years and weeks."""
@@ -44,7 +48,7 @@ class Cells:
             raise self._refusal(
                 text,
                 text.is_in(odd.implode()),
-                "which is not a date. Write 2024-01-31, or check --date-order.",
+                "which is not a date. Write 2024-01-31, or see --date-order.",
             )
         (order, dates), *others = whole.items()
         for other, rival in others:
@@ -52,7 +56,7 @@ class Cells:
                 raise self._refusal(
                     text,
                     text.is_in(values.filter(differ).implode()),
-                    f"where the order of day and month is ambiguous. Pass --date-order {order} or --date-order {other}.",
+                    f"where day and month are ambiguous. Pass --date-order {order} or --date-order {other}.",
                 )
         return text.replace_strict(values, dates, default=None, return_dtype=dates.dtype)
 
@@ -65,11 +69,13 @@ class Cells:
                 .cast(pl.Datetime("ms"))
             )
         if numbers.is_between(EPOCH_SERIAL, 3 * EPOCH_SERIAL).all():
-            say(f"Note: {numbers.name!r} is read as numbers. For spreadsheet dates, pass --date-order serial.")
+            say(f"Note: {numbers.name} is read as numbers. For spreadsheet dates, pass --date-order serial.")
         return numbers
 
     def _of(self, role: Role) -> list[pl.Series]:
-        return [each for each in self.frame if self.wanted.roles[each.name] is role and each.dtype == pl.String]
+        return [
+            each for each in self.frame.select(pl.col(pl.String)) if self.wanted.roles[self.names[each.name]] is role
+        ]
 
     def _numbers(self, text: pl.Series) -> pl.Series:
         numbers = self._read(text)
@@ -121,7 +127,7 @@ class Cells:
             return numbers.cast(pl.Int64) if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all() else numbers
         values = values.str.normalize().unique().sort()
         if len(twins := values.filter(values.str.normalize("NFKC").str.to_lowercase().is_duplicated())):
-            say(f"Note: {listing(twins)} in column {text.name!r} are different groups.")
+            say(f"Note: {listing(twins)} in column {text.name} are different groups.")
         return text.str.normalize()
 
     def _refusal(self, text: pl.Series, faulty: pl.Series, fault: str) -> EvalError:
@@ -129,7 +135,7 @@ class Cells:
         cell = text[at][:60]
         for name, part in self.parts.items():
             if at < len(part.rows):
-                return EvalError(f"{name!r}: Row {part.rows[at]:,} of column {text.name!r} holds {cell!r}, {fault}")
+                return EvalError(f"{name!r}: Row {part.rows[at]:,} of column {text.name} holds {cell!r}, {fault}")
             at -= len(part.rows)
         raise AssertionError
 

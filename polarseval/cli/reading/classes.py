@@ -60,7 +60,7 @@ def _refuse_lost_zeros(spellings: Sequence[pl.Series]) -> None:
         numbers = ours.cast(pl.Int64, strict=False)
         if len(twins := ours.filter(numbers.is_in(theirs.cast(pl.Int64, strict=False).implode()))):
             raise EvalError(
-                f"Column {label.name!r} has {listing(twins)}, which {prediction.name!r} writes with other leading "
+                f"Column {label.name} has {listing(twins)}, which {prediction.name} writes with other leading "
                 "zeros. Spell them alike, or list every class with --class if they are distinct."
             )
 
@@ -70,7 +70,7 @@ def _question_gaps(text: pl.Series, named: Sequence[str], spellings: Sequence[pl
     for gap in text.filter(text.str.contains(_GAP) & ~text.is_in(named)):
         if len(text) == 3 and not (len(spellings) > 1 and all(gap in each for each in spellings)):
             raise EvalError(
-                f"Column {text.name!r} holds {listing(text)}, where {gap!r} may be a class or a missing value. "
+                f"Column {text.name} holds {listing(text)}, where {gap!r} may be a class or a missing value. "
                 f"Pass --na {gap!r} if it is missing, or list every class with --class."
             )
-        say(f"Note: {gap!r} in column {text.name!r} is read as a class. If it means missing, pass --na {gap!r}.")
+        say(f"Note: {gap!r} in column {text.name} is read as a class. If it means missing, pass --na {gap!r}.")

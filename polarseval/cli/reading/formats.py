@@ -50,9 +50,9 @@ def _select(frame: pl.LazyFrame, wanted: Wanted) -> pl.LazyFrame:
 
 
 def _records(frame: pl.DataFrame, wanted: Wanted) -> Part:
-    frame = _select(frame.lazy(), wanted).collect()
-    cells = [each if each.dtype.is_nested() else each.cast(pl.String).str.strip_chars() for each in frame]
-    return Part(pl.DataFrame(cells), pl.int_range(1, frame.height + 1, dtype=pl.UInt32, eager=True))
+    cells = (~pl.selectors.nested()).cast(pl.String).str.strip_chars()
+    frame = _select(frame.lazy(), wanted).with_columns(cells).collect()
+    return Part(frame, pl.int_range(1, frame.height + 1, dtype=pl.UInt32, eager=True))
 
 
 def _utf8(source: Source, encoding: str | None) -> bytes:
