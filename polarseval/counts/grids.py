@@ -9,7 +9,7 @@ from polarseval.counts.cells import Cells
 from polarseval.counts.count import Reading
 from polarseval.counts.model import ModelCounts
 from polarseval.counts.sets import Sets
-from polarseval.counts.shrink import MOMENTS
+from polarseval.counts.shrink import POWERS
 from polarseval.counts.tables import Pair
 from polarseval.errors import EvalError
 from polarseval.inputs.sample import Sample
@@ -61,7 +61,7 @@ def against_rest(cells: Cells | Sets) -> ModelCounts:
     """The same as a two-class tally with a group for each (group, class), on which any interval works."""
     weighted = cells.sample.weighted
     moments = {}
-    for power in range(MOMENTS + 1 if weighted else 1):
+    for power in POWERS if weighted else (0,):
         c = class_grid(cells, Reading.of_power(power))
         moments[f"moment:{power}"] = np.stack([c.tn, c.fp, c.fn, c.tp], axis=1).ravel()
     cell = np.arange(len(moments["moment:0"]))

@@ -1,13 +1,11 @@
 """Sums of per-row losses."""
 
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
 
 from polarseval.counts.count import Count, Members, Statistic
 from polarseval.inputs.sample import Sample
-from polarseval.numeric.blocks import BLOCK, map_blocks
+from polarseval.numeric.blocks import BLOCK, RowValues, fill, map_blocks
 from polarseval.numeric.traced import Array
 
 
@@ -54,14 +52,9 @@ def floats(column: pl.Series, rows: slice) -> Array:
     return column.slice(rows.start, rows.stop - rows.start).cast(pl.Float64).to_numpy()
 
 
-def mean_of(sample: Sample, values: Callable[[slice], Array], block: int = BLOCK) -> Statistic:
+def mean_of(sample: Sample, values: RowValues, block: int = BLOCK) -> Statistic:
     """The mean in each group of a value for each row, which is worked out a block at a time."""
     groups = sample.groups
-
-    def every_value() -> Array:
-        whole = np.empty(sample.height)
-        map_blocks(lambda rows: whole.__setitem__(rows, values(rows)), sample.height, block)
-        return whole
 
     def grand_total(power: int) -> Array:
         mass = sample.moment(power)
@@ -70,6 +63,8 @@ def mean_of(sample: Sample, values: Callable[[slice], Array], block: int = BLOCK
         )
         return np.array([np.sum(sums)], float)
 
-    top = Count(sample, lambda: Members(groups, every_value()), grand_total if groups.size == 1 else None)
+    # Without groups or intervals, the values need never be kept.
+    shortcut = grand_total if groups.size == 1 and not sample.settings.ci else None
+    top = Count(sample, lambda: Members(groups, fill(values, sample.height, block)), shortcut)
     bottom = Count(sample, lambda: Members(groups))
     return lambda read: read[top] / read[bottom]

@@ -8,10 +8,13 @@ import polars as pl
 
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.tables import Margins, Pair
+from polarseval.errors import EvalError
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
 from polarseval.numeric.groups import Groups, Runs
 from polarseval.numeric.traced import Array, take
+
+MAX_SLOTS = 50_000_000
 
 
 class Sets:
@@ -21,6 +24,10 @@ class Sets:
         self.sample = sample
         self.classes = sample.classes.values
         self.size = max(len(self.classes), 1)
+        if sample.groups.size * self.size > MAX_SLOTS:
+            raise EvalError(
+                f"{self.size:,} classes in {sample.groups.size:,} groups pass the limit of {MAX_SLOTS:,}. Use fewer groups."
+            )
         if model.predicts:
             rows, codes = sample.members(model.decision)
         else:

@@ -12,7 +12,7 @@ from polarseval.inputs.task import Needs, Task
 
 WORTHWHILE_ROWS = 200_000
 PROBE_ROWS = 2048
-MOMENTS = 4
+POWERS = (0, 1, 2, 4)
 
 
 def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
@@ -39,7 +39,7 @@ def shrink(
     sums.append((pl.len().cast(pl.Float64) if count is None else count.sum()).alias("moment:0"))
     if "weight" in task.titles:
         # Intervals need the higher powers.
-        for power in range(1, MOMENTS + 1 if task.settings.ci else 2):
+        for power in POWERS[1:] if task.settings.ci else (1,):
             term = pl.col("weight").cast(pl.Float64) ** power
             sums.append((term if count is None else term * count).sum().alias(f"moment:{power}"))
     kept = [_extreme(name) for name in _merged(task, merge_scores)]

@@ -9,7 +9,7 @@ from polarseval.curves.choice import Goal
 from polarseval.curves.points import Points
 from polarseval.curves.shapes import Curve
 from polarseval.inference import bootstrap
-from polarseval.inference.influence import effective_size, spread
+from polarseval.inference.influence import Influence, effective_size
 from polarseval.inference.proportions import design_size, wilson
 from polarseval.metrics.label import fpr, precision, recall
 from polarseval.numeric.groups import Runs
@@ -46,7 +46,7 @@ def calibration_band(bins: Bins, level: float) -> Curve:
     if sample.clusters is None and not sample.weighted:
         return _band(*wilson(rate, bins.mass.total, level))
     sample = sample.regrouped(bins.index())
-    variance = spread(lambda read: read[bins.observed] / read[bins.mass], sample).variance
+    variance = Influence(lambda read: read[bins.observed] / read[bins.mass], sample).spread.variance
     return _band(
         *wilson(rate, design_size(rate, variance, effective_size(lambda read: read[bins.mass], sample)), level)
     )

@@ -17,6 +17,7 @@ CRITERIA = {
     "predictive_parity": ["precision"],
 }
 MAX_GROUPS = 200
+MAX_PAIRS = 10_000_000
 
 
 class Disparity(NamedTuple):

@@ -9,7 +9,7 @@ import polars as pl
 from polarseval.counts.count import Count, Members
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
-from polarseval.inference.influence import Spread, effective_size, spread
+from polarseval.inference.influence import Influence, Spread, effective_size
 from polarseval.inference.proportions import clopper_pearson, design_size, normal_quantile, t_quantile, wilson
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Reads
@@ -52,8 +52,12 @@ class Estimate:
         return float(np.isfinite(self.metric.range).all())
 
     @cached_property
+    def influence(self) -> Influence:
+        return Influence(self.measure.statistic(self.smoothing), self.sample)
+
+    @cached_property
     def spread(self) -> Spread:
-        found = spread(self.measure.statistic(self.smoothing), self.sample)
+        found = self.influence.spread
         found.variance = np.where(
             found.variance < NEGLIGIBLE * np.maximum(self.value**2, self._scale), 0.0, found.variance
         )

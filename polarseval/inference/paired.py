@@ -7,7 +7,7 @@ import numpy as np
 from polarseval.counts.count import Members, Statistic
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
-from polarseval.inference.influence import slopes, spread
+from polarseval.inference.influence import Influence, spread_of_rows
 from polarseval.inference.intervals import Estimate, suits
 from polarseval.inference.proportions import normal_quantile, t_quantile
 from polarseval.inputs.sample import Sample
@@ -27,10 +27,10 @@ class Comparison(NamedTuple):
     test: str
 
 
-def compare(a: Measure, b: Measure, test: str, level: float) -> Comparison:
-    sample, request = a.counts.sample, a.request
-    first = Estimate(a)
-    difference = first.value - b.value()
+def compare(first: Estimate, second: Estimate, test: str, level: float) -> Comparison:
+    a, b = first.measure, second.measure
+    sample, request = first.sample, a.request
+    difference = first.value - second.value
     by_rows = request.name in ("accuracy", "error_rate") and not sample.task.multilabel
     independent = sample.clusters is None and _weighs_alike(sample)
     as_defined = independent and test == "delong"
@@ -43,9 +43,10 @@ def compare(a: Measure, b: Measure, test: str, level: float) -> Comparison:
     if not suits(test, request):
         raise EvalError(f'test="delong" compares auc, not {request.name}. Use test="auto".')
     if test == "bootstrap":
-        lower, upper, statistic, p_value = _bootstrap(_gap(a, b, bootstrap.STEPS), difference, sample, level)
+        lower, upper, statistic, p_value = _bootstrap(_gap(a, b), difference, sample, level)
     else:
-        found = spread(_gap(a, b, first.smoothing), sample)
+        own, other = first.influence.rows, second.influence.rows
+        found = spread_of_rows(lambda rows: own[rows] - other[rows], sample)
         dof = found.dof
         if test == "delong" and independent:
             # The test is defined with the normal distribution, which rejects too often when a class has few rows.
@@ -76,8 +77,8 @@ def holm(p_values: Array) -> Array:
     return adjusted
 
 
-def _gap(a: Measure, b: Measure, most_steps: Array | int | None) -> Statistic:
-    first, second = a.statistic(most_steps), b.statistic(most_steps)
+def _gap(a: Measure, b: Measure) -> Statistic:
+    first, second = a.statistic(bootstrap.STEPS), b.statistic(bootstrap.STEPS)
     return lambda read: first(read) - second(read)
 
 
@@ -120,5 +121,5 @@ def _mcnemar(a: Measure, b: Measure, difference: Array, level: float) -> Compari
 
 def _right(measure: Measure) -> Array:
     """Whether the model gets each row right: such a row lies in a cell that adds to the right predictions."""
-    ((count, slope),) = slopes(measure.statistic(formula=lambda table: table.sum(lambda c: c.tp))).items()
-    return count.members.bins.spread(slope) > np.zeros(count.sample.height)
+    right = measure.statistic(formula=lambda table: table.sum(lambda c: c.tp))
+    return measure.counts.once("right", lambda: Influence(right, measure.counts.sample).rows > 0)

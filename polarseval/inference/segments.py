@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -27,6 +29,8 @@ FEWEST_EVENTS = 10
 # Past this many segments times steps, the rest of the rows is read off a sweep joined into fewer steps.
 EXACT_CELLS = 1 << 23
 FEWEST_STEPS = 4096
+BATCH_CELLS = 1 << 19
+MAX_CELLS = 4_000_000_000
 
 
 def _divide(sample: Sample, column: pl.Series, min_count: int) -> tuple[list[str | None], Array]:
@@ -149,6 +153,8 @@ def _against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array
 
 def _rest(whole: Estimate, split: Split) -> Array:
     """The metric without each segment: the whole's counts less the segment's."""
+    from scipy.sparse import coo_array, csr_array
+
     measure, sample = whole.measure, whole.sample
     reads = measure.metric.reads
     if reads in (Reads.FIT, Reads.BLOCKS) or (reads is Reads.BINS and sample.settings.binning != "uniform"):
@@ -157,12 +163,31 @@ def _rest(whole: Estimate, split: Split) -> Array:
         )
     statistic = measure.statistic(max(EXACT_CELLS // split.size // sample.groups.size, FEWEST_STEPS))
 
-    def others(count: Count) -> Array:
+    read = Reading()
+    correction = whole.value - statistic(read)
+    bins = sum(len(sums) for sums in read.counts.values())
+    if bins * split.size > MAX_CELLS:
+        raise EvalError(
+            f"{split.size:,} segments are too many for {measure.request.name} on these rows. Raise min_count=, or use by=."
+        )
+
+    @cache
+    def by_segment(count: Count) -> tuple[Any, Array]:
         members = count.members
         codes = split.codes if members.rows is None else split.codes[members.rows]
-        cells = Groups.of(codes * members.bins.size + members.bins.ids, split.size * members.bins.size)
-        own = cells.total(members.masses(sample.mass)).reshape(split.size, -1)
-        return np.asarray(own.sum(axis=0) - own)
+        masses = members.masses(sample.mass)
+        entries = np.ones(len(codes)) if masses is None else masses * 1.0
+        own = coo_array((entries, (codes, members.bins.ids)), shape=(split.size, members.bins.size))
+        # Summing duplicates is quick on a dense array, and slow but small on a sparse one.
+        summed = csr_array(own.toarray() if split.size * members.bins.size <= EXACT_CELLS else own)
+        return summed, summed.sum(axis=0)
 
-    values = statistic(Reading(others)) + (whole.value - statistic(measure.counts.reading))
-    return np.asarray(np.broadcast_to(values, (split.size, sample.groups.size))[split.segment, split.groups.ids])
+    def without(segments: slice) -> Array:
+        values = statistic(Reading(lambda count: by_segment(count)[1] - by_segment(count)[0][segments].toarray()))
+        return np.broadcast_to(values, (segments.stop - segments.start, sample.groups.size))
+
+    batch = max(BATCH_CELLS // max(bins, 1), 1)
+    values = np.concatenate(
+        [without(slice(start, min(start + batch, split.size))) for start in range(0, split.size, batch)]
+    )
+    return (values + correction)[split.segment, split.groups.ids]

@@ -197,6 +197,8 @@ def numeric(finder: ColumnFinder, column: Named, role: str) -> Named:
     dtype = finder.dtype(column)
     if dtype in (pl.Boolean, pl.Null):
         return Named(column.title, column.expr.cast(pl.UInt8))
+    if dtype == pl.Unknown:  # polars 2.0 leaves the dtype of some arithmetic on literals open
+        return Named(column.title, column.expr.cast(pl.Float64))
     if not dtype.is_numeric():
         remedy = ", or pass it as prediction= if it holds classes" if role == "score" else ""
         raise EvalError(f"The {role} column {column.title!r} holds {dtype}, not numbers. Cast it to Float64{remedy}.")

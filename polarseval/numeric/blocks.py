@@ -7,7 +7,11 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from polarseval.numeric.traced import Array
+
 T = TypeVar("T")
+# Values for any block of rows.
+RowValues = Callable[[slice], Array]
 
 BLOCK = 1 << 16
 
@@ -30,3 +34,10 @@ def map_blocks(work: Callable[[slice], T], length: int, block: int = BLOCK) -> l
     with ThreadPoolExecutor(threads - 1) as pool:
         others = pool.map(share, range(1, threads))
         return share(0) + [result for results in others for result in results]
+
+
+def fill(values: RowValues, length: int, block: int = BLOCK) -> Array:
+    """The values of all the rows."""
+    whole = np.empty(length)
+    map_blocks(lambda rows: whole.__setitem__(rows, values(rows)), length, block)
+    return whole

@@ -10,7 +10,7 @@ import polars as pl
 from polarseval.counts.model import ModelCounts
 from polarseval.errors import EvalError, require_choice, require_whole, unknown
 from polarseval.inference import paired
-from polarseval.inference.fairness import CRITERIA, MAX_GROUPS, disparities
+from polarseval.inference.fairness import CRITERIA, MAX_GROUPS, MAX_PAIRS, disparities
 from polarseval.inference.intervals import LEVEL, Estimate
 from polarseval.inference.segments import Segments, Split, spell
 from polarseval.inputs.options import Column, Columns, FairnessOptions, MetricOptions, Settings
@@ -64,8 +64,8 @@ class ComparisonQueries(Base[FrameT]):
             raise EvalError("compare takes its intervals from the test. Choose that with test=, not ci_method=.")
 
         def compute(sample: Sample) -> Iterable[Piece]:
-            measures = [Measure(ModelCounts(sample, model, traceable=True), asked) for model in task.models]
-            results = [paired.compare(measures[a], measures[b], test, task.settings.ci or LEVEL) for a, b in pairs]
+            found = [Estimate(Measure(ModelCounts(sample, model, traceable=True), asked)) for model in task.models]
+            results = [paired.compare(found[a], found[b], test, task.settings.ci or LEVEL) for a, b in pairs]
             adjusted = paired.holm(np.stack([result.p_value for result in results]))
             for (a, b), result, p_adjusted in zip(pairs, results, adjusted, strict=True):
                 piece = each_group(sample.groups.size, result._asdict())
@@ -138,10 +138,10 @@ class ComparisonQueries(Base[FrameT]):
         def compute(counts: ModelCounts) -> Iterable[Piece]:
             sample = counts.sample
             values, codes = encode(sample.rows[task.segments[0]])
-            if len(values) > MAX_GROUPS:
+            if len(values) > MAX_GROUPS or sample.groups.size * len(values) ** 2 > MAX_PAIRS:
                 raise EvalError(
                     f"Column {task.titles[task.segments[0]]!r} has {len(values):,} groups; "
-                    f"the limit is {MAX_GROUPS}. Bin them, or use segments."
+                    f"the limit is {MAX_GROUPS}, and {MAX_PAIRS:,} pairs over all of by=. Bin them, or use segments."
                 )
             names: list[str | None] = spell(values)
             split = Split(sample, codes, len(values))

@@ -93,7 +93,7 @@ def _exact(task: Task, rows: pl.LazyFrame, model: Model, metrics: Sequence[Metri
         for name, dtype in task.dtypes.items()
     ]
     used = rows.filter(*present, *(factor > 0 for factor in factors))
-    mass = pl.col("mass") if factors else pl.lit(1.0)
+    mass = pl.col("mass") if factors else pl.lit(1.0, pl.Float64)
     pos, neg = mass * pl.col("hit"), mass * ~pl.col("hit")
     number = pl.col("count").cast(pl.Float64).sum() if "count" in task.titles else pl.len().cast(pl.Float64)
     totals = used.with_columns(**columns).select(positives=pos.sum(), negatives=neg.sum(), rows=number)
