@@ -97,6 +97,13 @@ def test_files_that_disagree_on_a_type(rows):
         scan("1", "2")
 
 
+@pytest.mark.parametrize("form", ["csv", "ndjson", "parquet"])
+def test_names_are_never_patterns(form):
+    rows = pl.DataFrame({"^a$": ["x", "y"], "*": [0.5, 1.0], "a": 1})
+    getattr(rows, f"write_{form}")("a")
+    assert scan("a", roles={"^a$": Role.GROUP, "*": Role.NUMBER}).collect().rows() == [("x", 0.5), ("y", 1)]
+
+
 def test_partitioned_folder_stays_a_scan(rows):
     rows.write_parquet("table", partition_by="w")
     Path("table/_temporary").mkdir()
