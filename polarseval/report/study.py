@@ -60,14 +60,14 @@ class Study:
         for name, (role, column) in zip(self.task.segments, found, strict=True):
             self.keys[role].append(name)
             self.task.titles[name] = column.title
-        self.models = self.task.models
-        if not self.task.several and self.models[0].classes and self.models[0].name == "model 1":
-            self.models = [replace(self.models[0], name=UNNAMED)]
-
         self.rows = read(self.task, rows)
         self.sample = self.rows.sample
         if not self.sample.height:
             raise EvalError("There are no rows to report on. Check the filters, and whether all rows were dropped.")
+        self.models = self.task.models
+        # A lone model with no column of its own, or with one named after a class, reads better without that name.
+        if not self.task.several and self.models[0].name in ("model 1", *map(str, self.sample.classes.values)):
+            self.models = [replace(self.models[0], name=UNNAMED)]
         self.scored = bool(self.models[0].scores)
         classes = self.sample.classes
         self.binary = not self.task.multilabel and (

@@ -11,7 +11,9 @@ from polarseval.report.model import Cell, Table
 Row: TypeAlias = Mapping[str, Any]
 Shown: TypeAlias = str | Callable[[Row], str | Cell]
 
+# A table that is too long to show whole shows fewer rows still, since nobody reads on.
 MOST_ROWS = 30
+EXCERPT = 15
 
 
 def table(
@@ -30,7 +32,7 @@ def table(
     The table keeps all of `frame`, and shows the first rows of it, or of `shown`.
     """
     shown = frame if shown is None else shown
-    rows = shown.head(MOST_ROWS).to_dicts()
+    rows = shown.head(MOST_ROWS if shown.height <= MOST_ROWS else EXCERPT).to_dicts()
     if shown.height > len(rows):
         note = f"The first {len(rows)} of {shown.height:,} rows; the JSON report has all. {note}".strip()
     cells = [[_cell(row, column, i < labels) for i, column in enumerate(columns.values())] for row in rows]

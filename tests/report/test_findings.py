@@ -63,6 +63,13 @@ def test_a_tiny_segment_that_looks_extreme_is_greyed_and_not_claimed():
     assert (worst["segment"], worst["value"], worst["reliable"]) == ("Isle", 0, False)
 
 
+def test_bands_of_the_score_itself_are_not_all_called_weak():
+    frame = simulate(rows=8000, m={"apart": 1.5}).with_columns(band=pl.col("m").rank() // 801)
+    report = frame.eval.report(score="m", segments="band", resamples=20)
+    assert (report.tables["segments"]["p_adjusted"] < 0.001).all()
+    assert report.tables["segments"]["worse"].sum() <= 1
+
+
 def test_drift_in_the_last_months():
     frame = simulate(rows=8000, m={"apart": pl.when(pl.col("day") >= date(2025, 10, 1)).then(0.9).otherwise(1.7)})
     found = claims(frame, "m", **EVERYTHING)

@@ -184,3 +184,10 @@ def test_the_call_in_the_method_section_reproduces_the_report():
 )
 def test_numbers_are_never_passed_off_as_zero_or_one(value, text):
     assert words.number(value) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(2 / 3, "0.6666"), (0.699999988079071, "0.7"), (0.99991237, "0.99991237"), (-1.23456, "-1.235")]
+)
+def test_a_printed_threshold_still_flags_its_own_score(value, text):
+    assert words.threshold(value) == text

@@ -7,7 +7,7 @@ import polars as pl
 from polarseval.report import words
 from polarseval.report.model import Block, Cell, Facts, Text
 from polarseval.report.study import Study
-from polarseval.report.tables import Shown, counted, table
+from polarseval.report.tables import MOST_ROWS, Shown, counted, table
 
 
 def data(study: Study) -> Iterator[Block]:
@@ -19,7 +19,12 @@ def data(study: Study) -> Iterator[Block]:
         columns["Weight"] = counted("weight")
     columns["Share"] = lambda row: words.percent(row["share"])
     sizes = study.class_sizes if study.sample.weighted else study.class_sizes.drop("weight")
-    yield table("classes", "Classes", sizes, columns, "A row may have several classes." * study.task.multilabel)
+    note = "A row may have several classes." * study.task.multilabel
+    if sizes.height > MOST_ROWS:
+        largest = sizes.sort("share", descending=True, maintain_order=True)
+        yield table("classes", "Classes, largest first", sizes, columns, note, shown=largest)
+    else:
+        yield table("classes", "Classes", sizes, columns, note)
 
 
 def _facts(study: Study) -> Iterator[tuple[str, Cell]]:

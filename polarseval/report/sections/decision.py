@@ -18,7 +18,7 @@ from polarseval.report.holdout import held_out
 from polarseval.report.model import Block, Cell, Figure, Finding, Slider, Text
 from polarseval.report.study import Study, sign
 from polarseval.report.sweeps import as_rows
-from polarseval.report.tables import Row, Shown, estimate, table
+from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, table
 
 SLIDER_STEPS = 100
 RATIOS = (1, 2, 5, 10, 20, 50)
@@ -64,6 +64,11 @@ def _one_threshold(study: Study) -> Iterator[Block | Finding]:
     yield _recommendations(study, pl.from_dicts(rows), criterion)
     if criterion != "youden" or study.metric == "youden":
         yield from _saving(study, best, criterion)
+    if study.threshold_fault and best.get("held_out") is not None and best["threshold"] < float("inf"):
+        claim = f"{study.best.name} has {aim} at threshold {words.threshold(best['threshold'])}"
+        limits = {"lower": best["held_out_lower"], "upper": best["held_out_upper"]}
+        evidence = words.with_interval(f"held-out {name} {words.number(best['held_out'])}", limits, study.level)
+        yield Finding("operating_point", "neutral", claim, evidence, "decision")
 
     marks = pl.DataFrame(
         {"threshold": [best["threshold"], study.threshold], "name": ["recommended", "in use"]}, strict=False
@@ -81,7 +86,11 @@ def _one_threshold(study: Study) -> Iterator[Block | Finding]:
 def _stops(candidates: pl.Series, marked: list[float | None]) -> list[float]:
     """Round thresholds across the scores, and the marked ones."""
     finite = candidates.filter(candidates.is_finite()).to_list() or [0.0]
-    return sorted({*round_grid(min(finite), max(finite), SLIDER_STEPS), *(x for x in marked if x is not None)})
+    return sorted({*round_grid(min(finite), max(finite), SLIDER_STEPS), *(_shown(x) for x in marked if x is not None)})
+
+
+def _shown(threshold: float) -> float:
+    return float(words.threshold(threshold))
 
 
 def _per_thousand(row: Row, *cells: str) -> str:
@@ -130,7 +139,7 @@ def _slider(study: Study, tables: dict[str, pl.DataFrame], chosen: dict[str, Any
         readings |= {cell: [words.count(row[cell]) for row in rows] for cell in CELLS}
         readings |= {metric: [words.number(row[metric]) for row in rows] for metric in metrics}
         readings["alerts"] = [_per_thousand(row, "tp", "fp") for row in rows]
-        at = next((i for i, row in enumerate(rows) if row["threshold"] == start), 0)
+        at = next((i for i, row in enumerate(rows) if start is not None and row["threshold"] == _shown(start)), 0)
         return {"model": model.name, "start": at, "readings": readings}
 
     quantities = {metric: words.heading(words.metric_name(metric)) for metric in metrics} | {
@@ -186,11 +195,17 @@ def _least_expected_cost(study: Study) -> Iterator[Block | Finding]:
 
 def _class_thresholds(study: Study) -> Block:
     found = study.ask("best_threshold", study.best, criterion="f1", costs=None)
+    shown = found.sort("value", nulls_last=True, maintain_order=True) if found.height > MOST_ROWS else found
     columns: dict[str, Shown] = {"Class": "class", "Threshold": _threshold, "F1": "value"}
     columns |= {"Precision": "precision", "Recall": "recall", **OUTCOMES}
     note = (
         "For flagging one class against the rest. These rows chose the thresholds, so expect a little less on new ones."
     )
     return table(
-        "recommended", f"The threshold{study.of(study.best)} with the best F1 for each class", found, columns, note
+        "recommended",
+        f"The threshold{study.of(study.best)} with the best F1 for each class",
+        found,
+        columns,
+        note,
+        shown=shown,
     )

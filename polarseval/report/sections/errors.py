@@ -17,6 +17,8 @@ MOST_CELLS = 400
 MOST_MATRICES = 4
 MOST_CLASSES = 1000
 COMMONEST = 8
+# Past this many classes, a cell has room for its count but not its share.
+ROOMY = 8
 
 
 def errors(study: Study) -> Iterator[Block | Finding]:
@@ -46,7 +48,9 @@ def _confusion(study: Study, models: list[Model]) -> Iterator[Block]:
         yield Figure(
             f"confusion_{i + 1}" if i else "confusion",
             f"Confusion matrix{study.of(model)}",
-            charts.confusion(cells.filter(model=model.name).drop("model")),
+            charts.confusion(
+                cells.filter(model=model.name).drop("model", *["share"] * (study.class_sizes.height > ROOMY))
+            ),
         )
     wrong = cells.filter(
         pl.col("label").ne_missing(pl.col("prediction")) & (pl.col("count") > 0), model=study.best.name

@@ -70,9 +70,11 @@ def _baseline(study: Study, majority: Any) -> dict[str, float | None]:
 
 def _side_by_side(study: Study, majority: Any) -> Table:
     baseline, frame = _baseline(study, majority), study.scorecard
+    # Many models may not all fit the page, so then the best go first.
+    models = study.ranked if len(study.models) > 4 else study.models
 
     def row(metric: str) -> list[Cell]:
-        results = [study.result(model, metric) for model in study.models]
+        results = [study.result(model, metric) for model in models]
         values = {sign(metric) * each["value"] for each in results if each["value"] is not None}
         cells = []
         for each in results:
@@ -92,7 +94,7 @@ def _side_by_side(study: Study, majority: Any) -> Table:
         note += f" The baseline always predicts {_always(study, majority)}"
         note += ", and gives every row the same probabilities." if study.scored else "."
         frame = frame.with_columns(baseline=pl.col("metric").replace_strict(baseline, return_dtype=pl.Float64))
-    header = ["Metric", *study.names, *["Baseline"] * bool(baseline)]
+    header = ["Metric", *(model.name for model in models), *["Baseline"] * bool(baseline)]
     return Table("scorecard", "Metrics", frame, header, [row(metric) for metric in study.metrics], note)
 
 
@@ -148,7 +150,8 @@ def _verdict(study: Study, metric: str, rows: list[dict[str, Any]]) -> Finding:
         claim = f"{best} costs more than {words.series(row['model_b'] for row in lost)}{where}"
         return Finding(kind, "warning", claim, evidence, "scorecard")
     if won:
-        claim = f"{best} {verb} {words.series(row['model_b'] for row in won)}{where}"
+        beaten = "all the others" if len(won) == len(rows) > 2 else words.series(row["model_b"] for row in won)
+        claim = f"{best} {verb} {beaten}{where}"
         claim += f"; a difference from {words.series(level)} is not established" if level else ""
         return Finding(kind, "good", claim, evidence, "scorecard")
     subject = f"A difference in {'cost' if metric == 'cost' else name} between {best} and {words.series(level)}"

@@ -9,11 +9,12 @@ import polars as pl
 from polarseval import charts
 from polarseval.inference.paired import holm
 from polarseval.inputs.task import Model
+from polarseval.metrics.request import request
 from polarseval.report import words
 from polarseval.report.evidence import is_material, search_alpha
 from polarseval.report.model import Block, Cell, Figure, Finding, Text
 from polarseval.report.study import Study, sign
-from polarseval.report.tables import Row, Shown, estimate, table
+from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, table
 
 KEYS = ["column", "segment"]
 MOST_DRAWN = 20
@@ -32,6 +33,8 @@ def segments(study: Study) -> Iterator[Block | Finding]:
     alpha, better = search_alpha(study.level), sign(study.metric)
     worse = pl.col("reliable") & (pl.col("p_adjusted") < alpha) & (better * pl.col("difference") < 0)
     worse &= is_material(pl.col("difference"), pl.col("value"))
+    if request(study.metric).metric.reads.family == "ranking":
+        worse &= _trails_its_peers(better)
     found = found.with_columns(worse=worse.fill_null(False))
     found = _with_reversals(study, found) if len(study.models) > 1 else found.with_columns(reversed=False)
     # Among thousands of segments the lowest values are those of the smallest, so the established ones go first.
@@ -55,7 +58,7 @@ def segments(study: Study) -> Iterator[Block | Finding]:
         * (found.height > drawn.height)
         + f"Lines are {100 * study.level:g}% confidence intervals.",
     )
-    verdicts = eventful or not found["reliable"].all()
+    verdicts = eventful or not telling["reliable"].head(MOST_ROWS).all()
     columns: dict[str, Shown] = {
         "Segment": lambda row: f"{row['column']} = {words.name(row['segment'])}",
         **({"Verdict": _verdict} if verdicts else {}),
@@ -68,7 +71,7 @@ def segments(study: Study) -> Iterator[Block | Finding]:
             words.signed(row["gap"]), words.p_equals(row["gap_p_adjusted"])
         )
     note = "p-values are corrected for the number of segments."
-    note += " Grey segments have too few events to judge." * (not found["reliable"].all())
+    note += " Grey segments have too few events to judge." * (not telling["reliable"].head(MOST_ROWS).all())
     title = f"Segments{study.of(study.best)}"
     yield table(
         "segments",
@@ -91,6 +94,14 @@ def _against_rest(study: Study, model: Model) -> pl.DataFrame:
     return found.with_columns(
         pl.col("column").replace(study.task.titles), (pl.col("p_adjusted") * len(batches)).clip(0, 1)
     ).sort(pl.col("value") * sign(study.metric), nulls_last=True, maintain_order=True)
+
+
+def _trails_its_peers(better: int) -> pl.Expr:
+    """Where a column goes with the score, pooled rows rank better than any one segment, and all would look weak."""
+    size = pl.col("count") * pl.col("value").is_not_null()
+    total = size * pl.col("value").fill_null(0)
+    peers = (total.sum().over("column") - total) / (size.sum().over("column") - size)
+    return better * (pl.col("upper" if better > 0 else "lower") - peers.fill_nan(None)) < 0
 
 
 def _with_reversals(study: Study, found: pl.DataFrame) -> pl.DataFrame:
