@@ -11,6 +11,8 @@ from polarseval.charts.style import UNIT, log_ticks, number
 from polarseval.errors import EvalError
 
 SIZE = (340, 240)
+# With so few thresholds, a dot shows which side of a step holds at the threshold itself.
+MOST_DOTS = 25
 
 
 def thresholds(
@@ -44,10 +46,13 @@ def thresholds(
     low, high = extent(rows, "x")
     x = number("x", "Threshold", UNIT if 0 <= low < 0.2 and 0.8 < high <= 1 else (low, high))
     y = number("y", text.metric_title(names[0]) if len(names) == 1 else "Value", UNIT if rates else None)
+    tips = {"x": "Threshold", "y": "Value"}
+    if rows["x"].n_unique() <= MOST_DOTS:
+        marks.dots(figure, rows, x, y, tips, size=20)
     if steps:
         # A row holds from its own threshold down to the next, which is the previous one when they rise.
         rows = marks.stepped(rows.reverse()).reverse()
-    marks.lines(figure, rows, x, y, {"x": "Threshold", "y": "Value"})
+    marks.lines(figure, rows, x, y, tips)
     marks.mark_thresholds(figure, point, x)
     figure.note_undefined(rows, "it is undefined at every finite threshold")
     return figure.finish("Metrics against the threshold", free=[] if rates or len(names) == 1 else ["y"])
@@ -59,10 +64,13 @@ def decision_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **
     figure = Figure(frame, ["threshold", "net_benefit", "treat_all"], look, size=SIZE, merit=merit)
     rows = finite(figure.rows.with_columns(x="threshold", y="net_benefit"), "x", "y").sort("x", maintain_order=True)
     top = extent(rows.select(pl.col("y", "treat_all").clip(0)), "y", "treat_all", including=[0])[1]
-    useful = rows.filter(pl.col("y") > 0)
+    useful = rows.filter(pl.col("y") > 0.02 * top)
     end = min(1.0, 1.2 * extent(useful, "x", including=[0])[1]) if useful.height else 1.0
     x, y = number("x", "Threshold probability", (0, end)), number("y", "Net benefit", (-0.15 * top, 1.05 * top))
     figure.note_undefined(rows, "it is undefined at these thresholds")
+    if "" in figure.series:
+        figure.name_series(["model"])
+        rows = rows.with_columns(series=pl.lit("model"))
     # Treating all is the same for every model, but not for every class.
     alike = pl.col("treat_all").round(9).n_unique().over("panel", "x") == 1
     references = [figure.everywhere(x=[0.0, end], y=[0.0, 0.0]).with_columns(figure.add_reference("treat none", 2))]

@@ -18,7 +18,7 @@ COLUMNS = ("score_from", "score_to", "positives", "negatives")
 BINS = 25
 MAX_BINS = 500
 # The share of each class, at either end, that may fall outside the axis so that a few outliers do not squash the rest.
-TAIL = 0.002
+TAIL = 0.03
 COLOURS = ("#AA4499", "#7f93a3")
 
 
@@ -100,7 +100,8 @@ def _edges(sweep: pl.DataFrame, bins: int) -> list[float]:
     short = pl.min_horizontal(found.fill_nan(1), alarms.fill_nan(1)) < 1 - TAIL
     bottom = sweep.filter(short | short.shift(fill_value=True))["threshold"].to_numpy()
     if len(top) and len(bottom) and 0 < top.max() - bottom.min() < (high - low) / 2:
-        low, high = bottom.min(), top.max()
+        room = (top.max() - bottom.min()) / 4
+        low, high = max(low, bottom.min() - room), min(high, top.max() + room)
     if high - low <= 2 * bins and max(-low, high) < 2**50 and sweep.height and (sweep["threshold"] % 1 == 0).all():
         return [*map(float, np.arange(np.floor(low) - 0.5, np.ceil(high) + 1))]
     if 0 <= low < 0.2 and 0.8 < high <= 1:

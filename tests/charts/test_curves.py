@@ -92,7 +92,7 @@ def test_named_thresholds_are_labelled():
 
 def test_net_benefit_between_the_scores():
     frame = rows().with_columns(score=pl.col("new").round(1))
-    line = layers(frame.eval.plot.decision_curve(), "line")[0].filter(series="")
+    line = layers(frame.eval.plot.decision_curve(), "line")[0].filter(series="model")
     for risk in (0.15, 0.35, 0.55):
         _, fp, _, tp = sk.confusion_matrix(frame["label"], frame["score"] >= risk, normalize="all").ravel()
         assert np.interp(risk, line["x"], line["y"]) == pytest.approx(tp - fp * risk / (1 - risk), abs=1e-3)
@@ -126,7 +126,7 @@ def test_outliers_fall_in_the_outer_bins_and_the_chart_says_so():
     bins = charts.score_bins(frame)
     assert bins["positives"].sum() + bins["negatives"].sum() == 5000
     assert (bins["score_from"][0], bins["score_to"][-1]) == (-np.inf, np.inf)
-    assert 0.9 < bins["score_from"][-1] < 1
+    assert 0.9 < bins["score_from"][-1] < 1.2
     assert "outer bins" in charts.scores(bins).description
     assert "outer bins" not in rows().eval.plot.scores("label", "new").description
 

@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import polarseval
 from polarseval import charts
+from polarseval.charts.numbers import UNDEFINED
 from polarseval.charts.style import GREY
 from tests.charts.drawing import data_marks, layers, rows, svg, texts
 
@@ -83,7 +84,7 @@ def test_a_large_metric_gets_an_axis_of_its_own():
 
 
 def test_an_undefined_metric_says_so():
-    assert "undefined" in texts(rows().filter(label=0).eval.plot.metrics(score="new", metrics=["auc", "brier"]))
+    assert UNDEFINED in texts(rows().filter(label=0).eval.plot.metrics(score="new", metrics=["auc", "brier"]))
 
 
 def test_bars_join_exactly_the_models_that_do_not_differ():

@@ -5,12 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from polarseval import charts
 from polarseval.charts import Chart
-from polarseval.charts.figure import require_panels as require_panels
-from polarseval.charts.histogram import BINS as BINS
 from polarseval.inference.intervals import LEVEL
-from polarseval.inputs.columns import ColumnFinder as ColumnFinder
-from polarseval.inputs.columns import Named as Named
-from polarseval.inputs.options import Binning as Binning
 from polarseval.inputs.options import (
     Column,
     Columns,
@@ -20,16 +15,9 @@ from polarseval.inputs.options import (
     Missing,
     Settings,
 )
-from polarseval.inputs.options import CurveOptions as CurveOptions
-from polarseval.inputs.options import RowOptions as RowOptions
-from polarseval.inputs.options import Scores as Scores
-from polarseval.inputs.options import ThresholdOptions as ThresholdOptions
 from polarseval.namespace.experiments import ExperimentMethods
 from polarseval.namespace.plots.curves import CurvePlots
-from polarseval.queries import Queries as Queries
 from polarseval.queries.comparisons import describe_comparison
-from polarseval.queries.curves import DEFAULT_METRICS as DEFAULT_METRICS
-from polarseval.queries.plan import Base as Base
 from polarseval.queries.plan import FrameT
 
 if TYPE_CHECKING:
