@@ -8,6 +8,7 @@ import polars.selectors as cs
 import pytest
 from sklearn import metrics as sk
 
+import polarseval
 from polarseval import EvalError
 from polarseval.counts import ordering
 from tests import samples
@@ -47,6 +48,7 @@ REFUSALS = [
     ({"score": [0.9, NAN, None, 0.1]}, "recall", DECIDED, ["'score'", "2 missing"]),
     ({"label": [1.0, NAN, 1.0, 0.0]}, "accuracy", {}, ["'label'", "1 missing value "]),
     ({"w": [1.0, None, 1.0, 1.0]}, "accuracy", {"weight": "w"}, ["'w'", "1 missing"]),
+    ({"label": [1, None, 1, 0], "n": [1, 50, 1, 1]}, "accuracy", {"count": "n"}, ["50 missing"]),
     ({"w": [1, 1, -2, 1]}, "accuracy", {"weight": "w"}, ["'w'", "negative", "-2"]),
     ({"w": [1.0, 1.0, INF, 1.0]}, "auc", {"weight": "w"}, ["'w'", "infinite"]),
     ({"n": [1.0, 2.5, 1.0, 3.0]}, "accuracy", {"count": "n"}, ["'n'", "2.5", "weight="]),
@@ -212,10 +214,14 @@ def test_dropping_is_for_all_models_alike():
 def test_any_name_is_a_name():
     frame = samples.binary()
     odd = frame.select("w", "label", "score", "g", y=1 - pl.col("label"))
-    odd.columns = ["label", "^y$", "*", "count", "y"]
+    odd.columns = ["label", "^y$", "*", "^g$", "y"]
     for source in (odd, odd.lazy()):
-        found = source.eval.auc("^y$", "*", weight="label", by="count").lazy().collect()
+        found = source.eval.auc("^y$", "*", weight="label", by="^g$").lazy().collect()
         assert found.rows() == frame.eval.auc(weight="w", by="g").rows()
+        wide = source.eval.confusion("^y$", score=["*"], by="^g$", wide=True, classes=[0, 1]).lazy().collect()
+        assert wide.drop("model").rows() == frame.eval.confusion(by="g", wide=True).rows()
+    expressions = [polarseval.decide("*").sum(), polarseval.cost_weights("^y$", costs={"fn": 2}).sum()]
+    assert odd.select(expressions).row(0) == (frame["prediction"].sum(), frame.height + frame["label"].sum())
 
 
 def test_selectors_and_expressions_stand_for_models():

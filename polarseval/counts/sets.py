@@ -26,7 +26,8 @@ class Sets:
         self.size = max(len(self.classes), 1)
         if sample.groups.size * self.size > MAX_SLOTS:
             raise EvalError(
-                f"{self.size:,} classes in {sample.groups.size:,} groups pass the limit of {MAX_SLOTS:,}. Use fewer groups."
+                f"{self.size:,} classes in {sample.groups.size:,} groups pass the limit of {MAX_SLOTS:,}. "
+                "Use fewer groups."
             )
         if model.predicts:
             rows, codes = sample.members(model.decision)

@@ -42,7 +42,7 @@ def decide(
         return pl.Series(classes if classes is not None else fields or priced or [False, True])
 
     def cheapest(scores: pl.Series) -> pl.Series:
-        names = names_of(scores)
+        names, scores = names_of(scores), scores.alias("score")
         if names.dtype == pl.Boolean and isinstance(positive, str):
             raise EvalError(f"decide knows the positive class {positive!r} but not the other. List both in classes=.")
         known = _classes(names, "score", None if classes is None else names.to_list(), positive)
@@ -75,8 +75,9 @@ def cost_weights(label: Column, *, costs: Costs, classes: Sequence[Any] | None =
     priced = [] if by_outcome(costs) else [name for key in costs for name in key]
 
     def weights(labels: pl.Series) -> pl.Series:
+        title, labels = labels.name, labels.alias("label")
         values, codes = encode(labels.fill_nan(None) if labels.dtype.is_float() else labels)
-        known = _classes(values.drop_nulls(), labels.name, classes, positive, priced)
+        known = _classes(values.drop_nulls(), title, classes, positive, priced)
         prices = _price_matrix(costs, known)
         extra = (prices.sum(axis=1) - len(prices) * prices.diagonal()) / max(len(prices) - 1, 1)
         if by_outcome(costs):
@@ -85,7 +86,7 @@ def cost_weights(label: Column, *, costs: Costs, classes: Sequence[Any] | None =
             extra = np.where(is_positive, price["fn"] - price["tp"], price["fp"] - price["tn"])
         if (extra < 0).any():
             raise EvalError("costs= makes a wrong prediction cheaper than the right one, so no weights express it.")
-        own = [extra[known.position[name]] for name in class_values(values.drop_nulls(), labels.name, known.rules)]
+        own = [extra[known.position[name]] for name in class_values(values.drop_nulls(), title, known.rules)]
         return pl.Series([*own, None], dtype=pl.Float64).gather(codes)
 
     return literal_column(label).map_batches(weights, return_dtype=pl.Float64).alias("weight")

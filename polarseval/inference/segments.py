@@ -168,7 +168,8 @@ def _rest(whole: Estimate, split: Split) -> Array:
     bins = sum(len(sums) for sums in read.counts.values())
     if bins * split.size > MAX_CELLS:
         raise EvalError(
-            f"{split.size:,} segments are too many for {measure.request.name} on these rows. Raise min_count=, or use by=."
+            f"{split.size:,} segments are too many for {measure.request.name} on these rows. "
+            "Raise min_count=, or use by=."
         )
 
     @cache

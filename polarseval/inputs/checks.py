@@ -40,7 +40,10 @@ def usable_rows(task: Task, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]
             gaps[name] = gap
     if gaps and task.settings.missing == "error":
         name, gap = next(iter(gaps.items()))
-        number = rows["rows"].filter(gap).sum() if "rows" in rows.columns else gap.sum()
+        times = next((each for each in ("moment:0", "count") if each in rows.columns), None)
+        number = int(
+            rows[times].cast(pl.Float64).fill_nan(None).filter(gap).fill_null(1).clip(1).sum() if times else gap.sum()
+        )
         raise EvalError(
             f"Column {task.titles[name]!r} has {number:,} missing value{'s' * (number != 1)} (null or NaN). "
             'Fill them in, or pass missing="drop" to leave those rows out.'

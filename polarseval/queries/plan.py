@@ -62,7 +62,7 @@ def run(
 
     def result(frame: pl.DataFrame) -> pl.DataFrame:
         sample = Sample(task, frame if tallied else shrunk(task, frame))
-        named = [key.alias(name) for key, name in zip(sample.keys, keys, strict=True)]
+        named = dict(zip(keys, sample.keys, strict=True))
         try:
             return assemble(list(compute(sample)) if sample.groups.size else [], schema, named, unbounded)
         finally:

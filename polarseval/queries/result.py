@@ -45,7 +45,7 @@ def each_group(size: int, columns: dict[str, Any]) -> Piece:
 
 
 def assemble(
-    pieces: Sequence[Piece], schema: Schema, keys: Sequence[pl.Series] = (), unbounded: Sequence[str] = ()
+    pieces: Sequence[Piece], schema: Schema, keys: Mapping[str, pl.Series] | None = None, unbounded: Sequence[str] = ()
 ) -> pl.DataFrame:
     """The pieces' rows by group, and within a group in the order given."""
     columns = [
@@ -54,7 +54,7 @@ def assemble(
     if not keys:
         return pl.DataFrame(columns)
     ids = _joined([piece.groups.ids for piece in pieces], np.intp)
-    frame = pl.DataFrame([key.gather(ids) for key in keys] + columns)
+    frame = pl.DataFrame([key.gather(ids).alias(name) for name, key in keys.items()] + columns)
     return frame if len(pieces) == 1 else frame[np.argsort(ids, kind="stable")]
 
 

@@ -64,7 +64,7 @@ def streamed_tally(task: Task, rows: pl.LazyFrame, model: Model, requests: Seque
             predicate_pushdown=False,
             projection_pushdown=False,
         )
-    return tally.join(_exact(task, rows, model, metrics), how="cross") if metrics else tally
+    return tally.join(_exact(task, rows, model, metrics), how="cross", maintain_order="left") if metrics else tally
 
 
 def _bucket_floors(name: str, title: str, tally: pl.DataFrame) -> pl.DataFrame:
@@ -137,7 +137,7 @@ def _exact(task: Task, rows: pl.LazyFrame, model: Model, metrics: Sequence[Metri
         "projection_pushdown": False,
     }
     parts = blocks.join(totals, how="cross", maintain_order="left").map_batches(add_up, streamable=True, **opaque)
-    return parts.join(totals, how="cross").map_batches(combine, **opaque)
+    return parts.join(totals, how="cross", maintain_order="left").map_batches(combine, **opaque)
 
 
 class _Share(Steps):

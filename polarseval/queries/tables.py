@@ -180,6 +180,6 @@ def _widened(cells: FrameT, task: Task, value: str) -> FrameT:
     def widen(frame: pl.DataFrame) -> pl.DataFrame:
         step = max(len(names), 1)
         columns = [frame[value].gather_every(step, i).alias(name) for i, name in enumerate(names)]
-        return pl.DataFrame([frame.get_column(name).gather_every(step) for name in keys] + columns)
+        return pl.DataFrame(frame.gather_every(step).get_columns()[: len(keys)] + columns)
 
     return finish(cells, widen, keys | dict.fromkeys(names, schema[value]))
