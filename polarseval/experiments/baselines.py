@@ -14,6 +14,7 @@ from polarseval.numeric.traced import Array
 
 # Numbers with more distinct values are cut at this many quantiles first.
 MAX_CUTS = 1000
+DATES = (pl.Date, pl.Datetime)
 
 
 @dataclass(eq=False)
@@ -45,7 +46,8 @@ class _Rule(NamedTuple):
         missing = len(self.totals) - 2
         if self.numeric:
             numbers = _numbers(column)
-            return np.where(np.isnan(numbers), missing, self.keys.to_numpy().searchsorted(numbers, "right"))
+            return np.where(np.isnan(numbers), missing, _numbers(self.keys).searchsorted(numbers, "right"))
+        column = without_nan(column)
         found = column.cast(pl.String).replace_strict(self.keys, range(missing), default=missing + 1)
         return np.where(column.is_null(), missing, found.cast(pl.Int64))
 
@@ -70,7 +72,7 @@ class OneR(Classifier):
         feature, keys, numeric, totals, _ = self._rule
         values = keys.to_list()
         if numeric:
-            cuts = [f"{cut:.10g}" for cut in values]
+            cuts = [f"{cut:.10g}" if isinstance(cut, float) else str(cut) for cut in values]
             values = [*(f"< {cut}" for cut in cuts), f">= {cuts[-1]}" if cuts else "any"]
         seen = totals[:-1].sum(axis=1) > 0
         predictions = self._classes[totals[:-1].argmax(axis=1)].tolist()
@@ -99,7 +101,10 @@ class OneR(Classifier):
             )
             starts = _interval_starts(fine[:-2], self.min_bucket)
             table = np.vstack([np.add.reduceat(fine[:-2], starts), fine[-2:]])
-            return _Rule(column.name, pl.Series(cuts[starts[1:] - 1]), True, table, table.max(axis=1).sum())
+            keys = pl.Series(cuts[starts[1:] - 1])
+            if column.dtype in DATES:
+                keys = keys.ceil().cast(pl.Int64).cast(pl.Datetime("us"))
+            return _Rule(column.name, keys, True, table, table.max(axis=1).sum())
         values, codes = encode(without_nan(column))
         keys = values.drop_nulls().cast(pl.String)
         table = totals(codes, len(keys) + 2)
@@ -116,7 +121,7 @@ class OneR(Classifier):
 
 
 def _numbers(column: pl.Series) -> Array:
-    column = column.cast(pl.Datetime("us")) if column.dtype in (pl.Date, pl.Datetime) else column
+    column = column.cast(pl.Datetime("us")) if column.dtype in DATES else column
     if not (column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype == pl.Null):
         raise EvalError(f"Feature {column.name!r} holds {column.dtype}, but held numbers in training. Cast it.")
     return column.cast(pl.Float64).to_numpy()

@@ -165,7 +165,7 @@ def _bag(column: pl.Series, tfidf: bool) -> Coded:
         raise EvalError(
             f"The text feature {column.name!r} holds {column.dtype}. Cast it to String, or take it out of text=."
         )
-    lists = pl.select(_words(pl.lit(column))).to_series()
+    lists = pl.select(_words(pl.lit(column.alias("text")))).to_series()
     lengths = to_array(lists.list.len()).astype(np.intp)
     words, codes = encode(lists.filter(lengths > 0).explode())
     matrix = sparse.csr_array((np.ones(len(codes)), codes, np.append(0, lengths.cumsum())), (len(column), len(words)))

@@ -48,6 +48,7 @@ class Dataset:
         finder = ColumnFinder(frame)
         given = {"label": label, "group": group, "weight": settings.weight}
         roles = {role: finder.one(column, role) for role, column in given.items() if column is not None}
+        self.titles = {role: column.title for role, column in roles.items()}
         used = _features(finder, features, roles)
         columns = roles | {f"feature:{i}": column for i, column in enumerate(used)}
         table = select(frame.lazy(), columns).with_row_index("row").collect()
@@ -81,10 +82,19 @@ class Dataset:
         if settings.costs is None:
             return None
         weights = cost_weights("label", costs=settings.costs, classes=settings.classes, positive=settings.positive)
-        return self.label.alias("label").to_frame().select(weights).to_series().to_numpy()
+        return self.label.to_frame().select(weights).to_series().to_numpy()
+
+    @cached_property
+    def test_share(self) -> float:
+        tested = sum(len(split.test) for split in self.splits)
+        return tested / (tested + sum(np.count_nonzero(np.bincount(split.train)) for split in self.splits))
 
     def require_trainable(self) -> None:
         self.labels.require_several()
+        if (dtype := self.label.dtype).is_temporal() or dtype == pl.Binary:
+            raise EvalError(
+                f"Column {self.labels.classes.title!r} holds {dtype}. Cast the classes to text or integers."
+            )
         if not self.features.width:
             raise EvalError("There are no features. Name one or more columns besides the label.")
 

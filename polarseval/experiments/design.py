@@ -29,6 +29,7 @@ class Design:
         self.terms: int = self.edges[-1]
         self.sparse = sum(part.shape[1] for part in parts if part.ndim == 2) > MAX_DENSE_TERMS
         self.block_rows = max(height, 1) if self.sparse else max(BLOCK_VALUES // self.terms, 4096)
+        self.numeric = [0, *(at for at, part in zip(self.edges, parts, strict=False) if part.ndim == 1)]
         self.centres = np.zeros(self.terms)
         for at, part in zip(self.edges, parts, strict=False):
             if part.ndim == 1:

@@ -11,10 +11,11 @@ from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import each, fit_split, named
 from polarseval.experiments.learning import SIZES, learning_curve
 from polarseval.experiments.results import ROW_MEANS, Results
+from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import BandOptions, FormulaOptions, Settings
 from polarseval.metrics.request import request, requests
 from polarseval.queries import Queries
-from polarseval.queries.comparisons import LEVEL, pairs_of
+from polarseval.queries.comparisons import pairs_of
 from polarseval.queries.result import floats, texts
 
 if TYPE_CHECKING:
@@ -75,8 +76,9 @@ class Experiment:
     ) -> pl.DataFrame:
         """How each model would do on new rows: `model, metric, value, lower, upper, method`.
 
-        The mean over the splits, with Nadeau and Bengio's interval; for `Bootstrap632`, blended with the training
-        result. The held-out rows are pooled instead where there is one split, or folds too small for the metric.
+        The mean over the splits, with Nadeau and Bengio's interval but never less than the rows allow; for
+        `Bootstrap632`, blended with the training result. The held-out rows are pooled instead where there is one
+        split, or folds too small for the metric.
 
         >>> run = df.eval.cross_validate(polarseval.Majority(), "label", "score", plan=polarseval.LeaveOneOut())
         >>> run.estimate("accuracy").select("value", "method").row(0)
@@ -134,7 +136,7 @@ class Experiment:
             run=["repeat", "fold"],
             test=test,
             alternative=alternative,
-            test_share=self._first.test_share,
+            test_share=self.data.test_share,
             rope=rope,
             baseline=baseline,
             ci=ci,

@@ -27,7 +27,7 @@ class Labels(NamedTuple):
         require_complete(column)
         if column.is_empty():
             raise EvalError("There are no rows to train on. Check the filters and weights.")
-        values, codes = encode(column)
+        values, codes = encode(column.alias("label"))
         found = class_values(values, column.name, rules)
         if len(found) > MAX_CLASSES:
             raise EvalError(
@@ -42,13 +42,14 @@ class Labels(NamedTuple):
     def require_several(self) -> None:
         if len(self.values) < 2:
             raise EvalError(
-                f"Column {self.values.name!r} holds the one class {self.values[0]!r}, so there is nothing to learn. "
+                f"Column {self.classes.title!r} holds the one class {self.values[0]!r}, so there is nothing to learn. "
                 "Give rows of two or more classes."
             )
 
 
 def without_nan(column: pl.Series) -> pl.Series:
-    return column.fill_nan(None) if column.dtype.is_float() else column
+    """Under no name, since polars reads one such as "^a$" as a pattern."""
+    return column.alias("").fill_nan(None) if column.dtype.is_float() else column.alias("")
 
 
 def require_complete(column: pl.Series) -> None:

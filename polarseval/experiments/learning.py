@@ -11,10 +11,10 @@ from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import each, fit_split
 from polarseval.experiments.plans import Split
 from polarseval.experiments.results import Results
+from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import is_number
 from polarseval.metrics.request import request
 from polarseval.numeric.traced import Array
-from polarseval.queries.comparisons import LEVEL
 from polarseval.queries.result import floats, texts
 
 SIZES = (0.1, 0.25, 0.5, 1.0)

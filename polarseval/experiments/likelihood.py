@@ -103,7 +103,7 @@ def _information(x: Any, probabilities: Array, weights: Array | None) -> Array:
     information = np.empty((len(fitted), x.shape[0]) * 2)
     for a, b in combinations_with_replacement(range(len(fitted)), 2):
         spread = fitted[a] * ((a == b) - fitted[b])
-        information[a, :, b] = information[b, :, a] = _cross(x * (spread if weights is None else spread * weights), x)
+        information[a, :, b] = information[b, :, a] = cross(x * (spread if weights is None else spread * weights), x)
     return information.reshape(len(fitted) * x.shape[0], -1)
 
 
@@ -120,10 +120,10 @@ def _binary(x: Any, beta: Array, outcomes: Array, weights: Array | None) -> tupl
         losses, residuals, spread = losses * weights, residuals * weights, spread * np.sqrt(weights)
     gradient = -2 * (x @ residuals)
     x = np.multiply(x, spread, out=x) if isinstance(x, np.ndarray) else x * spread
-    return -losses.sum(), gradient, _cross(x, x)
+    return -losses.sum(), gradient, cross(x, x)
 
 
-def _cross(a: Any, b: Any) -> Array:
+def cross(a: Any, b: Any) -> Array:
     """a @ b.T. A dense one is summed from products that BLAS does on the calling thread.
 
     BLAS's own threads spin as they wait for each other. On a busy machine, that slows a fit fifty-fold.

@@ -13,7 +13,7 @@ from polarseval.errors import EvalError, listing, require_whole
 from polarseval.experiments.classifier import Classifier
 from polarseval.experiments.coding import code
 from polarseval.experiments.design import Design
-from polarseval.experiments.labels import Labels, require_complete
+from polarseval.experiments.labels import Labels, require_complete, without_nan
 from polarseval.experiments.likelihood import Likelihood
 from polarseval.experiments.solver import solve
 from polarseval.inference.proportions import normal_quantile
@@ -167,7 +167,9 @@ def _refuse_values(features: pl.DataFrame, text: Sequence[str], suspects: Sequen
     for column in features:
         if column.name not in text:
             require_complete(column)
-    infinite = [column.name for column in features if column.dtype.is_float() and column.is_infinite().any()]
+    infinite = [
+        column.name for column in features if column.dtype.is_float() and without_nan(column).is_infinite().any()
+    ]
     raise EvalError(
         f"There are values in {listing(infinite or suspects)} that are infinite, too large or outside an ordinal "
         "feature's levels. Clip, rescale or replace them."

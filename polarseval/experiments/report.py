@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -13,15 +13,21 @@ from polarseval.experiments.experiment import Experiment
 from polarseval.experiments.fitting import trained
 from polarseval.experiments.learning import checked_sizes, learning_curve
 from polarseval.experiments.logistic import LogisticRegression
-from polarseval.experiments.plans import Bootstrap632
+from polarseval.experiments.plans import Bootstrap632, Plan
+from polarseval.inference.intervals import LEVEL
 from polarseval.metrics.request import request
 from polarseval.namespace.report import ReportMethods
-from polarseval.queries.comparisons import LEVEL
 from polarseval.report import Report, words
-from polarseval.report.model import Block, Cell, Facts, Figure, Finding, Section, Text
+from polarseval.report.model import Block, Cell, Code, Facts, Figure, Finding, Section, Text
 from polarseval.report.study import sign
 from polarseval.report.tables import Row, Shown, estimate, table
 
+ESTIMATES = {
+    "mean": "the mean over the splits",
+    "pooled": "taken over all held-out rows",
+    "0.632": "0.632 of the test result and 0.368 of the training result",
+    "0.632+": "Efron and Tibshirani's 0.632+ blend of the test and training results",
+}
 TESTS = {
     "corrected_t": "Nadeau and Bengio's corrected t test over the splits, which allows for overlapping training parts",
     "5x2cv": "Dietterich's 5x2cv t test",
@@ -36,20 +42,37 @@ def experiment_report(run: Experiment, metric: str, sizes: Sequence[float], titl
         raise EvalError(f"metric={metric!r} cannot rank models: it is best at neither end. Choose another.")
     shares = checked_sizes(sizes) if len(sizes) else []
     story = _Story(run, metric)
-    parts = [*story.plan(), *story.results(), *story.comparison(), *story.learning(shares), *story.regressions()]
+    parts = [
+        *story.plan(),
+        *story.estimates(),
+        *story.comparison(),
+        story.folds(),
+        *story.learning(shares),
+        *story.regressions(),
+    ]
     findings = [part for part in parts if isinstance(part, Finding)]
     section = Section("experiment", "Experiment", [part for part in parts if not isinstance(part, Finding)], findings)
     # Those findings take one fitted model as given; the experiment's own allow for the luck of training.
     report = _of_held_out(run, story.best, title).with_section(section, without={"chance", "majority"})
-    sections = sorted(report.sections, key=lambda each: each.name != "experiment")
+    *sections, method = sorted(report.sections, key=lambda each: each.name != "experiment")
+    blocks = [_call(run, metric, shares) if isinstance(block, Code) else block for block in method.blocks]
     subtitle = f"{words.series(run.models)} on {words.plural(len(run.data.rows), 'row')}"
-    return replace(report, subtitle=subtitle, sections=sections)
+    return replace(report, subtitle=subtitle, sections=[*sections, replace(method, blocks=blocks)])
+
+
+def _call(run: Experiment, metric: str, sizes: Sequence[float]) -> Code:
+    data, settings = run.data, run.data.settings
+    plan = replace(cast(Any, data.plan), group=None) if isinstance(data.plan, Plan) else data.plan
+    given = data.titles | {"features": data.features.columns, "plan": plan}
+    given |= {name: getattr(settings, name) for name in ("costs", "classes", "positive", "missing")}
+    lines = "".join(f"    {name}={value!r},\n" for name, value in given.items() if value is not None)
+    return Code(f"df.eval.cross_validate(\n    models,\n{lines}).report(metric={metric!r}, sizes={sizes})")
 
 
 def _of_held_out(run: Experiment, model: str, title: str | None) -> Report:
     """Each row counts once, however often the plan tested it."""
-    results, label = run.results[model], run.data.labels.values.name
-    rows = results.rows("test").unique("row", keep="first", maintain_order=True)
+    results, label = run.results[model], run.data.labels.classes.title
+    rows = results.each_row_once()
     options: dict[str, Any] = results.options(rows) | {"cluster": results.cluster(rows)}
     if results.scored and not results.single_rows:
         options["score"] = pl.col("score").alias(model)
@@ -64,7 +87,11 @@ class _Story:
 
     def __init__(self, run: Experiment, metric: str) -> None:
         self.run, self.metric, self.name = run, metric, words.metric_name(metric)
-        self.primary = run.estimate(metric).sort(-sign(metric) * pl.col("value"), nulls_last=True, maintain_order=True)
+        self.primary = run.estimate(metric)
+        # By the test results alone, as in the paired test: a 0.632 estimate rewards memorising.
+        tested = [run.results[model].held_out([metric], LEVEL, {})[metric].value for model in self.primary["model"]]
+        order = -sign(metric) * pl.Series(tested, dtype=pl.Float64)
+        self.primary = self.primary.sort(pl.lit(order), nulls_last=True, maintain_order=True)
         self.best: str = self.primary["model"][0]
         self.look: charts.Look = {"title": None, "models": list(run.models)}
 
@@ -87,7 +114,7 @@ class _Story:
             "figures differ a little from the means over splits here."
         )
 
-    def results(self) -> Iterator[Block | Finding]:
+    def estimates(self) -> Iterator[Block | Finding]:
         usual = self.run.estimate().filter(pl.col("metric") != self.metric)
         frame = pl.concat([self.primary, usual])
         found = {(row["model"], row["metric"]): estimate()(row) for row in frame.to_dicts()}
@@ -97,7 +124,8 @@ class _Story:
 
         columns: dict[str, Shown] = {"Metric": lambda row: words.heading(words.metric_name(row["metric"]))}
         columns |= {f"{model} " if model == "Metric" else model: column(model) for model in self.run.models}
-        note = f"Each value has its {LEVEL:.0%} confidence interval ({self.primary['method'][0]})."
+        note = f"Each value has its {LEVEL:.0%} confidence interval."
+        note += f" The {self.name} is {ESTIMATES[self.primary['method'][0].partition(',')[0]]}."
         if isinstance(plan := self.run.data.plan, Bootstrap632) and not plan.plus:
             note += " The 0.632 estimate flatters a model that memorises its training rows; plus=True corrects that."
         shown = frame.unique("metric", maintain_order=True)
@@ -107,14 +135,16 @@ class _Story:
         if leader["value"] is not None:
             evidence = words.with_interval(f"{self.name} {words.number(leader['value'])}", leader, LEVEL)
             claim = (
-                f"{self.best} has the best estimate"
+                f"{self.best} does best on held-out rows"
                 if self.primary.height > 1
                 else f"{self.best} was tested on held-out rows"
             )
             yield Finding("estimate", "neutral", claim, evidence, "experiment")
+
+    def folds(self) -> Block:
         chart = charts.folds(self.run.scores(self.metric), metric=self.metric, **self.look)
         caption = "A training result far better than the test result means that the model overfits."
-        yield Figure("folds", "Each split, training against test", chart, caption)
+        return Figure("folds", "Each split, training against test", chart, caption)
 
     def comparison(self) -> Iterator[Block | Finding]:
         if self.primary.height < 2:

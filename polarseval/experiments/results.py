@@ -14,6 +14,7 @@ from polarseval.experiments.fitting import Fit
 from polarseval.experiments.plans import Bootstrap632, Split
 from polarseval.inference.runs import compare_runs
 from polarseval.metrics.request import Request, request
+from polarseval.numeric.traced import Array
 from polarseval.queries import Queries
 
 # The chance that a row is in a bootstrap sample, rounded as Efron (1983) does.
@@ -44,11 +45,6 @@ class Results:
     def single_rows(self) -> bool:
         return all(len(split.test) == 1 for split in self.splits)
 
-    @cached_property
-    def test_share(self) -> float:
-        tested = sum(len(split.test) for split in self.splits)
-        return tested / (tested + sum(np.count_nonzero(np.bincount(split.train)) for split in self.splits))
-
     def supports(self, asked: Request) -> bool:
         family = asked.metric.reads.family
         return self.fits[0].probabilities if family == "probability" else self.scored or family != "ranking"
@@ -64,6 +60,10 @@ class Results:
         given = {"row": data.rows, "label": data.label, "group": data.group, "weight": data.weights}
         columns |= {name: column[rows] for name, column in given.items() if column is not None}
         return pl.DataFrame(columns).hstack(pl.concat([getattr(fit, role) for fit in self.fits], rechunk=True))
+
+    def each_row_once(self) -> pl.DataFrame:
+        """The first held-out prediction of each row."""
+        return self.rows("test").unique("row", keep="first", maintain_order=True)
 
     def options(self, rows: pl.DataFrame) -> dict[str, Any]:
         settings = self.data.settings
@@ -103,16 +103,15 @@ class Results:
     def held_out(self, names: Sequence[str], level: float, formula: dict[str, Any]) -> dict[str, Estimate]:
         """The result on the test parts alone."""
         folds, found = self.by_fold("test", names, formula), {}
+        once = self._pooled(self.each_row_once(), names, level, formula)
         for name in names:
             values = folds.filter(metric=name)["value"]
-            if self.pools(request(name), values):
-                rows = self.rows("test")
-                pooled = self.measure(rows, [name], ci=level, cluster=self.cluster(rows), **formula)
-                found[name] = Estimate(
-                    *pooled.select("value", "lower", "upper", pl.format("pooled, {}", "method")).row(0)
-                )
+            if not self.pools(request(name), values):
+                found[name] = self._mean(values.drop_nulls().to_numpy(), level, once[name])
+            elif (rows := self.rows("test"))["row"].is_duplicated().any():
+                found |= self._pooled(rows, [name], level, formula)
             else:
-                found[name] = self._mean(values.drop_nulls().to_numpy(), level)
+                found[name] = once[name]
         return {name: _within(request(name), estimate) for name, estimate in found.items()}
 
     def estimates(self, names: Sequence[str], level: float, formula: dict[str, Any]) -> dict[str, Estimate]:
@@ -123,13 +122,25 @@ class Results:
             found = {name: _blended(request(name), found[name], train[name], chance) for name in names}
         return found
 
-    def _mean(self, values: Any, level: float) -> Estimate:
-        """With Nadeau and Bengio's interval, since the training parts overlap."""
+    def _pooled(
+        self, rows: pl.DataFrame, names: Sequence[str], level: float, formula: dict[str, Any]
+    ) -> dict[str, Estimate]:
+        found = self.measure(rows, names, ci=level, cluster=self.cluster(rows), **formula)
+        return {
+            name: Estimate(value, lower, upper, f"pooled, {how}") for name, value, lower, upper, how in found.rows()
+        }
+
+    def _mean(self, values: Array, level: float, pooled: Estimate) -> Estimate:
+        """With Nadeau and Bengio's interval, since the training parts overlap.
+
+        Stratified folds can agree far better than the rows warrant, so it is at least as wide as that of the rows.
+        """
         with np.errstate(all="ignore"):
-            found = compare_runs(values, np.zeros(len(values)), "corrected_t", "two-sided", self.test_share, 0, level)
-        value, lower, upper = (
-            float(x) if np.isfinite(x := found[key]) else None for key in ("difference", "lower", "upper")
-        )
+            found = compare_runs(values, 0 * values, "corrected_t", "two-sided", self.data.test_share, 0, level)
+        mean, centre, *ends = np.array([found["difference"], *pooled[:3]], float)
+        lower, upper = np.array(ends) + mean - centre
+        numbers = mean, np.fmin(found["lower"], lower), np.fmax(found["upper"], upper)
+        value, lower, upper = (float(x) if np.isfinite(x) else None for x in numbers)
         return Estimate(value, lower, upper, "mean, corrected_t")
 
     def _chance(self, names: Sequence[str], formula: dict[str, Any]) -> dict[str, float | None]:

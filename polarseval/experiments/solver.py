@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polarseval.errors import EvalError, listing
-from polarseval.experiments.likelihood import Likelihood, multinomial
+from polarseval.experiments.likelihood import Likelihood
+from polarseval.experiments.wide import maximise_wide
 from polarseval.numeric.newton import TOLERANCE, Solution, inverse, maximise, standardised
 from polarseval.numeric.traced import Array
 
@@ -35,7 +36,9 @@ class Estimates(NamedTuple):
 def solve(problem: Likelihood, terms: Sequence[str]) -> Estimates:
     """The maximum, for weights whose mean is 1."""
     if problem.l2 and problem.size > MAX_PENALISED:
-        return _without_matrix(problem)
+        if (found := maximise_wide(problem)) is None:
+            raise _no_convergence()
+        return Estimates(*found)
     if not problem.l2 and problem.size > MAX_UNPENALISED:
         raise EvalError(
             f"The terms {listing(terms[1:])} need {problem.size:,} coefficients; the limit without a penalty is "
@@ -86,47 +89,6 @@ def _is_settled(problem: Likelihood, solution: Solution) -> bool:
     step = (inverse(information)[0] @ gradient[0]).reshape(problem.equations, -1)
     regular = np.linalg.eigvalsh(standardised(information[0])[0])[0] > 1e-9
     return bool(solution.converged[0] and regular and (np.abs(step) @ problem.design.reach).max() < 0.1)
-
-
-def _without_matrix(problem: Likelihood) -> Estimates:
-    """Newton's steps by conjugate gradients, which need only products with the (sparse) terms."""
-    from scipy.optimize import minimize
-
-    x, weights = problem.design.block(slice(0, problem.design.height)), problem.weights
-    squares = (x * x) @ (np.ones(problem.design.height) if weights is None else weights)
-    scale = np.tile(1 / np.sqrt(squares / 4 + problem.l2), problem.equations)
-    latest: dict[bytes, tuple[float, Array, Array]] = {}
-
-    def at(point: Array) -> tuple[float, Array, Array]:
-        if (key := point.tobytes()) not in latest:
-            latest.clear()
-            latest[key] = multinomial(x, (point * scale).reshape(problem.equations, -1), problem.outcomes, weights)
-        return latest[key]
-
-    def loss(point: Array) -> tuple[float, Array]:
-        (likelihood, gradient, _), pull = at(point), problem.pull(point * scale)
-        return (point * scale) @ pull / 2 - likelihood, (pull - gradient) * scale
-
-    def curvature(point: Array, direction: Array) -> Array:
-        fitted, move = at(point)[2][1:], direction * scale
-        change = fitted * (move.reshape(problem.equations, -1) @ x)
-        change -= fitted * change.sum(axis=0)
-        return np.asarray(
-            (((change if weights is None else change * weights) @ x.T).ravel() + problem.pull(move)) * scale
-        )
-
-    found = minimize(
-        loss,
-        np.zeros(problem.size),
-        method="trust-ncg",
-        jac=True,
-        hessp=curvature,
-        options={"gtol": 1e-7, "maxiter": 500},
-    )
-    # Rounding in the loss may stop it short of gtol, a thousandth of a standard error away at most.
-    if not np.abs(found.jac).max() < 1e-3:
-        raise _no_convergence()
-    return Estimates(found.x * scale, at(found.x)[0])
 
 
 def _no_convergence() -> EvalError:
