@@ -10,7 +10,7 @@ from polarseval.errors import EvalError, listing
 from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import each, fit_split, named
 from polarseval.experiments.learning import SIZES, learning_curve
-from polarseval.experiments.results import ROW_MEANS, Results
+from polarseval.experiments.results import Results
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import BandOptions, FormulaOptions, Settings
 from polarseval.metrics.request import request, requests
@@ -82,7 +82,7 @@ class Experiment:
 
         >>> run = df.eval.cross_validate(polarseval.Majority(), "label", "score", plan=polarseval.LeaveOneOut())
         >>> run.estimate("accuracy").select("value", "method").row(0)
-        (0.625, 'pooled, wilson')
+        (0.625, 'mean, corrected_t')
         """
         Settings.parse({"ci": ci}, BandOptions)
         rows = [
@@ -106,8 +106,8 @@ class Experiment:
     ) -> pl.DataFrame:
         """Is one model better? The columns of `compare_runs`, with `metric`, from the test results.
 
-        "auto" is the corrected t test, or "5x2cv" for five repeats of two folds. With one split, or folds too small
-        for the metric, it is the test of `df.eval.compare` on the held-out rows.
+        "auto" is the corrected t test. With one split, or folds too small for the metric, it is the test of
+        `df.eval.compare` on the held-out rows.
 
         >>> models = {"rule": polarseval.OneR(1), "majority": polarseval.Majority()}
         >>> run = df.eval.cross_validate(models, "label", "score", plan=polarseval.KFold(3))
@@ -123,18 +123,14 @@ class Experiment:
             self.results[name].by_fold("test", [asked.name], dict(options)).with_columns(model=pl.lit(name))
             for name in models
         )
-        several = len(self.data.splits) > 1
-        if test == "auto" and self._first.pools(asked, folds["value"]) and not (several and asked.name in ROW_MEANS):
+        if test == "auto" and self._first.pools(asked, folds["value"]):
             if alternative != "two-sided":
                 raise EvalError("The test on held-out rows is two-sided. Leave out alternative=, or use KFold.")
             return self._compare_rows(models, asked.name, baseline, ci, options)
-        if test == "auto":
-            places = [(split.repeat, split.fold) for split in self.data.splits]
-            test = "5x2cv" if len(places) == 10 and places[-1] == (5, 2) else "corrected_t"
         found = Queries(folds).compare_runs(
             "value",
             run=["repeat", "fold"],
-            test=test,
+            test="corrected_t" if test == "auto" else test,
             alternative=alternative,
             test_share=self.data.test_share,
             rope=rope,

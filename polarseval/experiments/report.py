@@ -15,9 +15,10 @@ from polarseval.experiments.learning import checked_sizes, learning_curve
 from polarseval.experiments.logistic import LogisticRegression
 from polarseval.experiments.plans import Bootstrap632, Plan
 from polarseval.inference.intervals import LEVEL
+from polarseval.inputs.options import Settings
 from polarseval.metrics.request import request
-from polarseval.namespace.report import ReportMethods
 from polarseval.report import Report, words
+from polarseval.report.build import build
 from polarseval.report.model import Block, Cell, Code, Facts, Figure, Finding, Section, Text
 from polarseval.report.study import sign
 from polarseval.report.tables import Row, Shown, estimate, table
@@ -30,7 +31,6 @@ ESTIMATES = {
 }
 TESTS = {
     "corrected_t": "Nadeau and Bengio's corrected t test over the splits, which allows for overlapping training parts",
-    "5x2cv": "Dietterich's 5x2cv t test",
     "mcnemar": "McNemar's exact test on the held-out rows",
     "delong": "DeLong's test on the held-out rows",
     "wald": "A paired large-sample test on the held-out rows",
@@ -76,10 +76,9 @@ def _of_held_out(run: Experiment, model: str, title: str | None) -> Report:
     options: dict[str, Any] = results.options(rows) | {"cluster": results.cluster(rows)}
     if results.scored and not results.single_rows:
         options["score"] = pl.col("score").alias(model)
-    report = ReportMethods(rows).report
-    return report(
-        pl.col("label").alias(label), pl.col("prediction").alias(model), title=title or "Experiment", **options
-    )
+    columns = {"label": pl.col("label").alias(label), "prediction": pl.col("prediction").alias(model)}
+    own = {"segments": None, "time": None, "group": None, "metric": None, "title": title or "Experiment"}
+    return build(rows, Settings(**options), columns | options | own)
 
 
 class _Story:

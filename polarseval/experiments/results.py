@@ -91,6 +91,8 @@ class Results:
         """Whether to take the metric over all held-out rows at once, since there is no sound mean of the folds."""
         if len(self.splits) == 1:
             return True
+        if asked.name in ROW_MEANS and self.data.weights is None:
+            return False
         if asked.metric.reads.family != "ranking":
             return self.single_rows or folds.has_nulls()
         if self.single_rows:

@@ -141,7 +141,7 @@ def test_folds_that_agree_do_not_feign_precision():
         (Holdout(), "accuracy", "mcnemar"),
         (Holdout(), None, "delong"),
         (Holdout(group=pl.int_range(pl.len()) // 3), "accuracy", "wald"),
-        (KFold(2, repeats=5), None, "5x2cv"),
+        (KFold(2, repeats=5), None, "corrected_t"),
         (Bootstrap632(4), None, "corrected_t"),
         (LeaveOneOut(), None, "corrected_t"),
         (LeaveOneOut(), "f1", "wald"),
@@ -151,6 +151,14 @@ def test_the_test_fits_the_plan(rows, plan, metric, test):
     found = rows.head(60).eval.cross_validate(pair(), "y", AB, plan=plan).compare(metric)
     assert found.select("model_a", "model_b", "test").rows() == [("logit", "rule", test)]
     assert found.columns == "model_a model_b metric difference lower upper statistic df p_value p_adjusted test".split()  # noqa: SIM905
+
+
+def test_5x2cv_on_request(rows):
+    run = rows.eval.cross_validate(pair(), "y", AB, plan=KFold(2, repeats=5))
+    gaps = np.subtract(*run.scores("auc")["test"].to_numpy().reshape(2, 5, 2))
+    assert run.compare(test="5x2cv")["statistic"].item() == pytest.approx(
+        gaps[0, 0] / np.sqrt(gaps.var(axis=1, ddof=1).mean())
+    )
 
 
 def test_leave_one_out_pools_the_rows_but_not_their_ranks(rows):
