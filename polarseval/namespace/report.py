@@ -1,7 +1,7 @@
 """`df.eval.report`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from polarseval.errors import unknown
 from polarseval.inputs.options import Column, Columns, Costs, DecisionOptions, Settings, ValueOptions, Weighting
@@ -49,7 +49,7 @@ class ReportMethods(Base[FrameT]):
         """
         from polarseval.report.build import build
 
-        own = {"segments": segments, "time": time, "group": group, "metric": metric, "title": title}
+        own: dict[str, Any] = {"segments": segments, "time": time, "group": group, "metric": metric, "title": title}
         for name in options.keys() - ReportOptions.__optional_keys__:
             raise unknown("option", name, [*own, *sorted(ReportOptions.__optional_keys__)])
         settings = Settings.parse(options, ReportOptions)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from polarseval.errors import EvalError
-from polarseval.inputs.columns import Frame
 from polarseval.inputs.options import Settings
+from polarseval.queries.plan import FrameT
 from polarseval.report import words
 from polarseval.report.document import Report
 from polarseval.report.sections import make_sections
@@ -13,7 +13,7 @@ from polarseval.report.sections.method import method
 from polarseval.report.study import Study
 
 
-def build(frame: Frame, settings: Settings, arguments: Mapping[str, Any]) -> Report:
+def build(frame: FrameT, settings: Settings, arguments: Mapping[str, Any]) -> Report:
     label, prediction, metric, title = (arguments[name] for name in ("label", "prediction", "metric", "title"))
     keys = {role: arguments[role] for role in ("segments", "time", "group")}
     if not isinstance(title, str | None):

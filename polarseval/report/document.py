@@ -54,7 +54,11 @@ class Report:
     @property
     def charts(self) -> dict[str, "Chart"]:
         """The Altair chart of each figure, by name."""
-        return {x.name: x.chart for section in self.sections for x in section.blocks if isinstance(x, Figure)}
+        return {figure.name: figure.chart for figure in self._figures}
+
+    @property
+    def _figures(self) -> list[Figure]:
+        return [block for section in self.sections for block in section.blocks if isinstance(block, Figure)]
 
     def with_section(self, section: Section, without: Collection[str] = ()) -> "Report":
         """A copy with one more section before the last, and without the present findings of some kinds."""
@@ -82,7 +86,7 @@ class Report:
         require_choice("images", images, ("svg", "png", None))
         if images is None:
             return summary(templates, self)
-        links = {name: f"{folder}/{name}.{images}" for name in self.charts}
+        links = {figure.name: f"{folder}/{figure.name}.{images}" for figure in self._figures}
         return render("report.md.j2", templates, report=self, links=links)
 
     def to_dict(self) -> dict[str, Any]:
@@ -121,9 +125,7 @@ class Report:
 
     @cached_property
     def _drawings(self) -> dict[str, str]:
-        return {
-            name: charts.to_svg(chart, name=name) for name, chart in track(self.charts.items(), "Drawing the charts")
-        }
+        return {x.name: charts.to_svg(x.chart, name=x.name) for x in track(self._figures, "Drawing the charts")}
 
     def _images(self, images: Images) -> dict[str, bytes]:
         return {

@@ -40,7 +40,9 @@ def _halves(study: Study, model: Model, candidates: pl.Series) -> pl.DataFrame:
     keys |= {name: pl.col(name) for name in ("weight", "cluster") if name in study.task.titles}
     size = pl.col("count").sum() if "count" in rows else pl.len()
     units = rows.with_columns(**keys).group_by(*keys).agg(count=size.cast(pl.Int64)).sort(*keys)
-    rng, count = np.random.default_rng(study.settings.seed), units["count"].to_numpy()
+    # With the seed alone, rows of the same rank would go to the same half in every data set.
+    rng = np.random.default_rng([study.settings.seed, int(units.filter("label")["step"].cast(pl.Int64).sum())])
+    count = units["count"].to_numpy()
     if "cluster" in keys:
         cluster = units["cluster"].rank("dense").to_numpy() - 1
         first = count * (rng.permutation(int(cluster.max()) + 1) % 2)[cluster]

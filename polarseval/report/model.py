@@ -1,7 +1,8 @@
 """What a report is made of. All text here is plain: the templates escape it for their format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import polars as pl
@@ -75,11 +76,17 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
+    """`source` is a chart, or what makes it when it is first needed: JSON and the summary need none."""
+
     kind: ClassVar[str] = "figure"
     name: str
     title: str
-    chart: "Chart"
+    source: "Chart | Callable[[], Chart]"
     caption: str = ""
+
+    @cached_property
+    def chart(self) -> "Chart":
+        return self.source() if callable(self.source) else self.source
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ def test_the_sections_of_each_task(task, given, models):
     assert [section.name for section in report.sections] == expected
     assert not [text for text in texts(report) if text.startswith("Not computed")]
     assert all(table.height for table in report.tables.values())
+    assert len(models) == 1 or given == "score" or report.charts
     assert report.findings
     assert (report.findings[0].kind == "comparison") == (len(models) > 1)
 
@@ -136,6 +137,7 @@ def test_margins_say_why_some_sections_are_missing():
 def test_degenerate_inputs_still_give_a_report(frame):
     report = frame.eval.report(score=["old", "new"], threshold=0.5, costs=COSTS, resamples=20, **EVERYTHING)
     text = report.to_markdown(images="svg")
+    assert len(report.charts) == text.count("![")
     assert report.findings
     assert not {"nan", "None", "NaN"} & set(text.replace("(", " ").replace(")", " ").split())
 

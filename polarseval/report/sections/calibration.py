@@ -1,7 +1,7 @@
 """Whether the probabilities can be taken at their word."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 import polars as pl
 
@@ -66,24 +66,20 @@ def calibration(study: Study) -> Iterator[Block | Finding]:
 
 
 def _diagram(study: Study, models: list[Model]) -> Figure:
-    options: dict[str, Any] = {
-        "binning": "quantile",
-        "bins": min(max(study.size // ROWS_IN_BIN, 3), BINS),
-        "ci": study.level,
-    }
     caption = "On the diagonal, a stated probability is the rate observed."
     if study.binary:
         leaders = [model for model in study.ranked if model in models][:MOST_CURVES]
         models = [model for model in models if model in leaders]
-        bins = study.each("calibration", models, rough=True, **options)
-        chart = charts.calibration(study.drawn(bins), **study.look(models) | SIZE)
+        many = min(max(study.size // ROWS_IN_BIN, 3), BINS)
+        bins = study.each("calibration", models, rough=True, binning="quantile", bins=many, ci=study.level)
+        chart = partial(charts.calibration, study.drawn(bins), **study.look(models) | SIZE)
         return Figure("calibration", "Reliability", chart, caption)
     model = next(filter(models.__contains__, study.ranked))
     # Most of a class's probabilities are near 0, where bins of equal size would all lie.
-    bins = study.ask("calibration", model, **options | {"binning": "uniform", "bins": BINS // 2})
+    bins = study.ask("calibration", model, bins=BINS // 2, ci=study.level)
     bins, note = weakest_classes(study, model, bins)
     title = "Reliability of each class" + f": {model.name}" * (len(study.models) > 1)
-    return Figure("calibration", title, charts.calibration(bins, **SIZE), f"{caption} {note}".strip())
+    return Figure("calibration", title, partial(charts.calibration, bins, **SIZE), f"{caption} {note}".strip())
 
 
 def _faults(study: Study, model: Model, results: list[Row]) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Which threshold to use, and what it is worth."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -74,10 +75,12 @@ def _one_threshold(study: Study) -> Iterator[Block | Finding]:
         {"threshold": [best["threshold"], study.threshold], "name": ["recommended", "in use"]}, strict=False
     )
     marks, size = marks.drop_nulls(), charts.Look(width=370, height=230)
-    chart = charts.thresholds(tables[study.best.name].select("threshold", *RATES), point=marks, steps=False, **size)
+    chart = partial(
+        charts.thresholds, tables[study.best.name].select("threshold", *RATES), point=marks, steps=False, **size
+    )
     yield Figure("thresholds", f"Rates{study.of(study.best)} against the threshold", chart)
     values = tables[study.best.name].select("model", "threshold", criterion)
-    chart = charts.thresholds(study.drawn(values), point=marks, steps=False, **study.look([study.best]) | size)
+    chart = partial(charts.thresholds, study.drawn(values), point=marks, steps=False, **study.look([study.best]) | size)
     yield Figure("criterion", f"{words.heading(name)}{study.of(study.best)} against the threshold", chart)
     yield _slider(study, tables, {row["model"]: row["threshold"] for row in rows}, metrics)
     yield _cost_ratios(study)

@@ -1,6 +1,7 @@
 """Which classes are taken for which."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
@@ -48,8 +49,9 @@ def _confusion(study: Study, models: list[Model]) -> Iterator[Block]:
         yield Figure(
             f"confusion_{i + 1}" if i else "confusion",
             f"Confusion matrix{study.of(model)}",
-            charts.confusion(
-                cells.filter(model=model.name).drop("model", *["share"] * (study.class_sizes.height > ROOMY))
+            partial(
+                charts.confusion,
+                cells.filter(model=model.name).drop("model", *["share"] * (study.class_sizes.height > ROOMY)),
             ),
         )
     wrong = cells.filter(

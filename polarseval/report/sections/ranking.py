@@ -1,6 +1,7 @@
 """How well the scores order the rows, whatever the threshold."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import polars as pl
 
@@ -40,16 +41,23 @@ def _models(study: Study) -> Iterator[Block]:
     roc, pr, gains = (
         study.drawn(query(weight="weight", by="model")) for query in (curves.roc, curves.pr, curves.gains)
     )
-    yield Figure("roc", "ROC curve", charts.roc(roc, point=point, **look), "Nearer the top left is better.")
-    yield Figure("pr", "Precision and recall", charts.pr(pr, point=point, **look), "The dashed line is guessing.")
-    yield Figure("gains", "Gains", charts.gains(gains, point=point, **look), "What following up the top rows finds.")
+    yield Figure("roc", "ROC curve", partial(charts.roc, roc, point=point, **look), "Nearer the top left is better.")
     yield Figure(
-        "lift", "Lift", charts.lift(gains, point=point, **look), "How many times better than picking at random."
+        "pr", "Precision and recall", partial(charts.pr, pr, point=point, **look), "The dashed line is guessing."
+    )
+    yield Figure(
+        "gains", "Gains", partial(charts.gains, gains, point=point, **look), "What following up the top rows finds."
+    )
+    yield Figure(
+        "lift",
+        "Lift",
+        partial(charts.lift, gains, point=point, **look),
+        "How many times better than picking at random.",
     )
     marked = None if study.threshold is None else pl.DataFrame({"threshold": [study.threshold]})
     for i, model in enumerate(study.leaders(2)):
-        chart = charts.scores(
-            charts.score_bins(outlines[model.name], weight="weight"), point=marked, width=370, height=190
+        chart = partial(
+            charts.scores, charts.score_bins(outlines[model.name], weight="weight"), point=marked, width=370, height=190
         )
         yield Figure(f"scores_{i + 1}" if i else "scores", f"Scores{study.of(model)} in each class", chart)
 
@@ -58,7 +66,7 @@ def _classes(study: Study) -> Iterator[Block]:
     for method, title, draw in (("roc", "ROC curve", charts.roc), ("pr", "Precision and recall", charts.pr)):
         curves, note = weakest_classes(study, study.best, study.ask(method, study.best, max_points=CLASS_POINTS))
         caption = f"Each class against the rest. {note}".strip()
-        yield Figure(method, f"{title}{study.of(study.best)}", draw(curves, **SIZE), caption)
+        yield Figure(method, f"{title}{study.of(study.best)}", partial(draw, curves, **SIZE), caption)
 
 
 def weakest_classes(study: Study, model: Model, curves: pl.DataFrame) -> tuple[pl.DataFrame, str]:

@@ -1,6 +1,7 @@
 """Where the best model fails, and where the runner-up beats it."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -51,8 +52,12 @@ def segments(study: Study) -> Iterator[Block | Finding]:
     yield Figure(
         "segments",
         f"{words.heading(words.metric_name(study.metric))} by segment, worst first",
-        charts.segments(
-            study.drawn(rows), metric=study.metric, overall=overall, **study.look(study.ranked[:2]) | {"width": 480}
+        partial(
+            charts.segments,
+            study.drawn(rows),
+            metric=study.metric,
+            overall=overall,
+            **study.look(study.ranked[:2]) | {"width": 480},
         ),
         f"{drawn.height} of {found.height:,} segments: those with a finding, then the worst with enough events. "
         * (found.height > drawn.height)

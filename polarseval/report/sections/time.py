@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -85,9 +86,9 @@ def _levels(study: Study, rates: pl.DataFrame, unit: str) -> Figure:
     return Figure("prevalence", title, _chart(study, levels, unit), caption)
 
 
-def _chart(study: Study, rows: pl.DataFrame, unit: str) -> charts.Chart:
+def _chart(study: Study, rows: pl.DataFrame, unit: str) -> partial[charts.Chart]:
     look = study.look(study.leaders(MOST_LINES))
-    return charts.over_time(rows, time=words.heading(unit), **look | {"width": 370, "height": 210})
+    return partial(charts.over_time, rows, time=words.heading(unit), **look | {"width": 370, "height": 210})
 
 
 def _shift(study: Study, results: pl.DataFrame, unit: str) -> Iterator[Finding]:
