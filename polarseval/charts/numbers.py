@@ -1,6 +1,9 @@
 """How numbers are printed, in charts and reports alike."""
 
 import math
+from decimal import ROUND_FLOOR, Context
+
+import numpy as np
 
 UNDEFINED = "n/a"
 
@@ -29,11 +32,14 @@ def percent(share: float | None) -> str:
 
 
 def threshold(value: float | None) -> str:
-    """Four significant digits, counted from the nearer of 0 and 1."""
+    """Four significant digits, counted from the nearer of 0 and 1. Rounded down, so that its own score is flagged."""
     if value is None or not math.isfinite(value):
         return number(value)
-    digits = 4 - math.ceil(math.log10(1 - value)) if 0.9 < value < 1 else len(f"{abs(value):.0f}") + 3
-    return f"{value:.{digits}g}"
+    digits = 4 - math.ceil(math.log10(1 - value)) if 0.9 < value < 1 else min(len(f"{abs(value):.0f}") + 3, 15)
+    # A Float32 score is compared in Float32, where 0.699999988 is 0.7.
+    with np.errstate(over="ignore"):
+        spelt = str(np.float32(value)) if float(np.float32(value)) == value and abs(value) < 1e6 else str(value)
+    return f"{float(Context(digits, ROUND_FLOOR).create_decimal(spelt)):.{digits}g}"
 
 
 def p_value(p: float | None) -> str:

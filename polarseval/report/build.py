@@ -8,6 +8,7 @@ from polarseval.inputs.options import Settings
 from polarseval.queries.plan import FrameT
 from polarseval.report import words
 from polarseval.report.document import Report
+from polarseval.report.model import Section
 from polarseval.report.sections import make_sections
 from polarseval.report.sections.method import method
 from polarseval.report.study import Study
@@ -19,7 +20,7 @@ def build(frame: FrameT, settings: Settings, arguments: Mapping[str, Any]) -> Re
     if not isinstance(title, str | None):
         raise EvalError(f"title={title!r} is not text. Give a string.")
     study = Study(frame, label, prediction, keys, metric, settings)
-    sections = make_sections(study)
+    sections: list[Section] = make_sections(study)
     models = words.series(study.names) if len(study.models) <= 3 else words.plural(len(study.models), "model")
     subtitle = f"An evaluation of {models} on {words.plural(study.size, 'row')}, by {words.metric_name(study.metric)}"
     title = title or f"Predicting {study.title('label')}"

@@ -67,7 +67,7 @@ def test_bands_of_the_score_itself_are_not_all_called_weak():
     frame = simulate(rows=8000, m={"apart": 1.5}).with_columns(band=pl.col("m").rank() // 801)
     report = frame.eval.report(score="m", segments="band", resamples=20)
     assert (report.tables["segments"]["p_adjusted"] < 0.001).sum() >= 9
-    assert report.tables["segments"]["worse"].sum() <= 1
+    assert report.tables["segments"]["worse"].sum() == 0
 
 
 def test_drift_in_the_last_months():

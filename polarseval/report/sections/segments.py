@@ -9,6 +9,7 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.inference.paired import holm
+from polarseval.inference.proportions import normal_quantile
 from polarseval.inputs.task import Model
 from polarseval.metrics.request import request
 from polarseval.report import words
@@ -35,7 +36,7 @@ def segments(study: Study) -> Iterator[Block | Finding]:
     worse = pl.col("reliable") & (pl.col("p_adjusted") < alpha) & (better * pl.col("difference") < 0)
     worse &= is_material(pl.col("difference"), pl.col("value"))
     if request(study.metric).metric.reads.family == "ranking":
-        worse &= _trails_its_peers(better)
+        worse &= _trails_its_peers(better, normal_quantile(1 - alpha / found.height) / normal_quantile(study.level))
     found = found.with_columns(worse=worse.fill_null(False))
     found = _with_reversals(study, found) if len(study.models) > 1 else found.with_columns(reversed=False)
     # Among thousands of segments the lowest values are those of the smallest, so the established ones go first.
@@ -69,11 +70,11 @@ def segments(study: Study) -> Iterator[Block | Finding]:
         **({"Verdict": _verdict} if verdicts else {}),
         "Rows": "count",
         words.heading(words.metric_name(study.metric)): estimate(),
-        "Against the rest": lambda row: Cell(words.signed(row["difference"]), words.p_equals(row["p_adjusted"])),
+        "Against the rest": lambda row: Cell(words.signed(row["difference"]), _tested(row["p_adjusted"])),
     }
     if len(study.models) > 1:
         columns[f"Against {study.ranked[1].name}"] = lambda row: Cell(
-            words.signed(row["gap"]), words.p_equals(row["gap_p_adjusted"])
+            words.signed(row["gap"]), _tested(row["gap_p_adjusted"])
         )
     note = "p-values are corrected for the number of segments."
     note += " Grey segments have too few events to judge." * (not telling["reliable"].head(MOST_ROWS).all())
@@ -101,12 +102,16 @@ def _against_rest(study: Study, model: Model) -> pl.DataFrame:
     ).sort(pl.col("value") * sign(study.metric), nulls_last=True, maintain_order=True)
 
 
-def _trails_its_peers(better: int) -> pl.Expr:
-    """Where a column goes with the score, pooled rows rank better than any one segment, and all would look weak."""
+def _trails_its_peers(better: int, stretch: float) -> pl.Expr:
+    """Where a column goes with the score, pooled rows rank better than any one segment, and all would look weak.
+
+    So a segment's interval, stretched to the level of the search, must also miss the mean of the others' own values.
+    """
     size = pl.col("count") * pl.col("value").is_not_null()
     total = size * pl.col("value").fill_null(0)
     peers = (total.sum().over("column") - total) / (size.sum().over("column") - size)
-    return better * (pl.col("upper" if better > 0 else "lower") - peers.fill_nan(None)) < 0
+    limit = pl.col("value") + stretch * (pl.col("upper" if better > 0 else "lower") - pl.col("value"))
+    return better * (limit - peers.fill_nan(None)) < 0
 
 
 def _with_reversals(study: Study, found: pl.DataFrame) -> pl.DataFrame:
@@ -134,6 +139,10 @@ def _with_reversals(study: Study, found: pl.DataFrame) -> pl.DataFrame:
         & (sign(study.metric) * pl.col("gap") < 0)
     )
     return found.with_columns(reversed=beaten.fill_null(False))
+
+
+def _tested(p: float | None) -> str:
+    return "" if p is None else words.p_equals(p)
 
 
 def _verdict(row: Row) -> Cell:
