@@ -21,8 +21,9 @@ MOST_ROWS = 20_000_000
 # Past this many rows, segments and periods are searched on bands of the scores.
 MOST_SEARCHED = 2_000_000
 DIGITS = 5
+BATCH = 5_000_000
 MOST_CELLS = 2_000_000
-MOST_VALUES = 1_000_000
+MOST_VALUES = 200_000
 MOST_WEIGHTS = 100
 LEAST_SEGMENT = 30
 
@@ -72,19 +73,24 @@ class Held:
         """With neighbouring bands merged, if the tally would otherwise be too large."""
         merged = {score: each.merged(pl.col(f"band:{score}"), width) for score, each in bands.items()}
         try:
-            return self._tally(self.frame.lazy().with_columns(**merged), models, by=list(keys) or None)
+            return self._tally(self.frame.lazy().with_columns(**merged), models, keys)
         except EvalError:
             if not bands or BANDS // width < 50:
                 raise
             return self._merging(models, keys, bands, 4 * width)
 
-    def _tally(self, rows: Frame, models: Sequence[Model], **own: Any) -> pl.DataFrame:
-        own |= {role: role for role in ("weight", "count") if role in self.task.titles}
-        predictions = [model.decision for model in models if model.predicts] or None
-        scores = [name for model in models for name in model.scores] or None
+    def _tally(self, rows: pl.LazyFrame, models: Sequence[Model], keys: Sequence[str], **own: Any) -> pl.DataFrame:
+        """A batch at a time, since polars' streaming `group_by` holds on to the rows where there are many groups."""
+        predictions = [model.decision for model in models if model.predicts]
+        scores = [name for model in models for name in model.scores]
+        amounts = {role: role for role in ("weight", "count") if role in self.task.titles}
+        own |= {"prediction": predictions or None, "score": scores or None, "by": list(keys) or None, **amounts}
         # Rows that fit in memory leave room for their tally.
-        limit = MOST_CELLS if self.streamed else max(self.sample.height, 1)
-        return tally(rows, "label", predictions, score=scores, limit=limit, **own)
+        limit, total = MOST_CELLS if self.streamed else self.sample.height, list[pl.DataFrame]()
+        for batch in rows.select("label", *predictions, *scores, *keys, *amounts).collect_batches(chunk_size=BATCH):
+            parts = pl.concat([*total, tally(batch, limit=max(batch.height, 1), **own)])
+            total = [tally(parts, limit=limit, **own | {"count": "count"})]
+        return total[0]
 
 
 class Streamed(Held):
@@ -113,7 +119,10 @@ class Streamed(Held):
                 )
             self.derive(name, column.cast(pl.Float64).round_sig_figs(4) if dtype.is_numeric() else column.dt.date())
         task = _counting(self.task, name)
-        values = Sample(task, shrink(task, self.frame.lazy()).collect())
+        # Only each value's number of rows matters, so any one of its rows can stand for the others.
+        sums = pl.col("rows", "moment:0").sum(), pl.exclude("rows", "moment:0").first()
+        batches = self.frame.lazy().select(list(task.titles)).collect_batches(chunk_size=BATCH)
+        values = Sample(task, pl.concat(shrink(task, x.lazy()).group_by(name).agg(sums).collect() for x in batches))
         pairs = pl.DataFrame({"value": values.rows[name], "segment": _segment_names(values, name)}).unique("value")
         self.derive(name, column.replace_strict(pairs["value"], pairs["segment"]))
 
@@ -126,7 +135,7 @@ class Streamed(Held):
     def _rounding(self, model: Model, digits: int) -> pl.DataFrame:
         """With as many of these digits as leave the tally small."""
         try:
-            return self._tally(self.frame, [model], digits=digits, threshold=self.task.settings.threshold)
+            return self._tally(self.frame.lazy(), [model], (), digits=digits, threshold=self.task.settings.threshold)
         except EvalError:
             if digits == 1 or not model.scores:
                 raise

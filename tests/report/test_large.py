@@ -45,6 +45,7 @@ def test_tallies_tell_the_same_story(monkeypatch, tmp_path, limit, change, optio
     frame.write_parquet(tmp_path / "rows.parquet")
     exact = frame.eval.report(**OPTIONS | options)
     monkeypatch.setattr(rows, limit, 1000)
+    monkeypatch.setattr(rows, "BATCH", 8000)
     coarse = pl.scan_parquet(tmp_path / "rows.parquet").eval.report(**OPTIONS | options)
 
     assert [each.kind for each in coarse.findings] == [each.kind for each in exact.findings]
