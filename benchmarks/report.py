@@ -55,9 +55,12 @@ def write_rows(folder: Path, rows: int) -> None:
 def measure(python: str, script: str, data: Path, repeats: int) -> tuple[float, float, float]:
     """The best time in seconds, the peak memory in MB, and the size of the HTML in KB."""
     page, seconds, peak = data.with_suffix(".html"), [], 0
+    # Both get to keep their compiled modules, as an ordinary install does. So the first run is the slowest.
+    compiled = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(data.with_name("compiled"))}
+    environment = os.environ | NO_TELEMETRY | compiled
     for _ in range(repeats):
         start = time.perf_counter()
-        process = subprocess.Popen([python, "-c", script, data, page], env=os.environ | NO_TELEMETRY)
+        process = subprocess.Popen([python, "-c", script, data, page], env=environment)
         _, process.returncode, usage = os.wait4(process.pid, 0)
         if process.returncode:
             sys.exit(f"The report failed under {python}.")

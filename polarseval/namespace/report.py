@@ -10,6 +10,9 @@ from polarseval.queries.plan import Base, FrameT
 if TYPE_CHECKING:
     from polarseval.report import Report
 
+# Only the recommended threshold is bootstrapped, and more resamples would take much of a report's time.
+RESAMPLES = 500
+
 
 class ReportOptions(ValueOptions, DecisionOptions, total=False):
     costs: Costs | None
@@ -52,5 +55,5 @@ class ReportMethods(Base[FrameT]):
         own: dict[str, Any] = {"segments": segments, "time": time, "group": group, "metric": metric, "title": title}
         for name in options.keys() - ReportOptions.__optional_keys__:
             raise unknown("option", name, [*own, *sorted(ReportOptions.__optional_keys__)])
-        settings = Settings.parse(options, ReportOptions)
+        settings = Settings.parse({"resamples": RESAMPLES, **options}, ReportOptions)
         return build(self._frame, settings, {"label": label, "prediction": prediction, **options, **own})

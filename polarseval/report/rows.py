@@ -83,13 +83,14 @@ class Held:
         """A batch at a time, since polars' streaming `group_by` holds on to the rows where there are many groups."""
         predictions = [model.decision for model in models if model.predicts]
         scores = [name for model in models for name in model.scores]
-        amounts = {role: role for role in ("weight", "count") if role in self.task.titles}
+        amounts: dict[str, str] = {role: role for role in ("weight", "count") if role in self.task.titles}
         own |= {"prediction": predictions or None, "score": scores or None, "by": list(keys) or None, **amounts}
+        again: dict[str, Any] = own | {"count": "count"}
         # Rows that fit in memory leave room for their tally.
         limit, total = MOST_CELLS if self.streamed else self.sample.height, list[pl.DataFrame]()
         for batch in rows.select("label", *predictions, *scores, *keys, *amounts).collect_batches(chunk_size=BATCH):
             parts = pl.concat([*total, tally(batch, limit=max(batch.height, 1), **own)])
-            total = [tally(parts, limit=limit, **own | {"count": "count"})]
+            total = [tally(parts, limit=limit, **again)]
         return total[0]
 
 
