@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from polarseval.curves.decisions import cost_weights, decide
     from polarseval.experiments import (
         Bootstrap632,
+        Experiment,
         Holdout,
         KFold,
         LeaveOneOut,
@@ -31,6 +32,7 @@ __all__ = [
     "Bootstrap632",
     "Eval",
     "EvalError",
+    "Experiment",
     "ExprEval",
     "Holdout",
     "KFold",
@@ -58,7 +60,8 @@ _HOMES = {
     "tally": "counts.tally",
     **dict.fromkeys(["cost_weights", "decide"], "curves.decisions"),
     **dict.fromkeys(
-        ["Bootstrap632", "Holdout", "KFold", "LeaveOneOut", "LogisticRegression", "Majority", "OneR"], "experiments"
+        ["Bootstrap632", "Experiment", "Holdout", "KFold", "LeaveOneOut", "LogisticRegression", "Majority", "OneR"],
+        "experiments",
     ),
 }
 

@@ -73,7 +73,15 @@ class Estimate:
     @cached_property
     def events(self) -> Array:
         """The effective number of observations that the metric rests on: its trials, or the rows of the rarer class."""
-        sample, measure, classes = self.sample, self.measure, self.sample.classes
+        return self._events(self.sample)
+
+    @cached_property
+    def row_events(self) -> Array:
+        """The same, were the rows independent."""
+        return self.events if self.sample.clusters is None else self._events(self.sample.unclustered())
+
+    def _events(self, sample: Sample) -> Array:
+        measure, classes = self.measure, sample.classes
         if self.is_proportion:
             return effective_size(measure.statistic(formula=self.metric.trials), sample)
         if self.metric.reads in (Reads.FORECAST, Reads.CLASS_RANKS) or sample.task.multilabel:

@@ -133,8 +133,8 @@ def _against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array
     rest = _rest(whole, split)
     difference = parts.value - rest
     # A small segment's own variance is easily too low, so it gets at least that of so many typical rows.
-    events = np.nan_to_num(parts.events)
-    variance = np.fmax(parts.spread.variance, groups.spread(whole.spread.variance * whole.events) / events)
+    events = parts.row_events
+    variance = np.fmax(parts.spread.variance, groups.spread(whole.spread.variance * whole.row_events) / events)
     scaled = np.nan_to_num(variance * events**2, posinf=0)
     variance = (
         variance + (groups.spread(groups.sum(scaled)) - scaled) / (groups.spread(groups.sum(events)) - events) ** 2
@@ -147,7 +147,7 @@ def _against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array
         misses = size - hits
         tail = np.where(difference > 0, betainc(hits, misses + 1, pooled), betainc(misses, hits + 1, 1 - pooled))
     else:
-        tail = stdtr(events - 1, -np.abs(difference) / np.sqrt(variance))
+        tail = stdtr(parts.events - 1, -np.abs(difference) / np.sqrt(variance))
     return difference, np.where(difference == 0, 1.0, np.where(variance > 0, np.minimum(2 * tail, 1), np.nan))
 
 
