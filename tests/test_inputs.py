@@ -294,3 +294,16 @@ def test_a_large_frame(digits, dtype):
             score="score", weight=None if weight is None else "w", **names
         )
         assert found["value"].to_list() == pytest.approx(expected, 1e-10)
+
+
+def test_work_in_blocks_gives_what_work_in_groups_does():
+    frame = pl.concat(samples.binary(400_000, digits=12).iter_slices(70_001), rechunk=False)
+    names = ["auc", "ks", "eer", "average_precision", "partial_auc", "precision_at_k", "ndcg", "ece", "brier", "kappa"]
+    twice = pl.concat([frame.with_columns(copy=0), frame.with_columns(copy=1)])
+    for metrics, weight in ((names, None), (names, "w"), (["f1"], None)):
+        options = {"score": "score", "metrics": metrics, "k": 150_000, "fpr_range": (0.1, 0.7), "weight": weight}
+        assert_same(frame.eval.metrics(**options), twice.eval.metrics(by="copy", **options).filter(copy=1).drop("copy"))
+    with pytest.raises(EvalError, match="1 missing"):
+        frame.with_columns(pl.col("score").shift(fill_value=NAN)).eval.f1(score="score")
+    with pytest.raises(EvalError, match="positive="):
+        frame.with_columns(pl.col("label").shift(fill_value=2)).eval.f1(score="score")

@@ -146,9 +146,12 @@ class Figure:
         self._values += [{"layer": layer, **row} for row in drawn.iter_rows(named=True)]
         # Vega-Lite pastes titles into the code of its ARIA labels, so the chart has one description in their place.
         definition: Any = {"aria": False, **mark}
-        encoding: Any = channels
+        # Assigned, since `encode` checks each channel against the schema, which takes longer than drawing.
+        encoding = alt.FacetedEncoding()
+        for name, channel in channels.items():
+            encoding[name] = channel
         steps: Any = [{"filter": f"datum.layer === {layer}"}]
-        self._layers.append(alt.Chart(mark=definition, transform=steps).encode(**encoding))
+        self._layers.append(alt.Chart(mark=definition, transform=steps, encoding=encoding))
 
     def everywhere(self, **columns: Sequence[float]) -> pl.DataFrame:
         """The same rows in every panel."""

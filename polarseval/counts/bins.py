@@ -1,19 +1,28 @@
 """Predicted probabilities and outcomes, summed within bins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
 
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.losses import BinaryForecast, floats
+from polarseval.counts.losses import BinaryForecast
 from polarseval.counts.sweep import Sweep
 from polarseval.inputs.sample import Sample
-from polarseval.numeric.blocks import map_blocks
+from polarseval.numeric.blocks import BLOCK, fill, map_blocks
+from polarseval.numeric.codes import as_scores
 from polarseval.numeric.groups import Groups, Runs, compact
 from polarseval.numeric.traced import Array
+
+# What a row adds to each sum, for each unit of its mass.
+FACTORS: dict[str, Callable[[BinaryForecast], Array | None]] = {
+    "mass": lambda f: None,
+    "observed": lambda f: f.hits * 1.0,
+    "expected": lambda f: f.probability,
+    "squared_error": lambda f: f.squared_error / 2,
+}
 
 
 @dataclass
@@ -66,47 +75,60 @@ class Bins:
         index: Callable[[], Groups],
         forecast: Callable[[], BinaryForecast],
         edges: Callable[[], tuple[Array, Array]],
-        shortcut: Callable[[Callable[[BinaryForecast], Array | None]], Array] | None = None,
+        shortcuts: Mapping[str, Callable[[], Array]],
     ) -> None:
+        """`shortcuts` give sums of unweighted rows without asking for each row's bin."""
         self.runs = runs
         self.edges = edges
         self.index = cache(index)
         rows = cache(forecast)
 
-        def count(factor: Callable[[BinaryForecast], Array | None]) -> Count:
-            quick = None if shortcut is None or sample.weighted else lambda _: shortcut(factor)
-            return Count(sample, lambda: Members(self.index(), factor(rows())), quick)
+        def count(name: str) -> Count:
+            quick = (lambda _: shortcuts[name]()) if name in shortcuts and not sample.weighted else None
+            return Count(sample, lambda: Members(self.index(), FACTORS[name](rows())), quick)
 
-        self.mass = count(lambda f: None)
-        self.observed = count(lambda f: f.hits * 1.0)
-        self.expected = count(lambda f: f.probability)
-        self.squared_error = count(lambda f: f.squared_error / 2)
+        self.mass, self.observed, self.expected, self.squared_error = map(count, FACTORS)
 
     def sums(self, read: Reading) -> BinSums:
         return BinSums(self, read)
 
 
-def uniform_bins(sample: Sample, scores: pl.Series, hits: pl.Series, bins: int) -> Bins:
+def uniform_bins(sample: Sample, forecast: Callable[..., BinaryForecast], dtype: pl.DataType, bins: int) -> Bins:
     """Bins of equal width. Each holds its upper edge, as in scikit-learn, and the first also holds 0."""
-    probability = floats(scores, slice(0, len(scores)))
     edges = np.arange(bins + 1) / bins
-    # A Float32 0.3 is on the edge 0.3, though as a Float64 it lies above.
-    exact = pl.Series(edges).cast(scores.dtype).cast(pl.Float64).to_numpy() if scores.dtype.is_float() else edges
-    place = np.empty(len(scores), np.intp)
-
-    def locate(rows: slice) -> None:
-        nearest = (probability[rows] * bins + 0.5).astype(np.intp)
-        np.maximum(nearest - (probability[rows] <= exact[nearest]), 0, out=place[rows])
-
-    map_blocks(locate, len(scores))
+    upper = np.append(-1, as_scores(edges[1:], dtype))
     groups = sample.groups
-    used, index = compact(place if groups.size == 1 else groups.ids * bins + place, groups.size * bins)
+
+    def locate(rows: slice) -> Array:
+        probability = forecast(rows).probability
+        place = (probability * bins + 0.5).astype(np.intp)
+        place -= probability <= upper.take(place)
+        return place if groups.size == 1 else groups.ids[rows] * bins + place
+
+    def index() -> tuple[Array, Array]:
+        return compact(fill(locate, sample.height, dtype=np.intp), groups.size * bins)
+
+    def add_up(rows: slice) -> list[Array]:
+        block, place = forecast(rows), locate(rows)
+        expected = np.bincount(place, block.probability, bins)
+        place += place + block.hits
+        neg, pos = np.bincount(place, minlength=2 * bins).reshape(-1, 2).T
+        return [neg + pos, pos, expected]
+
+    # Without groups or weights, one pass gives the sums, and the rows' bins need not be kept.
+    quick = groups.size == 1 and sample.mass is None and bins < BLOCK
+    if quick:
+        sums = np.sum(map_blocks(add_up, sample.height), axis=0)
+        used = sums[0].nonzero()[0]
+    else:
+        used, places = index()
     return Bins(
         sample,
         Runs.of(used // bins, groups.size),
-        lambda: Groups.of(index, len(used)),
-        lambda: BinaryForecast(hits.to_numpy(), probability),
+        lambda: Groups.of(index()[1] if quick else places, len(used)),
+        forecast,
         lambda: (edges[used % bins], edges[used % bins + 1]),
+        {name: partial(sums[i].take, used) for i, name in enumerate(("mass", "observed", "expected"))} if quick else {},
     )
 
 
@@ -155,5 +177,5 @@ def swept_bins(full: Sweep, coarse: Sweep, forecast: Callable[[], BinaryForecast
         lambda: Groups.of(flip[coarse.index], coarse.size),
         forecast,
         lambda: (full.thresholds[within.stops - 1][flip], full.thresholds[within.starts][flip]),
-        add_up if full.size else None,
+        {name: partial(add_up, factor) for name, factor in FACTORS.items() if full.size},
     )

@@ -5,7 +5,7 @@ import polars as pl
 
 from polarseval.counts.count import Count, Members, Statistic
 from polarseval.inputs.sample import Sample
-from polarseval.numeric.blocks import BLOCK, RowValues, fill, map_blocks
+from polarseval.numeric.blocks import BLOCK, Reader, RowValues, fill, map_blocks
 from polarseval.numeric.traced import Array
 
 
@@ -21,12 +21,15 @@ class BinaryForecast:
     @property
     def truth(self) -> Array:
         """The probability given to what happened."""
-        return np.abs(self.probability - ~self.hits)
+        truth = np.subtract(self.probability, ~self.hits)
+        return np.abs(truth, out=truth)
 
     @property
     def squared_error(self) -> Array:
         """Summed over the classes."""
-        return 2 * (self.probability - self.hits) ** 2
+        error = self.probability - self.hits
+        error *= error
+        return np.add(error, error, out=error)
 
 
 class ClassForecast:
@@ -48,8 +51,9 @@ class ClassForecast:
 Forecast = BinaryForecast | ClassForecast
 
 
-def floats(column: pl.Series, rows: slice) -> Array:
-    return column.slice(rows.start, rows.stop - rows.start).cast(pl.Float64).to_numpy()
+def floats(column: pl.Series) -> RowValues:
+    reader = Reader(column if column.dtype in (pl.Float32, pl.Float64) else column.cast(pl.Float64))
+    return lambda rows: reader[rows].astype(float, copy=False)
 
 
 def mean_of(sample: Sample, values: RowValues, block: int = BLOCK) -> Statistic:

@@ -18,6 +18,7 @@ from polarseval.errors import EvalError
 from polarseval.inputs.costs import Prices
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
+from polarseval.numeric.blocks import RowValues
 from polarseval.numeric.traced import Array
 
 T = TypeVar("T")
@@ -40,6 +41,7 @@ class Target(Memo):
         self, sample: Sample, scores: pl.Series, hits: pl.Series, traceable: bool, rows: Array | None = None
     ) -> None:
         super().__init__()
+        sample.dependents.append(self)
         self.sample = sample
         self.scores = scores
         self.hits = hits
@@ -66,9 +68,13 @@ class Target(Memo):
         )
         return Count(self.sample, lambda: Members(groups, self.hits.to_numpy()), quick)
 
+    @cached_property
+    def _probabilities(self) -> RowValues:
+        return floats(self.scores)
+
     def forecast(self, rows: slice | None = None) -> BinaryForecast:
         rows = rows or slice(0, len(self.scores))
-        return BinaryForecast(self.hits.slice(rows.start, rows.stop - rows.start).to_numpy(), floats(self.scores, rows))
+        return BinaryForecast(self.hits.slice(rows.start, rows.stop - rows.start).to_numpy(), self._probabilities(rows))
 
     @cached_property
     def hull(self) -> Sweep:
@@ -77,7 +83,7 @@ class Target(Memo):
     def bins(self, binning: str, bins: int) -> Bins:
         def make() -> Bins:
             if binning == "uniform":
-                return uniform_bins(self.sample, self.scores, self.hits, bins)
+                return uniform_bins(self.sample, self.forecast, self.scores.dtype, bins)
             full = self.ranked.full
             return swept_bins(
                 full, self.hull if binning == "isotonic" else full.only(quantile_cuts(full, bins)), self.forecast
@@ -159,5 +165,5 @@ class ModelCounts(Memo):
         return columns[self.sample.label_codes]
 
     def class_forecast(self) -> Callable[[slice], Forecast]:
-        label, columns = self.true_column, [self.sample.rows.get_column(name) for name in self.model.scores]
-        return lambda rows: ClassForecast(label[rows], np.stack([floats(column, rows) for column in columns]))
+        label, columns = self.true_column, [floats(self.sample.rows.get_column(name)) for name in self.model.scores]
+        return lambda rows: ClassForecast(label[rows], np.stack([column(rows) for column in columns]))

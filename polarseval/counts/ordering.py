@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError
-from polarseval.numeric.blocks import map_blocks
+from polarseval.numeric.blocks import Reader, map_blocks
 from polarseval.numeric.codes import to_array
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
@@ -86,10 +86,10 @@ def _order_scores(scores: Array, hits: Array) -> Ordering:
     ends[upper - 1] = True
 
     def sorted_scores() -> Array:
-        values = np.empty(len(scores))
+        values, reader = np.empty(len(scores)), Reader(ordered)
 
         def unpack(rows: slice) -> None:
-            bits = np.right_shift(_block(ordered, rows), 1, out=values[rows].view(np.uint64))
+            bits = np.right_shift(reader[rows], 1, out=values[rows].view(np.uint64))
             split = max(upper - rows.start, 0)
             bits[:split] ^= np.uint64(2**63 - 1)
             bits[split:] |= np.uint64(2**63)
@@ -159,16 +159,13 @@ def _sorted(keys: pl.Series) -> pl.Series:
     return keys.alias("key").to_frame().lazy().sort("key").collect(engine="streaming").to_series().alias("")
 
 
-def _block(keys: pl.Series, rows: slice) -> Array:
-    return to_array(keys.slice(rows.start, rows.stop - rows.start))
-
-
 def _unpack(keys: pl.Series, row_bits: int, origins: Array | None = None) -> tuple[Array, Array]:
     """The label bit of each sorted key, and whether the bits above it differ in the next. Fills `origins`."""
-    hits, ends = np.empty(len(keys), bool), np.ones(len(keys), bool)
+    hits, ends, reader = np.empty(len(keys), bool), np.empty(len(keys), bool), Reader(keys)
+    ends[-1] = True
 
     def unpack(rows: slice) -> None:
-        ahead = _block(keys, slice(rows.start, rows.stop + 1))
+        ahead = reader[rows.start : rows.stop + 1]
         own = ahead[: rows.stop - rows.start]
         np.greater_equal(ahead[:-1] ^ ahead[1:], 2 << row_bits, out=ends[rows.start : rows.start + len(ahead) - 1])
         low = own.astype(np.uint32)

@@ -6,9 +6,12 @@ The tally has the columns of the rows. Where values are merged it keeps the one 
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from polarseval.inputs.checks import BITS_OF_ONE
 from polarseval.inputs.task import Needs, Task
+from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
 
 WORTHWHILE_ROWS = 200_000
 PROBE_ROWS = 2048
@@ -19,11 +22,35 @@ def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     """The tally where a probe of the rows says that it pays, else the rows."""
     if rows.height < WORTHWHILE_ROWS or task.multilabel or task.needs == Needs.VALUES:
         return rows
-    kinds = rows.gather_every(rows.height // PROBE_ROWS).select(_keys(task)).hash_rows().n_unique()
-    two_by_two = kinds <= 2 ** (len(task.models) + 1) and not (task.by or {"weight", "count"} & set(task.titles))
-    if (two_by_two and task.needs == Needs.DECISIONS) or kinds > 0.95 * PROBE_ROWS:
+    # Two classes, with nothing to split or weigh the rows by, are counted faster without a `group_by`.
+    plain = task.needs == Needs.DECISIONS and rows.width == len(task.models) + 1
+    if plain and all(model.scores for model in task.models):
+        return _two_by_two(task, rows) if rows.width == 2 and rows["label"].dtype == pl.Int64 else rows
+    kinds = rows[np.arange(0, rows.height, rows.height // PROBE_ROWS)].select(_keys(task)).hash_rows().n_unique()
+    if (plain and kinds <= 2**rows.width) or kinds > 0.95 * PROBE_ROWS:
         return rows
     return shrink(task, rows.lazy()).collect()
+
+
+def _two_by_two(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
+    """The tally of clean probabilities against labels of 0 and 1, read from memory once. Other rows come back."""
+    model = task.models[0]
+    label, score = rows["label"], rows[model.scores[0]]
+    if score.dtype != pl.Float64 or label.has_nulls() or score.has_nulls():
+        return rows
+    labels, scores = Reader(label), Reader(score)
+
+    def count(block: slice) -> tuple[int, ...]:
+        y, p = labels[block], scores[block]
+        clean = y.view(np.uint64).max() <= 1 and p.view(np.uint64).max() <= BITS_OF_ONE[score.dtype]
+        hits, flagged = y == 1, p >= task.threshold
+        return not clean, *map(np.count_nonzero, (hits, flagged, hits & flagged))
+
+    unclean, support, predicted, both = np.sum(map_blocks(count, rows.height, 4 * BLOCK), axis=0)
+    cells = np.array([rows.height - support - predicted + both, predicted - both, support - both, both], float)
+    at = cells.nonzero()[0]
+    tally = {"label": at // 2, score.name: at * 0.0, model.decision: at % 2 == 1, "moment:0": cells[at]}
+    return rows if unclean else pl.DataFrame(tally)
 
 
 def shrink(

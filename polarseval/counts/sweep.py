@@ -1,71 +1,18 @@
 """The sweep: positives and negatives at each score, highest first. Every curve and ranking metric reads it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.ordering import gather, order
+from polarseval.counts.ordering import order
+from polarseval.counts.steps import Steps, by_blocks
 from polarseval.inputs.sample import Sample
+from polarseval.numeric.blocks import BLOCK, map_blocks
 from polarseval.numeric.groups import Groups, Runs, differences
 from polarseval.numeric.traced import Array, take
-
-
-@dataclass
-class Steps:
-    """A sweep as ranking formulas see it. Rows within a step are tied."""
-
-    pos: Array
-    neg: Array
-    runs: Runs
-    sweep: "Sweep"
-
-    @cached_property
-    def tp(self) -> Array:
-        return self.runs.running(self.pos)
-
-    @cached_property
-    def fp(self) -> Array:
-        return self.runs.running(self.neg)
-
-    @cached_property
-    def positives(self) -> Array:
-        return self.runs.spread(self.runs.last(self.tp))
-
-    @cached_property
-    def negatives(self) -> Array:
-        return self.runs.spread(self.runs.last(self.fp))
-
-    @cached_property
-    def tpr(self) -> Array:
-        return self.tp / self.positives
-
-    @cached_property
-    def fpr(self) -> Array:
-        return self.fp / self.negatives
-
-    @property
-    def mean_weight(self) -> Array:
-        sample = self.sweep.ranked.sample
-        return sample.groups.total(sample.mass) / sample.groups.total(sample.moment(0))
-
-    @cached_property
-    def row(self) -> Array:
-        """The mass of an average row: ranks are counted in these, so that the scale of the weights does not matter."""
-        return self.runs.spread(self.mean_weight)
-
-    @cached_property
-    def _positives(self) -> Array:
-        return self.runs.sum(self.pos)
-
-    def mean(self, term: Array) -> Array:
-        """The mean of a term over the positives."""
-        return self.runs.sum(term * self.pos) / self._positives
-
-    def max(self, term: Array) -> Array:
-        return self.runs.max(term)
 
 
 class Ranked:
@@ -92,11 +39,10 @@ class Ranked:
         known = self.ordering.rows
         return order(self.scores, self.hits, self.groups, with_rows=True).rows if known is None else known
 
-    def sorted_moment(self, power: int) -> Array | None:
+    def moment(self, power: int) -> Array | None:
+        """Of each entry, unsorted."""
         moment = self.sample.moment(power)
-        if moment is None:
-            return None
-        return gather(moment if self.rows is None else moment[self.rows], self.origins)
+        return moment if moment is None or self.rows is None else moment[self.rows]
 
     @cached_property
     def full(self) -> "Sweep":
@@ -144,7 +90,18 @@ class Sweep:
         return self.steps_of(read[self.count])
 
     def steps_of(self, sums: Array) -> Steps:
-        return Steps(take(sums, slice(self.size, None)), take(sums, slice(self.size)), self.runs, self)
+        return Steps(
+            take(sums, slice(self.size, None)),
+            take(sums, slice(self.size)),
+            self.runs,
+            self.ranked.sample.mean_weight,
+            lambda: self.steps(Reading.of_power(2)),
+        )
+
+    def evaluate(self, formula: Callable[[Steps], Array], read: Reading) -> Array:
+        steps = read.view(self.steps)
+        simple = self.runs.size == 1 and isinstance(steps.pos, np.ndarray) and steps.pos.ndim == 1
+        return by_blocks(formula, steps) if simple and self.size > 2 * BLOCK else formula(steps)
 
     @cached_property
     def own(self) -> Steps:
@@ -155,14 +112,10 @@ class Sweep:
     def running(self) -> tuple[Array, Array]:
         """The true and the false positives down to each step."""
         if self.ranked.sample.mass is None and self.runs.size == 1:
-            tp = self._hits_so_far
+            tp = self.ranked.ordering.hits.cumsum(dtype=np.int32)
+            tp = tp if self.size == len(tp) else tp.take(self.cuts)
             return tp, self.cuts + 1 - tp
         return self.own.tp, self.own.fp
-
-    @cached_property
-    def _hits_so_far(self) -> Array:
-        hits = self.ranked.ordering.hits.cumsum(dtype=np.int32)
-        return hits if self.size == len(hits) else hits.take(self.cuts)
 
     @cached_property
     def thresholds(self) -> Array:
@@ -213,20 +166,26 @@ class Sweep:
         return reached.searchsorted(2 * groups[:, None] + shares)
 
     def _moment(self, power: int) -> Array:
-        hits, mass = self.ranked.ordering.hits, self.ranked.sorted_moment(power)
-        sums = np.empty(2 * self.size, np.int64 if mass is None else float)
-        neg, pos = sums[: self.size], sums[self.size :]
-        if mass is None:
-            differences(self._hits_so_far, out=pos)
-            differences(self.cuts, out=neg)
-            neg[:1] += 1
-            neg -= pos
-        elif self.size:
-            starts = np.concatenate([[0], self.cuts[:-1] + 1])
-            positive = mass * hits
-            np.add.reduceat(positive, starts, out=pos)
-            np.add.reduceat(mass - positive, starts, out=neg)
-        return sums
+        hits, mass = self.ranked.ordering.hits, self.ranked.moment(power)
+        sums = np.empty((2, self.size), np.int64 if mass is None else float)
+
+        def add_up(steps: slice) -> None:
+            first = self.cuts[steps.start - 1] + 1 if steps.start else 0
+            cuts = self.cuts[steps] - first
+            rows = slice(first, first + cuts[-1] + 1)
+            neg, pos = sums[:, steps]
+            if mass is None:
+                differences(hits[rows].cumsum(dtype=np.int32).take(cuts), out=pos)
+                np.subtract(differences(cuts + 1), pos, out=neg)
+            else:
+                starts = np.zeros(cuts[-1] + 1, np.intp)
+                starts[cuts[:-1] + 1] = 2
+                cell = starts.cumsum() + hits[rows]
+                sums[:, steps] = np.bincount(cell, mass.take(self.ranked.origins[rows]), 2 * len(cuts)).reshape(-1, 2).T
+
+        if self.size:
+            map_blocks(add_up, self.size, BLOCK // 2)
+        return sums.ravel()
 
     def _members(self) -> Members:
         return Members(
@@ -236,14 +195,8 @@ class Sweep:
     def _owners(self) -> Groups:
         return Groups.of(np.tile(self.runs.ids, 2), self.runs.size)
 
-    @property
-    def class_sizes(self) -> Array:
-        """The effective number of negatives and of positives (2, groups)."""
-        mass, square = (self.runs.sum(self.count.moment(power).reshape(2, -1)) for power in (1, 2))
-        return mass**2 / square
-
     def _inflation(self) -> Array:
         """DeLong's n / (n - 1) for each class, under the root. A class of one row has no variance."""
-        sizes = self.class_sizes
+        sizes = self.own.class_sizes
         factor = np.where(sizes > 1 + 1e-9, np.sqrt(sizes / (sizes - 1)), np.nan)
         return np.repeat(factor.ravel(), np.tile(self.runs.lengths, 2))

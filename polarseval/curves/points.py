@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from polarseval.counts.sweep import Sweep
 from polarseval.counts.tables import Pair
+from polarseval.numeric.codes import as_scores
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
 
@@ -38,8 +38,7 @@ class Points:
     @classmethod
     def at(cls, sweep: Sweep, thresholds: Sequence[float]) -> "Points":
         given, groups = np.array(thresholds, float), sweep.runs.size
-        dtype = sweep.ranked.scores.dtype
-        compared = pl.Series(given).cast(dtype).cast(pl.Float64).to_numpy() if dtype.is_float() else given
+        compared = as_scores(given, sweep.ranked.scores.dtype)
         levels, level = np.unique(-compared, return_inverse=True)
         first_flagged = sweep.runs.ids * (len(levels) + 1) + levels.searchsorted(-sweep.thresholds)
         flagged = np.bincount(first_flagged, minlength=groups * (len(levels) + 1)).reshape(groups, len(levels) + 1)

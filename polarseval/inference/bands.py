@@ -81,7 +81,7 @@ class _Squares:
         """Going down the scores, each row changes only its own cluster's counts: add those changes up."""
         ranked, points, clusters = self.sweep.ranked, self.points, self.sample.clusters
         assert clusters is not None
-        mass = ranked.sorted_moment(1)
+        mass = ranked.moment(1)
         rows = pl.DataFrame(
             {
                 "hit": ranked.ordering.hits,
@@ -89,7 +89,7 @@ class _Squares:
                 "group": ranked.groups.ids[ranked.origins],
             }
         )
-        rows = rows.with_columns(mass=1.0 if mass is None else pl.Series(mass))
+        rows = rows.with_columns(mass=1.0 if mass is None else pl.Series(mass[ranked.origins]))
 
         def count(name: str) -> tuple[Array, Array, Array]:
             """A cluster's count after each of its rows, before it, and whether the row is its first."""

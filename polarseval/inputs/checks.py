@@ -10,7 +10,7 @@ from polarseval.inputs.task import Task
 from polarseval.numeric.codes import largest_unsigned
 
 SUM_TOLERANCE = 0.01
-_ONE: dict[pl.DataType, int] = {
+BITS_OF_ONE: dict[pl.DataType, int] = {
     pl.Float64(): int(np.float64(1).view("u8")),
     pl.Float32(): int(np.float32(1).view("u4")),
 }
@@ -52,7 +52,9 @@ def usable_rows(task: Task, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]
 
 
 def _is_clean_probability(column: pl.Series) -> bool:
-    return column.dtype in _ONE and not column.has_nulls() and largest_unsigned(column) <= _ONE[column.dtype]
+    return (
+        column.dtype in BITS_OF_ONE and not column.has_nulls() and largest_unsigned(column) <= BITS_OF_ONE[column.dtype]
+    )
 
 
 def _gaps(column: pl.Series) -> pl.Series | None:

@@ -65,6 +65,15 @@ class Sample:
     def mass(self) -> Array | None:
         return self.moment(1)
 
+    @property
+    def mean_weight(self) -> Array:
+        """Of each group."""
+        return (
+            self.groups.total(self.mass) / self.groups.total(self.moment(0))
+            if self.weighted
+            else np.ones(self.groups.size)
+        )
+
     def moment(self, power: int) -> Array | None:
         """For each row, the sum of weight**power over the rows it stands for. None means all ones."""
         power = power if self.weighted else 0
@@ -165,6 +174,9 @@ class Sample:
     def decision(self, model: Model) -> pl.Series:
         if model.decision in self.rows.columns:
             return self.rows.get_column(model.decision)
+        if model.classes is None and (score := self.rows.get_column(model.scores[0])).dtype == pl.Float64:
+            # The same as the expression, which takes twice as long.
+            return score >= float(self.task.threshold)
         return self.rows.select(self.task.decision(model)).to_series()
 
     def range_fault(self, model: Model) -> str | None:

@@ -58,6 +58,10 @@ class Task:
     def count_dtype(self) -> pl.DataType:
         return pl.Float64() if "weight" in self.titles else pl.Int64()
 
+    @property
+    def threshold(self) -> float:
+        return 0.5 if self.settings.threshold is None else self.settings.threshold
+
     def decision(self, model: Model) -> pl.Expr:
         """Whether the score reaches the threshold, or for class scores the position of the highest."""
         if model.classes is None:
@@ -65,8 +69,7 @@ class Task:
         return pl.concat_arr(model.scores).arr.arg_max()
 
     def reaches(self, score: str) -> pl.Expr:
-        threshold = 0.5 if self.settings.threshold is None else self.settings.threshold
-        dtype = self.dtypes[score]
+        threshold, dtype = self.threshold, self.dtypes[score]
         if dtype.is_float():
             return pl.col(score) >= pl.lit(float(threshold), dtype)
         if dtype.is_integer() and abs(threshold) < 2**126:

@@ -17,7 +17,8 @@ HALF_NORMAL_MEAN = np.sqrt(2 / np.pi)
 @metric(Reads.FORECAST, "mean of -ln(probability of the true class)", "Good (1952)", range=UNBOUNDED, better="lower")
 def log_loss(f: Forecast) -> Array:
     """How surprised is the model by what happened?"""
-    return -np.log(f.truth.clip(EPSILON, 1 - EPSILON))
+    losses = f.truth.clip(EPSILON, 1 - EPSILON)
+    return np.negative(np.log(losses, out=losses), out=losses)
 
 
 @metric(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from polarseval.counts.losses import ClassForecast
-from polarseval.counts.sweep import Steps
+from polarseval.counts.steps import Steps
 from polarseval.errors import EvalError
 from polarseval.metrics.declare import REAL, SIGNED, Reads, metric
 from polarseval.numeric.traced import Array, clip, plain
@@ -33,7 +33,7 @@ def gini(s: Steps) -> Array:
 
 def _luck_of_the_maximum(s: Steps) -> Array:
     """The rate is Chernoff's (1964); the factor comes from simulation."""
-    return 0.35 * (1 / s.sweep.class_sizes).sum(axis=0) ** (2 / 3)
+    return 0.35 * (1 / s.class_sizes).sum(axis=0) ** (2 / 3)
 
 
 @metric(STEPS, "largest |TPR - FPR| over the thresholds", "Smirnov (1939)", noise=_luck_of_the_maximum)

@@ -125,8 +125,7 @@ class Measure:
             if reads is Reads.FIT:
                 return partial(formula, target.fit)
             if reads is Reads.STEPS:
-                sweep = target.sweep(most_steps)
-                return lambda read: formula(read.view(sweep.steps))
+                return partial(target.sweep(most_steps).evaluate, formula)
             binning = {Reads.TOTALS: ("uniform", 1), Reads.BLOCKS: ("isotonic", 0)}
             bins = target.bins(*binning.get(reads, (settings.binning, settings.bins)))
             return lambda read: formula(bins.sums(read))

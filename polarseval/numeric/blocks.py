@@ -1,7 +1,9 @@
 """Work on long arrays a cache-sized block at a time, on as many threads as polars uses."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +15,7 @@ T = TypeVar("T")
 # Values for any block of rows.
 RowValues = Callable[[slice], Array]
 
-BLOCK = 1 << 16
+BLOCK = 1 << 17
 
 
 def map_blocks(work: Callable[[slice], T], length: int, block: int = BLOCK) -> list[T]:
@@ -36,8 +38,25 @@ def map_blocks(work: Callable[[slice], T], length: int, block: int = BLOCK) -> l
         return share(0) + [result for results in others for result in results]
 
 
-def fill(values: RowValues, length: int, block: int = BLOCK) -> Array:
+def fill(values: RowValues, length: int, block: int = BLOCK, dtype: type = float) -> Array:
     """The values of all the rows."""
-    whole = np.empty(length)
+    whole = np.empty(length, dtype)
     map_blocks(lambda rows: whole.__setitem__(rows, values(rows)), length, block)
     return whole
+
+
+class Reader:
+    """Blocks of a column without nulls as arrays. Only a block that spans two chunks is copied."""
+
+    def __init__(self, series: pl.Series) -> None:
+        chunks = [series] if series.n_chunks() == 1 else series.get_chunks()
+        self.chunks = [chunk.to_numpy() for chunk in chunks]
+        self.starts = [0, *accumulate(map(len, self.chunks))]
+
+    def __getitem__(self, rows: slice) -> Array:
+        if len(self.chunks) == 1:
+            return self.chunks[0][rows]
+        first, last = bisect_right(self.starts, rows.start) - 1, bisect_left(self.starts, rows.stop)
+        pairs = zip(self.chunks[first:last], self.starts[first:last], strict=False)
+        parts = [chunk[max(rows.start - start, 0) : rows.stop - start] for chunk, start in pairs]
+        return parts[0] if len(parts) == 1 else np.concatenate([self.chunks[0][:0], *parts])

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from polarseval.numeric.blocks import Reader, map_blocks
 from polarseval.numeric.groups import Groups, compact
 from polarseval.numeric.traced import Array
 
 # Below this many rows a general method beats the set-up of a special one.
 FEW_ROWS = 20_000
+PIECE = 1 << 19
 WIDE = (pl.Int128, pl.UInt128)
 
 
@@ -20,10 +22,19 @@ def to_array(series: pl.Series) -> Array:
     return np.concatenate([chunk.to_numpy() for chunk in series.get_chunks()])
 
 
+def as_scores(values: Array, dtype: pl.DataType) -> Array:
+    """Limits as scores of this dtype would hold them: a Float32 0.7 is on the limit 0.7, though as a Float64 below."""
+    return pl.Series(values).cast(dtype).cast(pl.Float64).to_numpy() if dtype in (pl.Float16, pl.Float32) else values
+
+
 def largest_unsigned(series: pl.Series) -> int:
     """The largest value with its bits read as unsigned: one pass that also exposes negatives and NaN."""
-    chunks = [series.to_numpy()] if series.n_chunks() == 1 else [chunk.to_numpy() for chunk in series.get_chunks()]
-    return max(int(chunk.view(f"u{chunk.itemsize}").max(initial=0)) for chunk in chunks)
+    chunks = Reader(series).chunks
+    pieces = [
+        chunk[at : at + PIECE].view(f"u{chunk.itemsize}") for chunk in chunks for at in range(0, len(chunk), PIECE)
+    ]
+    step = 1 if len(series) > 4 * PIECE else max(len(pieces), 1)
+    return int(max(map_blocks(lambda some: max((x.max() for x in pieces[some]), default=0), len(pieces), step)))
 
 
 def distinct(series: pl.Series) -> pl.Series:

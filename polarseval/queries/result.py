@@ -13,6 +13,8 @@ Schema = Mapping[str, Any]
 
 # Scores may be infinite. Anywhere else, an infinity is a division by zero.
 SCORE_COLUMNS = ("threshold", "score_from", "score_to")
+# Below this a list is quicker than a gather.
+FEW_ROWS = 500
 
 
 class Coded(NamedTuple):
@@ -84,4 +86,7 @@ def _column(name: str, dtype: Any, pieces: Sequence[Piece], unbounded: bool) -> 
         coded = part if isinstance(part, Coded) else Coded([part], np.zeros(length, np.intp))
         codes.append(coded.codes % max(len(coded.values), 1) + len(listed))
         listed += coded.values
-    return pl.Series(name, listed, dtype).gather(_joined(codes, np.intp))
+    at = _joined(codes, np.intp)
+    if len(at) < FEW_ROWS:
+        return pl.Series(name, [listed[i] for i in at.tolist()], dtype)
+    return pl.Series(name, listed, dtype).gather(at)

@@ -14,7 +14,7 @@ import polars as pl
 
 from polarseval.counts.losses import BinaryForecast
 from polarseval.counts.shrink import shrink
-from polarseval.counts.sweep import Steps
+from polarseval.counts.steps import Steps, from_shares, share_of
 from polarseval.errors import EvalError
 from polarseval.inputs.task import Model, Needs, Task
 from polarseval.metrics.declare import Metric, Reads
@@ -140,44 +140,26 @@ def _exact(task: Task, rows: pl.LazyFrame, model: Model, metrics: Sequence[Metri
     return parts.join(totals, how="cross", maintain_order="left").map_batches(combine, **opaque)
 
 
-class _Share(Steps):
-    """Steps of a sweep that is seen a block at a time. A ranking formula reduces once: `part` is a block's share."""
-
-    def __init__(self, column: dict[str, Array], parts: Array | None = None) -> None:
-        self.positives, self.negatives, rows = (column[name][:1] for name in TOTALS)
-        self.weight = (self.positives + self.negatives) / rows
-        whole = self.positives, self.negatives
-        self.pos, self.neg, self.tp, self.fp = (
-            whole * 2 if parts is not None else (column[name] for name in ("pos", "neg", "tp", "fp"))
-        )
-        self.runs = Runs(np.array([len(self.pos)]))
-        self.parts = parts
-        self.part = 0.0
-
-    @property
-    def mean_weight(self) -> Array:
-        return self.weight
-
-    def mean(self, term: Array) -> Array:
-        self.part = float((term * self.pos).sum())
-        return np.asarray((self.part if self.parts is None else self.parts.sum()) / self.positives)
-
-    def max(self, term: Array) -> Array:
-        self.part = float(term.max())
-        return np.array([self.part if self.parts is None else self.parts.max()])
+def _totals(column: dict[str, Array]) -> Steps:
+    positives, negatives, rows = (column[name][:1] for name in TOTALS)
+    whole: Steps = Steps(positives, negatives, Runs(np.array([1])), (positives + negatives) / rows, lambda: whole)
+    return whole
 
 
 def _part(metric: Metric, formula: Any, column: dict[str, Array]) -> float:
+    pos, neg = column["pos"], column["neg"]
     if metric.reads is Reads.STEPS:
-        formula(steps := _Share(column))
-        return steps.part
-    losses = (formula(BinaryForecast(np.array([hit]), column["score"])) for hit in (True, False))
-    return float(sum((loss * column[name]).sum() for loss, name in zip(losses, ("pos", "neg"), strict=True)))
+        return share_of(formula, _totals(column), pos, neg, (column["tp"][0] - pos[0], column["fp"][0] - neg[0]))
+    hit, missed = (formula(BinaryForecast(np.array([hit]), column["score"])) for hit in (True, False))
+    return float((hit * pos + missed * neg).sum())
 
 
 def _whole(metric: Metric, formula: Any, column: dict[str, Array], parts: Array) -> float:
     if not len(parts):
         return np.nan
-    if metric.reads is Reads.STEPS:
-        return float(formula(_Share(column, parts))[0])
-    return float(parts.sum() / (column["positives"][0] + column["negatives"][0]))
+    whole = _totals(column)
+    return float(
+        (from_shares(formula, whole, parts) if metric.reads is Reads.STEPS else parts.sum() / (whole.pos + whole.neg))[
+            0
+        ]
+    )
