@@ -16,7 +16,7 @@ from benchmarks.timing import peak_megabytes, timed
 
 INTERFACES = ("eager", "lazy", "scan", "expression")
 # scikit-learn is slowest by far on large inputs, so past this it runs only on the plain one.
-SCIKIT_ROWS = 1_000_000
+SCIKIT_ROWS = 100_000
 
 
 def our_call(job, frame, interface, path, positive):

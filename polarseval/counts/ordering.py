@@ -11,15 +11,14 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError
-from polarseval.numeric.blocks import Reader, map_blocks
+from polarseval.numeric.blocks import map_blocks
 from polarseval.numeric.codes import to_array
 from polarseval.numeric.groups import Groups
+from polarseval.numeric.sorting import sort_in_place
 from polarseval.numeric.traced import Array
 
 # Up to here a general sort finishes before the keys are packed.
-SMALL = 2048
-# From here polars' streaming sort makes up for its start.
-STREAMED = 400_000
+SMALL = 1024
 MAX_ROWS = 2**31
 
 
@@ -75,21 +74,21 @@ def _order_scores(scores: Array, hits: Array) -> Ordering:
         key ^= ~negative[rows] * ~np.uint64(1) if signed else ~np.uint64(1)
         return bool(signed)
 
-    signed = any(map_blocks(pack, len(scores)))
-    parts = [pl.Series(keys)]
-    if signed:
+    ordered, upper = keys, len(keys)
+    if any(map_blocks(pack, len(scores))):
         below = pl.Series(negative)
-        parts = [parts[0].filter(~below), parts[0].filter(below)]
-    ordered = pl.concat([_sorted(part) for part in parts], rechunk=False)
-    upper = len(parts[0])
+        ordered = np.concatenate([pl.Series(keys).filter(side).to_numpy() for side in (~below, below)])
+        upper -= int(below.sum())
+    sort_in_place(ordered[:upper])
+    sort_in_place(ordered[upper:])
     sorted_hits, ends = _unpack(ordered, 0)
     ends[upper - 1] = True
 
     def sorted_scores() -> Array:
-        values, reader = np.empty(len(scores)), Reader(ordered)
+        values = np.empty(len(scores))
 
         def unpack(rows: slice) -> None:
-            bits = np.right_shift(reader[rows], 1, out=values[rows].view(np.uint64))
+            bits = np.right_shift(ordered[rows], 1, out=values[rows].view(np.uint64))
             split = max(upper - rows.start, 0)
             bits[:split] ^= np.uint64(2**63 - 1)
             bits[split:] |= np.uint64(2**63)
@@ -119,13 +118,13 @@ def _order_rows(scores: Array, hits: Array, groups: Groups) -> tuple[Array, Arra
         key |= np.arange(rows.start, rows.stop, dtype=np.uint64)
 
     map_blocks(pack, len(scores))
-    ordered = _sorted(pl.Series(keys))
+    sort_in_place(keys)
     origins = np.empty(len(scores), np.uint32)
-    sorted_hits, ends = _unpack(ordered, row_bits, origins)
+    sorted_hits, ends = _unpack(keys, row_bits, origins)
     if dropped and not ends.all():
         _settle_ties(scores, hits, sorted_hits, ends, origins)
-    firsts = pl.Series(np.arange(1, groups.size, dtype=np.uint64) << 64 - group_bits)
-    stops = np.append(ordered.search_sorted(firsts).to_numpy() if group_bits else [], len(scores)).astype(np.intp)
+    firsts = np.arange(1, groups.size, dtype=np.uint64) << 64 - group_bits
+    stops = np.append(keys.searchsorted(firsts), len(scores))
     return sorted_hits, ends, stops, origins
 
 
@@ -153,19 +152,13 @@ def _settle_ties(scores: Array, hits: Array, sorted_hits: Array, ends: Array, or
         origins[at], sorted_hits[at] = rows[again], hits[rows[again]]
 
 
-def _sorted(keys: pl.Series) -> pl.Series:
-    if len(keys) < STREAMED:
-        return keys.sort()
-    return keys.alias("key").to_frame().lazy().sort("key").collect(engine="streaming").to_series().alias("")
-
-
-def _unpack(keys: pl.Series, row_bits: int, origins: Array | None = None) -> tuple[Array, Array]:
+def _unpack(keys: Array, row_bits: int, origins: Array | None = None) -> tuple[Array, Array]:
     """The label bit of each sorted key, and whether the bits above it differ in the next. Fills `origins`."""
-    hits, ends, reader = np.empty(len(keys), bool), np.empty(len(keys), bool), Reader(keys)
+    hits, ends = np.empty(len(keys), bool), np.empty(len(keys), bool)
     ends[-1] = True
 
     def unpack(rows: slice) -> None:
-        ahead = reader[rows.start : rows.stop + 1]
+        ahead = keys[rows.start : rows.stop + 1]
         own = ahead[: rows.stop - rows.start]
         np.greater_equal(ahead[:-1] ^ ahead[1:], 2 << row_bits, out=ends[rows.start : rows.start + len(ahead) - 1])
         low = own.astype(np.uint32)

@@ -23,7 +23,7 @@ def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     if rows.height < WORTHWHILE_ROWS or task.multilabel or task.needs == Needs.VALUES:
         return rows
     # Two classes, with nothing to split or weigh the rows by, are counted faster without a `group_by`.
-    plain = task.needs == Needs.DECISIONS and rows.width == len(task.models) + 1
+    plain = task.needs == Needs.DECISIONS and rows.width == len(task.models) + 1 and not task.raters
     if plain and all(model.scores for model in task.models):
         return _two_by_two(task, rows) if rows.width == 2 and rows["label"].dtype == pl.Int64 else rows
     kinds = rows[np.arange(0, rows.height, rows.height // PROBE_ROWS)].select(_keys(task)).hash_rows().n_unique()
@@ -33,20 +33,22 @@ def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _two_by_two(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
-    """The tally of clean probabilities against labels of 0 and 1, read from memory once. Other rows come back."""
+    """The tally of clean scores against labels of 0 and 1, read from memory once. Other rows come back."""
     model = task.models[0]
     label, score = rows["label"], rows[model.scores[0]]
     if score.dtype != pl.Float64 or label.has_nulls() or score.has_nulls():
         return rows
-    labels, scores = Reader(label), Reader(score)
+    labels, scores, by_default = Reader(label), Reader(score), task.settings.threshold is None
 
     def count(block: slice) -> tuple[int, ...]:
         y, p = labels[block], scores[block]
-        clean = y.view(np.uint64).max() <= 1 and p.view(np.uint64).max() <= BITS_OF_ONE[score.dtype]
-        hits, flagged = y == 1, p >= task.threshold
+        hits, clean = y == 1, y.view(np.uint64).max() <= 1
+        flagged = p >= task.threshold
+        # The default threshold needs probabilities; any other, only numbers.
+        clean &= p.view(np.uint64).max() <= BITS_OF_ONE[score.dtype] if by_default else not np.isnan(p.max())
         return not clean, *map(np.count_nonzero, (hits, flagged, hits & flagged))
 
-    unclean, support, predicted, both = np.sum(map_blocks(count, rows.height, 4 * BLOCK), axis=0)
+    unclean, support, predicted, both = np.sum(map_blocks(count, rows.height, 2 * BLOCK), axis=0)
     cells = np.array([rows.height - support - predicted + both, predicted - both, support - both, both], float)
     at = cells.nonzero()[0]
     tally = {"label": at // 2, score.name: at * 0.0, model.decision: at % 2 == 1, "moment:0": cells[at]}

@@ -47,16 +47,16 @@ def decide(
             raise EvalError(f"decide knows the positive class {positive!r} but not the other. List both in classes=.")
         known = _classes(names, "score", None if classes is None else names.to_list(), positive)
         columns = _class_scores(scores, known)
-        probabilities = np.stack([each.cast(pl.Float64).to_numpy() for each in columns], axis=1)
-        expected = probabilities @ _price_matrix(costs, known)
-        tied = expected <= expected.min(axis=1, keepdims=True) + 1e-12 * np.abs(expected).max(axis=1, keepdims=True)
-        choice = tied.argmax(axis=1)
-        if not scores.dtype.is_nested():
-            choice[tied.all(axis=1)] = known.position[known.positive]
-        choice = np.where(np.isnan(probabilities).any(axis=1), np.nan, choice)
-        return pl.Series(known.values, dtype=known.rules.dtype).gather(
-            pl.Series(choice, nan_to_null=True).cast(pl.UInt32)
-        )
+        expected = _price_matrix(costs, known).T @ np.stack([each.cast(pl.Float64).to_numpy() for each in columns])
+        least = expected.min(axis=0)
+        tied = expected <= least + 1e-12 * np.abs(expected).max(axis=0)
+        if scores.dtype.is_nested():
+            choice = tied.argmax(axis=0)
+        else:
+            first = known.position[known.positive]
+            choice = tied[first] == first
+        chosen = pl.Series(choice).cast(pl.UInt32).scatter(np.isnan(least).nonzero()[0], None)
+        return pl.Series(known.values, dtype=known.rules.dtype).gather(chosen)
 
     # polars finds this dtype by a trial call, which must not be one that can refuse its input.
     dtype = pl.dtype_of(column.map_batches(lambda scores: names_of(scores).clear(len(scores)), is_elementwise=True))

@@ -18,12 +18,16 @@ RowValues = Callable[[slice], Array]
 BLOCK = 1 << 17
 
 
+def threads_for(length: int) -> int:
+    return max(min(pl.thread_pool_size(), length // (2 * BLOCK)), 1)
+
+
 def map_blocks(work: Callable[[slice], T], length: int, block: int = BLOCK) -> list[T]:
     """`work` on consecutive slices of range(length), in order. There is always at least one."""
     if length <= block:
         return [work(slice(0, length))]
     blocks = [slice(start, min(start + block, length)) for start in range(0, length, block)]
-    threads = min(pl.thread_pool_size(), len(blocks) // 4)
+    threads = min(threads_for(length), len(blocks))
 
     def share(thread: int) -> list[T]:
         with np.errstate(all="ignore"):

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from polarseval.numeric.blocks import Reader, map_blocks
+from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
 from polarseval.numeric.groups import Groups, compact
 from polarseval.numeric.traced import Array
 
 # Below this many rows a general method beats the set-up of a special one.
 FEW_ROWS = 20_000
-PIECE = 1 << 19
 WIDE = (pl.Int128, pl.UInt128)
 
 
@@ -29,12 +28,11 @@ def as_scores(values: Array, dtype: pl.DataType) -> Array:
 
 def largest_unsigned(series: pl.Series) -> int:
     """The largest value with its bits read as unsigned: one pass that also exposes negatives and NaN."""
-    chunks = Reader(series).chunks
-    pieces = [
-        chunk[at : at + PIECE].view(f"u{chunk.itemsize}") for chunk in chunks for at in range(0, len(chunk), PIECE)
-    ]
-    step = 1 if len(series) > 4 * PIECE else max(len(pieces), 1)
-    return int(max(map_blocks(lambda some: max((x.max() for x in pieces[some]), default=0), len(pieces), step)))
+    values = Reader(series)
+    unsigned = f"u{values.chunks[0].itemsize}"
+    if len(values.chunks) > 1:
+        return max(int(chunk.view(unsigned).max(initial=0)) for chunk in values.chunks)
+    return int(max(map_blocks(lambda rows: values[rows].view(unsigned).max(initial=0), len(series), 8 * BLOCK)))
 
 
 def distinct(series: pl.Series) -> pl.Series:
