@@ -56,7 +56,7 @@ def test_what_follows_a_plan_is_not_pushed_into_it():
 @pytest.fixture
 def scan(tmp_path, monkeypatch):
     """Write a frame in many row groups, and scan it as if memory were short."""
-    monkeypatch.setenv(BUDGET, "500")
+    monkeypatch.setenv(BUDGET, "2")
 
     def write(frame):
         frame.write_parquet(tmp_path / "rows.parquet", row_group_size=5000)

@@ -105,6 +105,8 @@ class ModelCounts(Memo):
         self.model = model
         self.traceable = traceable or "cluster" in sample.task.titles
         self.reading = Reading()
+        # Where the sample is a tally of merged scores: the metrics' values on the rows themselves.
+        self.exact: dict[str, Array] = {}
 
     @cached_property
     def cells(self) -> Cells | Sets:

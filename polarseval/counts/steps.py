@@ -75,7 +75,12 @@ class Block(Steps):
     """
 
     def __init__(
-        self, whole: Steps, pos: Array, neg: Array, before: Sequence[float] = (0, 0), shares: Array | None = None
+        self,
+        whole: Steps,
+        pos: Array,
+        neg: Array,
+        before: Sequence[float] | Array = (0, 0),
+        shares: Array | None = None,
     ) -> None:
         super().__init__(pos, neg, Runs(np.array([len(pos)])), whole.mean_weight, whole.squares)
         self.positives, self.negatives = whole.pos, whole.neg
@@ -100,7 +105,9 @@ class Block(Steps):
         return np.array([self.share if self.shares is None else self.shares.max()])
 
 
-def share_of(formula: Callable[[Steps], Array], whole: Steps, pos: Array, neg: Array, before: Sequence[float]) -> float:
+def share_of(
+    formula: Callable[[Steps], Array], whole: Steps, pos: Array, neg: Array, before: Sequence[float] | Array
+) -> float:
     """What a block of steps adds to a formula. `whole` is a single step of all the rows."""
     formula(block := Block(whole, pos, neg, before))
     return block.share

@@ -43,11 +43,8 @@ class Measure:
         return self.request.metric
 
     def value(self) -> Array:
-        statistic, rows, exact = self.statistic(), self.counts.sample.rows, f"exact:{self.request.name}"
-        # A streamed tally has merged its scores, and brings the values worked out before that.
-        return (
-            rows[exact].head(1).to_numpy() if rows.height and exact in rows.columns else statistic(self.counts.reading)
-        )
+        statistic, exact = self.statistic(), self.counts.exact.get(self.request.name)
+        return statistic(self.counts.reading) if exact is None else exact
 
     def statistic(
         self, most_steps: Array | int | None = None, formula: Callable[..., Array] | None = None

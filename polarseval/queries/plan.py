@@ -15,7 +15,7 @@ from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model, Needs, Task
 from polarseval.metrics.request import Request
 from polarseval.queries.result import Piece, Schema, assemble
-from polarseval.queries.streaming import can_stream, streamed_tally
+from polarseval.queries.streaming import can_stream, exact_values, streamed_tally
 
 __all__ = ["Base", "FrameT", "finish", "run", "run_models"]
 
@@ -85,18 +85,20 @@ def run_models(
     """
     schema = {"model": pl.String(), **schema} if task.several else schema
 
-    def pieces(models: Sequence[Model], sample: Sample) -> Iterable[Piece]:
+    def pieces(models: Sequence[Model], streamed: pl.LazyFrame | None, sample: Sample) -> Iterable[Piece]:
         for model in models:
             # Intervals that span several columns of scores follow each row through every sort.
             counts = ModelCounts(sample, model, traceable=bool(task.settings.ci and model.classes))
+            if streamed is not None and streams:
+                counts.exact = exact_values(counts, streamed, streams)
             yield from (piece.tagged(model=model.name) for piece in compute(counts))
 
     if isinstance(rows, pl.LazyFrame) and streams is not None and reads_files(rows) and can_stream(task, streams):
-        tallies = [(model, streamed_tally(task, rows, model, streams)) for model in task.models]
-        return pl.concat(
-            run(task, tally, schema, partial(pieces, [model]), unbounded, True) for model, tally in tallies
-        )
-    return run(task, rows, schema, partial(pieces, task.models), unbounded)
+        tallies = [
+            (streamed_tally(task, rows, model, streams), partial(pieces, [model], rows)) for model in task.models
+        ]
+        return pl.concat([run(task, tally, schema, each, unbounded, True) for tally, each in tallies], parallel=False)
+    return run(task, rows, schema, partial(pieces, task.models, None), unbounded)
 
 
 def reads_files(rows: pl.LazyFrame) -> bool:
