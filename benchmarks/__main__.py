@@ -13,6 +13,7 @@ import polarseval
 from benchmarks.data import VARIANTS
 from benchmarks.jobs import JOBS
 from benchmarks.timing import peak_megabytes, timed
+from polarseval.numeric import sorting
 
 INTERFACES = ("eager", "lazy", "scan", "expression")
 # scikit-learn is slowest by far on large inputs, so past this it runs only on the plain one.
@@ -89,7 +90,10 @@ def main():
         "--inputs", nargs="+", default=["plain"], help=f"'all', or parts of: {'; '.join(VARIANTS)}".replace("%", "%%")
     )
     parser.add_argument("--interfaces", nargs="+", default=["eager"], choices=INTERFACES)
+    parser.add_argument("--polars-sort", action="store_true", help="as on processors where numpy sorts slowly")
     arguments = parser.parse_args()
+    if arguments.polars_sort:
+        sorting.numpy_is_faster = lambda: False
     warnings.simplefilter("ignore")
     header = [
         "Job",
