@@ -99,9 +99,8 @@ def main():
         if part in arguments.parts:
             print(f"\n| Rows | Positives | Design | {' | '.join(names)} |\n" + "|---" * (3 + len(names)) + "|")
             for (rows, positives, design), shares in zip(kinds, results, strict=True):
-                print(
-                    f"| {rows:,} | {positives:.0%} | {design} | {' | '.join(f'{shares[part, name]:.1f}' for name in names)} |"
-                )
+                cells = " | ".join(f"{shares[part, name]:.1f}" for name in names)
+                print(f"| {rows:,} | {positives:.0%} | {design} | {cells} |")
 
 
 if __name__ == "__main__":

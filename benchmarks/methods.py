@@ -124,9 +124,8 @@ def ratios(rows):
     compared("AUC of 20 models", metrics("auc", wide, score=names), "2 models", metrics("auc", wide, score=names[:2]))
 
     code = "import time, polars; start = time.perf_counter(); import polarseval; print(time.perf_counter() - start)"
-    print(
-        f"\nimport polarseval after polars: {min(float(subprocess.check_output([sys.executable, '-c', code])) for _ in range(5)) * 1e3:.1f} ms"
-    )
+    seconds = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
+    print(f"\nimport polarseval after polars: {seconds * 1e3:.1f} ms")
 
 
 def main():
