@@ -74,7 +74,7 @@ def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     if "p_adjusted" in rows:
         rows = rows.with_columns(remark=_p_values(rows["p_adjusted"]))
     rows = most(figure, rows, "pair", -pl.col("value").abs(), "largest differences")
-    title = f"Difference in {text.metric_title(measured[0])}" if len(measured) == 1 else "Difference"
+    title = f"Difference in {text.metric_name(measured[0])}" if len(measured) == 1 else "Difference"
     x = number("value", title, extent(rows, "value", *marks.BAND, including=[0], pad=0.06))
     figure.name_series([""], colours=["black"])
     figure.draw(figure.everywhere(value=[0]), {"type": "rule", **style.REFERENCE}, x=x)

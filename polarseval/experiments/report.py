@@ -16,11 +16,10 @@ from polarseval.experiments.logistic import LogisticRegression
 from polarseval.experiments.plans import Bootstrap632, Plan
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import Settings
-from polarseval.metrics.request import request
 from polarseval.report import Report, words
 from polarseval.report.build import build
 from polarseval.report.model import Block, Cell, Code, Facts, Figure, Finding, Section, Text
-from polarseval.report.study import sign
+from polarseval.report.study import require_ranking, sign
 from polarseval.report.tables import Row, Shown, estimate, table
 
 ESTIMATES = {
@@ -38,8 +37,7 @@ TESTS = {
 
 
 def experiment_report(run: Experiment, metric: str, sizes: Sequence[float], title: str | None) -> Report:
-    if request(metric).metric.better is None:
-        raise EvalError(f"metric={metric!r} cannot rank models: it is best at neither end. Choose another.")
+    require_ranking(metric)
     shares = checked_sizes(sizes) if len(sizes) else []
     story = _Story(run, metric)
     parts = [
@@ -121,7 +119,7 @@ class _Story:
         def column(model: str) -> Shown:
             return lambda row: found.get((model, row["metric"]), Cell(words.UNDEFINED))
 
-        columns: dict[str, Shown] = {"Metric": lambda row: words.heading(words.metric_name(row["metric"]))}
+        columns: dict[str, Shown] = {"Metric": lambda row: words.metric_title(row["metric"])}
         columns |= {f"{model} " if model == "Metric" else model: column(model) for model in self.run.models}
         note = f"Each value has its {LEVEL:.0%} confidence interval."
         note += f" The {self.name} is {ESTIMATES[self.primary['method'][0].partition(',')[0]]}."
@@ -134,7 +132,7 @@ class _Story:
         if leader["value"] is not None:
             evidence = words.with_interval(f"{self.name} {words.number(leader['value'])}", leader, LEVEL)
             claim = (
-                f"{self.best} does best on held-out rows"
+                f"{self.best} has the best estimated {self.name}"
                 if self.primary.height > 1
                 else f"{self.best} was tested on held-out rows"
             )
@@ -156,7 +154,7 @@ class _Story:
             return str(row["model_a" if sign(self.metric) * row["difference"] > 0 else "model_b"])
 
         columns: dict[str, Shown] = {
-            "Models": lambda row: f"{row['model_a']} less {row['model_b']}",
+            "Models": lambda row: f"{row['model_a']} minus {row['model_b']}",
             "Better": lambda row: Cell(winner(row) or "not established", strong=winner(row) is not None),
             "Difference": estimate("difference", form=words.signed),
             "Corrected p": lambda row: words.p_value(row["p_adjusted"]),

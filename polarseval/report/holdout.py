@@ -7,6 +7,7 @@ import polars as pl
 
 from polarseval.inputs.task import Model
 from polarseval.queries import Queries
+from polarseval.report.rows import row_count
 from polarseval.report.study import Study
 
 
@@ -38,8 +39,7 @@ def _halves(study: Study, model: Model, candidates: pl.Series) -> pl.DataFrame:
     keys = {"label": study.is_positive("label"), "step": pl.lit(candidates).search_sorted(scores, "right")}
     keys |= {} if study.threshold_fault else {"current": study.decision(model)}
     keys |= {name: pl.col(name) for name in ("weight", "cluster") if name in study.task.titles}
-    size = pl.col("count").sum() if "count" in rows else pl.len()
-    units = rows.with_columns(**keys).group_by(*keys).agg(count=size.cast(pl.Int64)).sort(*keys)
+    units = rows.with_columns(**keys).group_by(*keys).agg(count=row_count(rows)).sort(*keys)
     # With the seed alone, rows of the same rank would go to the same half in every data set.
     rng = np.random.default_rng([study.settings.seed, int(units.filter("label")["step"].cast(pl.Int64).sum())])
     count = units["count"].to_numpy()

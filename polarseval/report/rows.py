@@ -155,6 +155,11 @@ def read(task: Task, rows: Frame) -> Held:
     return Streamed(task, rows) if can_tally else Held(task, rows.collect())
 
 
+def row_count(rows: pl.DataFrame) -> pl.Expr:
+    """How many rows these stand for."""
+    return (pl.col("count").sum() if "count" in rows else pl.len()).cast(pl.Int64)
+
+
 def _can_tally(task: Task, rows: pl.DataFrame) -> bool:
     """A tally keeps each distinct cluster, weight and set of class scores, and so would be as large as the rows."""
     if task.multilabel or "cluster" in task.titles or any(model.classes for model in task.models):

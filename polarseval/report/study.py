@@ -91,8 +91,7 @@ class Study:
         costed = ["cost"] * (self.settings.costs is not None)
         if primary is None:
             primary = next(x for x in ("auc", "auc_macro", *costed, "accuracy", "f1_micro") if x in usual)
-        elif request(primary).metric.better is None:
-            raise EvalError(f"metric={primary!r} cannot rank models: it is best at neither end. Choose another.")
+        require_ranking(primary)
         return list(dict.fromkeys([primary, *(name for name in costed if name in usual), *usual]))
 
     @property
@@ -268,6 +267,11 @@ class Study:
 def sign(metric: str) -> int:
     """1 if more of the metric is better, else -1."""
     return -1 if request(metric).metric.better == "lower" else 1
+
+
+def require_ranking(metric: str) -> None:
+    if request(metric).metric.better is None:
+        raise EvalError(f"metric={metric!r} cannot rank models: it is best at neither end. Choose another.")
 
 
 def _key_columns(finder: ColumnFinder, keys: Mapping[str, Columns | None]) -> list[tuple[str, Named]]:

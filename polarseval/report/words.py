@@ -11,22 +11,9 @@ from polarseval.charts.numbers import p_equals as p_equals
 from polarseval.charts.numbers import p_value as p_value
 from polarseval.charts.numbers import percent as percent
 from polarseval.charts.numbers import threshold as threshold
-from polarseval.metrics.request import request
-
-_NAMES = {
-    "auc": "AUC",
-    "brier": "Brier score",
-    "cost": "cost per row",
-    "f1_macro_harmonic": "harmonic macro F1",
-    "fbeta": "F-beta",
-    "fnr": "false negative rate",
-    "fpr": "false positive rate",
-    "observed_expected": "observed / expected",
-    "partial_auc": "partial AUC",
-    "hamming_loss": "Hamming loss",
-    "youden": "Youden's J",
-    **{name: name.upper() for name in ("ece", "eer", "f1", "ks", "mcc", "mce", "ndcg", "npv")},
-}
+from polarseval.charts.text import heading as heading
+from polarseval.charts.text import metric_name as metric_name
+from polarseval.charts.text import metric_title as metric_title
 
 
 def signed(value: float | None) -> str:
@@ -46,17 +33,6 @@ def with_interval(text: str, row: Mapping[str, Any], level: float) -> str:
     """As in "AUC 0.812, 95% CI 0.790 to 0.833"."""
     limits = interval(row["lower"], row["upper"])
     return f"{text}, {100 * level:g}% CI {limits}" if limits else text
-
-
-def metric_name(name: str) -> str:
-    """A metric as it reads within a sentence."""
-    metric, average = request(name)
-    plain = _NAMES.get(metric.name, metric.name.replace("_", " "))
-    return f"{average.replace('ovo', 'one-vs-one').replace('_', ' ')} {plain}" if average else plain
-
-
-def heading(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def name(value: object) -> str:

@@ -108,7 +108,7 @@ def test_text_stays_text(run):
     assert {row["g"] for row in csv.DictReader(io.StringIO(run(f"{line} --format csv").out))} >= {"'=1+1", "-1"}
 
 
-@pytest.mark.parametrize("name", ["lower", "row", "*"])
+@pytest.mark.parametrize("name", ["lower", "row", "*", "^a$"])
 def test_columns_may_have_any_name(run, rows, name):
     rows.rename({"region": name}).write_csv("a.csv")
     assert all("Genève" in run(f"{BASE} --score old --format {form} --by", name).out for form in ("table", "csv"))

@@ -118,6 +118,28 @@ def test_a_group_with_more_false_alarms():
     assert finding.claim == "The false positive rate of flag is higher where sex is m than where it is f"
 
 
+def test_the_surest_gap_is_named_and_not_that_of_a_tiny_group():
+    counts = {"group": list("aabbcc"), "flag": [1, 0] * 3, "n": [450, 550, 230, 770, 0, 12]}
+    frame = pl.DataFrame(counts).join(pl.DataFrame({"label": [0, 1]}), how="cross")
+    report = frame.eval.report("label", "flag", count="n", group="group")
+    (finding,) = [each for each in report.findings if each.kind == "fairness"]
+    assert finding.claim.endswith("where group is a than where it is b")
+    # statsmodels: confint_proportions_2indep(450, 1000, 230, 1000, method="newcomb", alpha=0.05 / 3)
+    assert finding.evidence.startswith("0.450 against 0.230: gap 0.220, 95% CI 0.170 to 0.268")
+    (rates,) = [x for section in report.sections for x in section.blocks if getattr(x, "name", "") == "groups"]
+    assert [row[1].text for row in rates.rows] == ["2,000", "2,000", "24"]
+
+
+@pytest.mark.parametrize("miss", [1, 9])
+def test_the_baseline_cost_is_that_of_the_cheaper_trivial_rule(miss):
+    frame = simulate(rows=500, m={"apart": 1.5})
+    report = frame.eval.report(score="m", costs={"fn": miss, "fp": 1}, resamples=20)
+    share = frame["label"].mean()
+    found = report.tables["scorecard"].filter(metric="cost")["baseline"].item()
+    assert found == pytest.approx(min(miss * share, 1 - share))
+    assert [each.section for each in report.findings].count("decision") == 1
+
+
 def test_a_weak_class():
     frame = class_scores().with_row_index()
     missed = (pl.col("label") == "fox") & (pl.col("index") % 2 == 0)

@@ -58,7 +58,8 @@ def calibration(study: Study) -> Iterator[Block | Finding]:
         {"Model": "model"} | {title: column(metric) for metric, title in titles.items()},
         "A slope below 1 means probabilities that are too extreme. "
         + "Observed / expected below 1 means that they are too high. " * study.binary
-        + "The Brier score is miscalibration less discrimination plus uncertainty.",
+        + "The Brier score is miscalibration less discrimination plus uncertainty"
+        + ("." if study.binary or study.task.multilabel else ", summed over the classes."),
         shown=found.select("model").unique(maintain_order=True),
     )
     for model in filter(models.__contains__, study.ranked):

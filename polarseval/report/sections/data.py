@@ -71,13 +71,22 @@ def _coarsening(study: Study) -> str:
         return words.number(curves.select(pl.col("tied").max() / 2).item())
 
     if not study.rows.streamed:
+        parts = {
+            "held-out results": True,
+            "the reliability diagram": not all(map(study.sample.probability_fault, study.models)),
+            "segments": study.keys["segments"],
+            "periods": study.keys["time"],
+        }
+        keyed = parts["segments"] or parts["periods"]
         return (
-            "With this many rows, the segments, periods, reliability diagram and held-out results use scores coarsened "
-            f"into bands, which can move a model's AUC by at most {worst_error(True)}. All else is exact."
+            f"With this many rows, {words.series(name for name, shown in parts.items() if shown)} use scores coarsened "
+            f"into bands. That moves a model's AUC over all rows by at most {worst_error(True)}"
+            f"{', but can move it further among rows with a narrow range of scores' * bool(keyed)}. All else is exact."
         )
     return (
         "The rows were too many to hold, so they were counted as they streamed past, with coarsened scores. Counts at "
         f"the threshold in use are exact, and a model's AUC is off by at most {worst_error(False)}. Paired "
-        f"differences, segments and periods use wider bands, which can move it by {worst_error(True)}, or by more "
-        "where a column has hundreds of values."
+        "differences, held-out results, the reliability diagram, segments and periods use wider bands, which can move "
+        f"it by {worst_error(True)}, or further where a segment has a narrow range of scores or a column hundreds of "
+        "values."
     )

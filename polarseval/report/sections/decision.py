@@ -63,13 +63,10 @@ def _one_threshold(study: Study) -> Iterator[Block | Finding]:
     advice = " Give costs= to weigh a miss against a false alarm." * (criterion == "youden")
     yield Text(f"The recommended threshold is the one with {aim}.{advice}")
     yield _recommendations(study, pl.from_dicts(rows), criterion)
-    if criterion != "youden" or study.metric == "youden":
-        yield from _saving(study, best, criterion)
-    if study.threshold_fault and best.get("held_out") is not None and best["threshold"] < float("inf"):
-        claim = f"{study.best.name} has {aim} at threshold {words.threshold(best['threshold'])}"
-        limits = {"lower": best["held_out_lower"], "upper": best["held_out_upper"]}
-        evidence = words.with_interval(f"held-out {name} {words.number(best['held_out'])}", limits, study.level)
-        yield Finding("operating_point", "neutral", claim, evidence, "decision")
+    saving = list(_saving(study, best, criterion)) if criterion != "youden" or study.metric == "youden" else []
+    yield from saving
+    if not saving and (study.threshold_fault or criterion == "cost"):
+        yield from _recommendation(study, best, criterion)
 
     marks = pl.DataFrame(
         {"threshold": [best["threshold"], study.threshold], "name": ["recommended", "in use"]}, strict=False
@@ -109,7 +106,7 @@ def _threshold(row: Row) -> Cell:
 
 
 def _recommendations(study: Study, found: pl.DataFrame, criterion: str) -> Block:
-    name = words.heading(words.metric_name(criterion))
+    name = words.metric_title(criterion)
     columns: dict[str, Shown] = {"Model": "model", "Threshold": _threshold}
     if "held_out" in found:
         columns[f"{name}, held out"] = estimate("held_out", "held_out_")
@@ -117,7 +114,20 @@ def _recommendations(study: Study, found: pl.DataFrame, criterion: str) -> Block
         columns["Change from now"] = estimate("change", "change_", words.signed)
     columns |= {"Precision": "precision", "Recall": "recall", **OUTCOMES}
     note = "Held out: each half of the rows is judged at the threshold that the other half chose."
+    if "change" in found:
+        note += f" A change is called established only at the {100 * search_alpha(study.level):g}% level."
     return table("recommended", "Recommended threshold", found, columns, note * ("held_out" in found))
+
+
+def _recommendation(study: Study, row: Row, criterion: str) -> Iterator[Finding]:
+    if row.get("held_out") is None or row["threshold"] == float("inf"):
+        return
+    name = words.metric_name(criterion)
+    claim = f"The recommended threshold for {study.best.name} is {words.threshold(row['threshold'])}"
+    claim += ", though a gain from moving to it is not established" * (row.get("change_p_value") is not None)
+    limits = {"lower": row["held_out_lower"], "upper": row["held_out_upper"]}
+    evidence = words.with_interval(f"held-out {name} {words.number(row['held_out'])}", limits, study.level)
+    yield Finding("operating_point", "neutral", claim, evidence, "decision")
 
 
 def _saving(study: Study, row: Row, criterion: str) -> Iterator[Finding]:
@@ -145,9 +155,7 @@ def _slider(study: Study, tables: dict[str, pl.DataFrame], chosen: dict[str, Any
         at = next((i for i, row in enumerate(rows) if start is not None and row["threshold"] == _shown(start)), 0)
         return {"model": model.name, "start": at, "readings": readings}
 
-    quantities = {metric: words.heading(words.metric_name(metric)) for metric in metrics} | {
-        "alerts": "Alerts per 1,000"
-    }
+    quantities = {metric: words.metric_title(metric) for metric in metrics} | {"alerts": "Alerts per 1,000"}
     negative = next(name for name in study.sample.classes.pair if name != study.positive)
     classes = words.name(study.positive), "the rest" if negative is None else words.name(negative)
     return Slider([track(model) for model in study.ranked], quantities, classes)

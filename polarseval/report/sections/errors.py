@@ -86,7 +86,7 @@ def _per_class(study: Study) -> Iterator[Block]:
     labels = len(columns) - 1
     for metric in ("precision", "recall", "f1", "auc", "average_precision"):
         if metric in frame:
-            columns[words.heading(words.metric_name(metric))] = estimate(metric, f"{metric}_")
+            columns[words.metric_title(metric)] = estimate(metric, f"{metric}_")
     yield table("per_class", title, frame, columns, labels=labels, shown=shown)
 
 

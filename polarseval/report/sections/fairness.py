@@ -7,6 +7,7 @@ import polars as pl
 from polarseval.report import words
 from polarseval.report.evidence import search_alpha
 from polarseval.report.model import Block, Cell, Finding, Text
+from polarseval.report.rows import row_count
 from polarseval.report.study import Study
 from polarseval.report.tables import Row, Shown, estimate, table
 
@@ -19,7 +20,7 @@ CRITERIA = {
     "equalized_odds": ("Equalised odds", "the worse of those two"),
     "predictive_parity": ("Predictive parity", "precision"),
 }
-TOLD = ("false_positive_rate", "equal_opportunity", "demographic_parity", "predictive_parity")
+TOLD = ("fpr", "recall", "selection_rate", "precision")
 LEAST_GAP = 0.01
 
 
@@ -35,7 +36,7 @@ def fairness(study: Study) -> Iterator[Block | Finding]:
             yield Text("The gaps between groups are defined for one class against the rest. Name it with positive=.")
         else:
             yield _gaps(study, gaps)
-            yield from _findings(study, group, gaps.filter(model=study.best.name))
+            yield from _findings(study, group)
 
 
 def _rates(study: Study, group: str) -> Block:
@@ -46,9 +47,12 @@ def _rates(study: Study, group: str) -> Block:
     def column(metric: str) -> Shown:
         return lambda row: estimate()(best.filter(metric=metric).row(row["index"], named=True))
 
-    columns: dict[str, Shown] = {"Group": "group"}
-    columns |= {words.heading(words.metric_name(metric)): column(metric) for metric in metrics}
+    columns: dict[str, Shown] = {"Group": "group", "Rows": "count"}
+    columns |= {words.metric_title(metric): column(metric) for metric in metrics}
+    rows = study.rows_of(study.best, keys=[group])
+    sizes = rows.group_by(group=group).agg(count=row_count(rows))
     shown = best.filter(metric=metrics[0]).with_row_index()
+    shown = shown.join(sizes, on="group", nulls_equal=True, maintain_order="left")
     return table("groups", f"Rates{study.of(study.best)} by {study.title(group)}", found, columns, shown=shown)
 
 
@@ -72,24 +76,46 @@ def _gaps(study: Study, gaps: pl.DataFrame) -> Block:
             "Difference": lambda row: estimate()(gap(row)),
             "Ratio": lambda row: estimate()(rows[f"{row['criterion']}_ratio"]),
         },
-        "The intervals allow for picking the two groups furthest apart. Where groups differ in prevalence, "
-        "an imperfect model cannot meet all the criteria at once.",
+        "The groups furthest apart are often the smallest, so each interval is for the largest true gap, between "
+        "whichever groups. Where groups differ in prevalence, an imperfect model cannot meet all the criteria at once.",
         labels=3,
         shown=pl.DataFrame({"criterion": list(CRITERIA)}),
     )
 
 
-def _findings(study: Study, group: str, gaps: pl.DataFrame) -> Iterator[Finding]:
-    level = 1 - search_alpha(study.level) / len(TOLD)
-    strict = study.ask("fairness", study.best, keys=[group], group=group, ci=level)
-    established = strict.filter(pl.col("lower") > 0, pl.col("value") >= LEAST_GAP)["metric"]
-    for criterion in TOLD:
-        if (metric := f"{criterion}_difference") in established:
-            row, (_, rate) = gaps.filter(metric=metric).row(0, named=True), CRITERIA[criterion]
+def _findings(study: Study, group: str) -> Iterator[Finding]:
+    """The surest gap of the first rate that has one. The largest would often be that of a tiny group."""
+    for metric in TOLD:
+        strict = _pairs(study, group, metric, search_alpha(study.level) / len(TOLD))
+        established = strict.filter(pl.col("lower") > 0, pl.col("gap") >= LEAST_GAP)
+        if established.height:
+            surest = established.sort(pl.col("lower") / pl.col("gap"), maintain_order=True)["pair"][-1]
+            row = _pairs(study, group, metric, 1 - study.level).row(surest, named=True)
             claim = (
-                f"The {rate} of {study.best.name} is higher where {study.title(group)} is "
-                f"{words.name(row['highest'])} than where it is {words.name(row['lowest'])}"
+                f"The {words.metric_name(metric)} of {study.best.name} is higher where {study.title(group)} is "
+                f"{words.name(row['group'])} than where it is {words.name(row['group_right'])}"
             )
-            evidence = words.with_interval(f"gap {words.number(row['value'])}", row, study.level)
+            rates = f"{words.number(row['value'])} against {words.number(row['value_right'])}"
+            evidence = words.with_interval(f"{rates}: gap {words.number(row['gap'])}", row, study.level)
+            if established.height > 1:
+                evidence += f"; the surest of {established.height:,} gaps between groups"
             yield Finding("fairness", "warning", claim, evidence, "fairness")
             return
+
+
+def _pairs(study: Study, group: str, metric: str, alpha: float) -> pl.DataFrame:
+    """Each group's rate less each other's, with Newcombe's intervals, which all hold but for a chance of `alpha`."""
+    by, size = pl.col(group).alias("group"), study.rows_of(study.best, keys=[group])[group].n_unique()
+    level = 1 - alpha / max(size * (size - 1) // 2, 1)
+    rates = study.ask("metrics", study.best, keys=[group], by=by, metrics=metric, ci=level)
+    rates = rates.select("group", "value", down=pl.col("value") - pl.col("lower"), up=pl.col("upper") - pl.col("value"))
+    gap = pl.col("value") - pl.col("value_right")
+    return (
+        rates.join(rates, how="cross", maintain_order="left_right")
+        .with_columns(
+            gap=gap,
+            lower=gap - (pl.col("down") ** 2 + pl.col("up_right") ** 2).sqrt(),
+            upper=gap + (pl.col("up") ** 2 + pl.col("down_right") ** 2).sqrt(),
+        )
+        .with_row_index("pair")
+    )

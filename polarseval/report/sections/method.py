@@ -15,14 +15,6 @@ from polarseval.report.study import Study
 from polarseval.report.tables import table
 
 PAIRED_TESTS = {"delong": "DeLong's test", "mcnemar": "McNemar's exact test", "wald": "a paired large-sample test"}
-SEARCHED = {
-    "errors": "Each class's recall is tested against that of the other classes.",
-    "decision": "A recommended threshold has a bootstrap interval, and its gain is tested on held-out halves.",
-    "calibration": "The calibration slope, and observed over expected positives, are tested against 1.",
-    "segments": "Each segment is tested against the other rows, and the two best models against each other within it.",
-    "fairness": "Gaps between groups have Newcombe's intervals, widened for the number of pairs.",
-    "time": "The periods are split at the likeliest change, and the test is corrected for all the possible splits.",
-}
 
 
 def method(study: Study, sections: Sequence[Section], arguments: Mapping[str, Any]) -> Section:
@@ -32,12 +24,12 @@ def method(study: Study, sections: Sequence[Section], arguments: Mapping[str, An
         {"metric": name, "question": request(name).metric.question, "formula": request(name).metric.formula}
         for name in dict.fromkeys(names)
     )
-    columns: dict[str, Any] = {"Metric": lambda row: words.heading(words.metric_name(row["metric"]))}
+    columns: dict[str, Any] = {"Metric": lambda row: words.metric_title(row["metric"])}
     versions = ", ".join(f"{package} {version(package)}" for package in ("polars", "altair"))
     call = "".join(f"    {name}={_spelled(value)},\n" for name, value in arguments.items() if value is not None)
     blocks: list[Block] = [
         Text(" ".join(_tests(study, tables))),
-        Text(" ".join(_searches(study, {section.name for section in sections}))),
+        Text(" ".join(_searches(study, tables, {x.name for x in sections}))),
         table(
             "definitions", "Metrics used", metrics, columns | {"Answers": "question", "Formula": "formula"}, labels=3
         ),
@@ -55,13 +47,25 @@ def _tests(study: Study, tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
         yield f"Models are compared by {tests} at the {100 * (1 - study.level):g}% level, with Holm's correction."
 
 
-def _searches(study: Study, sections: set[str]) -> Iterator[str]:
+def _searches(study: Study, tables: Mapping[str, pl.DataFrame], sections: set[str]) -> Iterator[str]:
     yield (
         f"A report also searches for up to {SEARCHES} kinds of trouble, so each kind is tested at the "
         f"{100 * search_alpha(study.level):g}% level, corrected for the number of things looked at. "
         "Differences too small to matter are not called findings."
     )
-    yield from (text for name, text in SEARCHED.items() if name in sections and not (name == "errors" and study.binary))
+    if "per_class" in tables and not (study.binary or study.task.multilabel):
+        yield "Each class's recall is tested against that of the other classes."
+    if "recommended" in tables and study.binary:
+        yield "A recommended threshold has a bootstrap interval, and is judged on held-out halves."
+    if "calibration" in tables:
+        yield f"The calibration slope is tested against 1{', as is observed over expected' * study.binary}."
+    if "segments" in tables:
+        paired = ", and the two best models against each other within it" * (len(study.models) > 1)
+        yield f"Each segment is tested against the other rows{paired}."
+    if "fairness" in tables:
+        yield "Gaps between groups have Newcombe's intervals, widened for the number of pairs."
+    if "time" in sections:
+        yield "The periods are split at the likeliest change, and the test is corrected for all the possible splits."
 
 
 def _spelled(value: Any) -> str:

@@ -41,12 +41,13 @@ def _models(study: Study) -> Iterator[Block]:
     roc, pr, gains = (
         study.drawn(query(weight="weight", by="model")) for query in (curves.roc, curves.pr, curves.gains)
     )
-    yield Figure("roc", "ROC curve", partial(charts.roc, roc, point=point, **look), "Nearer the top left is better.")
+    area = study.drawn(study.scorecard.pivot("metric", index="model", values="value"))
+    chart = partial(charts.roc, roc, point=point, area=area, **look)
+    yield Figure("roc", "ROC curve", chart, "Nearer the top left is better.")
+    chart = partial(charts.pr, pr, point=point, area=area, **look)
+    yield Figure("pr", "Precision and recall", chart, "The dashed line is guessing. AP is the average precision.")
     yield Figure(
-        "pr", "Precision and recall", partial(charts.pr, pr, point=point, **look), "The dashed line is guessing."
-    )
-    yield Figure(
-        "gains", "Gains", partial(charts.gains, gains, point=point, **look), "What following up the top rows finds."
+        "gains", "Gains", partial(charts.gains, gains, point=point, **look), "What checking the top scores finds."
     )
     yield Figure(
         "lift",
@@ -63,10 +64,11 @@ def _models(study: Study) -> Iterator[Block]:
 
 
 def _classes(study: Study) -> Iterator[Block]:
+    area = study.per_class.filter(model=study.best.name).select("class", "auc", "average_precision")
     for method, title, draw in (("roc", "ROC curve", charts.roc), ("pr", "Precision and recall", charts.pr)):
         curves, note = weakest_classes(study, study.best, study.ask(method, study.best, max_points=CLASS_POINTS))
         caption = f"Each class against the rest. {note}".strip()
-        yield Figure(method, f"{title}{study.of(study.best)}", partial(draw, curves, **SIZE), caption)
+        yield Figure(method, f"{title}{study.of(study.best)}", partial(draw, curves, area=area, **SIZE), caption)
 
 
 def weakest_classes(study: Study, model: Model, curves: pl.DataFrame) -> tuple[pl.DataFrame, str]:

@@ -65,7 +65,12 @@ def _baseline(study: Study, majority: Any) -> dict[str, float | None]:
     elif study.scored:
         columns["score"] = {name: pl.lit(share) for name, share in sizes.select("class", "share").rows()}
     own = {"weight": "weight", "count": None, "threshold": None, "metrics": study.metrics}
-    return dict(Queries(sizes).metrics("class", **study.shared("metrics", sizes, **own, **columns)).rows())
+    found = dict(Queries(sizes).metrics("class", **study.shared("metrics", sizes, **own, **columns)).rows())
+    if (costs := study.prices) and "cost" in found:
+        # Where misses are dear, the trivial rule to beat is to flag everyone.
+        share = float(sizes.filter(study.is_positive("class"))["share"].sum())
+        found["cost"] = min(share * costs[a] + (1 - share) * costs[b] for a, b in (("tp", "fp"), ("fn", "tn")))
+    return found
 
 
 def _side_by_side(study: Study, majority: Any) -> Table:
@@ -85,7 +90,7 @@ def _side_by_side(study: Study, majority: Any) -> Table:
                 )
             leads = len(values) > 1 and each["value"] == sign(metric) * max(values)
             cells.append(cell._replace(strong=leads))
-        title = Cell(words.heading(words.metric_name(metric)), "lower is better" * (sign(metric) < 0))
+        title = Cell(words.metric_title(metric), "lower is better" * (sign(metric) < 0))
         return [title, *cells, *([Cell(words.number(baseline[metric]))] if baseline else [])]
 
     note = f"Each value has its {100 * study.level:g}% confidence interval."
@@ -93,6 +98,9 @@ def _side_by_side(study: Study, majority: Any) -> Table:
     if baseline:
         note += f" The baseline always predicts {_always(study, majority)}"
         note += ", and gives every row the same probabilities." if study.scored else "."
+        note += " Its cost is that of flagging all rows or none, whichever is less." * bool(
+            study.prices and "cost" in baseline
+        )
         frame = frame.with_columns(baseline=pl.col("metric").replace_strict(baseline, return_dtype=pl.Float64))
     header = ["Metric", *(model.name for model in models), *["Baseline"] * bool(baseline)]
     return Table("scorecard", "Metrics", frame, header, [row(metric) for metric in study.metrics], note)
@@ -123,12 +131,14 @@ def _comparisons(study: Study) -> Iterator[Block | Finding]:
         found,
         {
             "Models": lambda row: f"{row['model_a']} minus {row['model_b']}",
-            "Metric": lambda row: words.heading(words.metric_name(row["metric"])),
+            "Metric": lambda row: words.metric_title(row["metric"]),
             "Better": better,
             "Difference": estimate("difference", form=words.signed),
             "Corrected p": lambda row: words.p_value(row["p_adjusted"]),
         },
-        "The models are tested on the same rows, which can tell them apart even where their own intervals overlap.",
+        "The models are tested on the same rows, which can tell them apart even where their own intervals overlap."
+        + " Only the p-values allow for making several comparisons, so an interval can miss 0 without a verdict."
+        * (len(p_values) > 1),
         labels=3,
     )
 

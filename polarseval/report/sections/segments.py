@@ -30,11 +30,12 @@ def segments(study: Study) -> Iterator[Block | Finding]:
     every = pl.concat(_against_rest(study, model) for model in study.ranked[:2])
     found = every.filter(model=study.best.name)
     if found["value"].is_null().all():
-        yield Text(f"{words.heading(words.metric_name(study.metric))} is undefined in every segment.")
+        yield Text(f"{words.metric_title(study.metric)} is undefined in every segment.")
         return
     alpha, better = search_alpha(study.level), sign(study.metric)
     worse = pl.col("reliable") & (pl.col("p_adjusted") < alpha) & (better * pl.col("difference") < 0)
     worse &= is_material(pl.col("difference"), pl.col("value"))
+    below_the_rest = worse
     if request(study.metric).metric.reads.family == "ranking":
         worse &= _trails_its_peers(better, normal_quantile(1 - alpha / found.height) / normal_quantile(study.level))
     found = found.with_columns(worse=worse.fill_null(False))
@@ -44,6 +45,11 @@ def segments(study: Study) -> Iterator[Block | Finding]:
     eventful = (found["worse"] | found["reversed"]).any()
     if not eventful:
         yield Text(f"In no segment is {study.best.name} clearly and sizeably worse than elsewhere.")
+    if found.filter(below_the_rest, ~pl.col("worse")).height:
+        yield Text(
+            "A segment can trail the pooled rest merely because pooling unlike rows makes them easier to rank. So one "
+            "with a small p-value is called worse only if it also clearly trails the mean of the other segments."
+        )
     yield from _findings(study, found)
 
     drawn = telling.head(MOST_DRAWN).select(*KEYS, "model", "reversed")
@@ -52,7 +58,7 @@ def segments(study: Study) -> Iterator[Block | Finding]:
     overall = study.scorecard.filter(metric=study.metric)
     yield Figure(
         "segments",
-        f"{words.heading(words.metric_name(study.metric))} by segment, worst first",
+        f"{words.metric_title(study.metric)} by segment, worst first",
         partial(
             charts.segments,
             study.drawn(rows),
@@ -69,7 +75,7 @@ def segments(study: Study) -> Iterator[Block | Finding]:
         "Segment": lambda row: f"{row['column']} = {words.name(row['segment'])}",
         **({"Verdict": _verdict} if verdicts else {}),
         "Rows": "count",
-        words.heading(words.metric_name(study.metric)): estimate(),
+        words.metric_title(study.metric): estimate(),
         "Against the rest": lambda row: Cell(words.signed(row["difference"]), _tested(row["p_adjusted"])),
     }
     if len(study.models) > 1:

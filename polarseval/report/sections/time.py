@@ -47,7 +47,7 @@ def time(study: Study) -> Iterator[Block | Finding]:
     found = study.each("metrics", study.leaders(MOST_LINES), metrics=metrics, **options)
     notes = [Text("Rows with no time are left out of this section.")] * found["period"].has_nulls()
     found = found.drop_nulls("period")
-    results, name = found.filter(metric=study.metric), words.heading(words.metric_name(study.metric))
+    results, name = found.filter(metric=study.metric), words.metric_title(study.metric)
     drift = list(_shift(study, results, unit))
     if not drift:
         yield Text(f"{name}{study.of(study.best)} shows no shift that is both clear and sizeable.")
