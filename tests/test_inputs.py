@@ -1,5 +1,6 @@
 """What is accepted without fuss, and what is refused, alike on every route."""
 
+from datetime import date, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -72,6 +73,20 @@ REFUSALS = [
     (THREE, "f1", {}, ["macro", "micro", "weighted"]),
     (LISTS, "accuracy", {}, ["subset_accuracy"]),
     (LISTS, "confusion", {}, ["per_class"]),
+    ({"n": [2**62] * 4}, "confusion", {"count": "n"}, ["'n'", "2**53", "weight="]),
+    ({"score": [2**62 + i for i in range(4)]}, "best_threshold", {}, ["'score'", "digits", "Subtract"]),
+    ({"score": [1 + Decimal(i) / 10**20 for i in range(4)]}, "thresholds", {"at": [1]}, ["'score'", "digits"]),
+    ({name: values * 25 for name, values in BASE.items()}, "gains", {"bins": 10**6, "by": pl.row_index()}, ["limit"]),
+    ({"label": [[1, 0, 1]] * 4, "prediction": [[0, 1, 0]] * 4}, "per_class", {}, ["'label'", "Struct"]),
+    ({"new": [0.1, 0.2, 0.3, 0.4]}, "metrics", {"prediction": "new", "metrics": "auc"}, ["'new'", "score="]),
+    ({}, "best_threshold", {"costs": {"fn": 4}}, ['criterion="cost"']),
+    ({}, "metrics", {"metrics": ["cost"], "costs": np.eye(2)}, ['"fn"']),
+    ({}, "metrics", {"metrics": ["fbeta"], "beta": None}, ["beta"]),
+    ({}, "metrics", {"metrics": [["auc"]]}, ["no metric"]),
+    ({}, "thresholds", {"metrics": None}, ["no metric"]),
+    ({}, "auc", {"score": np.zeros(4)}, ["ndarray", "with_columns"]),
+    (TEXT, "kappa", {"classes": {"a", "b"}, "weighting": "linear"}, ["in order"]),
+    ({"label": [date(2020, 1, 1)] * 4}, "auc", {"positive": "2020-01-01"}, ["Date"]),
     ({**LISTS, "prediction": [["a", None], [], [], []]}, "f1", {"average": "macro"}, ["1 missing"]),
 ]
 
@@ -307,3 +322,65 @@ def test_work_in_blocks_gives_what_work_in_groups_does():
         frame.with_columns(pl.col("score").shift(fill_value=NAN)).eval.f1(score="score")
     with pytest.raises(EvalError, match="positive="):
         frame.with_columns(pl.col("label").shift(fill_value=2)).eval.f1(score="score")
+
+
+@pytest.mark.parametrize(
+    "classes", [(Decimal("1.0"), Decimal("2.0")), (b"no", b"yes"), (timedelta(1), timedelta(2)), (date.min, date.max)]
+)
+def test_unusual_label_dtypes(classes):
+    frame = pl.DataFrame(BASE | {"label": [classes[i] for i in (1, 0, 1, 1)]})
+    found = frame.eval.per_class(score="score", positive=classes[1])
+    assert found.select("class", "support", "tp").rows() == [(classes[0], 1, 0), (classes[1], 3, 1)]
+
+
+@pytest.mark.parametrize("dtypes", [(pl.Float32, pl.Float64), (pl.Int8, pl.Float32), (pl.Decimal(4, 2),) * 2])
+def test_class_scores_of_any_dtypes(dtypes):
+    frame = pl.DataFrame({"label": [0, 1, 1, 1], "a": [1.0, 0.0, 1.0, 0.0], "b": [0.5, 0.5, 1.5, 0.0]})
+    assert frame.cast(dict(zip("ab", dtypes, strict=True))).eval.accuracy(score={0: "a", 1: "b"}).item() == 0.75
+
+
+def test_numpy_options_are_plain_numbers():
+    frame, names = samples.binary(), ["fbeta", "ece", "partial_auc"]
+    found = frame.eval.metrics(metrics=names, beta=np.uint8(20), bins=np.uint8(255), fpr_range=np.array([0, 0.2]))
+    assert_same(found, frame.eval.metrics(metrics=names, beta=20, bins=255, fpr_range=(0, 0.2)))
+    assert found["value"][0] == pytest.approx(sk.fbeta_score(frame["label"], frame["prediction"], beta=20))
+
+
+def test_cell_costs_of_one_class_among_several_a_row():
+    found = pl.DataFrame(LISTS).eval.metrics(metrics="cost", positive="a", costs={("a", "b"): 3})
+    assert found["value"].item() == 0.75
+
+
+def test_an_indicator_matrix_goes_in_as_its_refusal_says():
+    label, prediction = np.array([[1, 0, 1], [0, 1, 0]]), np.array([[1, 0, 0], [0, 1, 1]])
+    frame = pl.DataFrame({"label": label, "prediction": prediction})
+    with pytest.raises(EvalError, match="3 flags"):
+        frame.eval.metrics()
+    flags = frame.select(pl.all().cast(pl.List(pl.Boolean)).list.to_struct(["a", "b", "c"]))
+    assert flags.eval.metrics(metrics="hamming_loss")["value"][0] == pytest.approx(sk.hamming_loss(label, prediction))
+
+
+def test_segments_of_lists_are_named_plainly():
+    found = pl.DataFrame(BASE | {"tags": [["a"], ["a"], [], []]}).eval.segments(segments="tags", min_count=1)
+    assert sorted(found["segment"]) == ["['a']", "[]"]
+
+
+def test_objects_are_refused():
+    frame = pl.DataFrame(BASE).with_columns(key=pl.Series([object()] * 4, dtype=pl.Object))
+    with pytest.raises(EvalError, match="'key' holds Python objects"):
+        frame.eval.auc(by="key")
+
+
+def test_an_expression_takes_one_model():
+    with pytest.raises(EvalError, match="one for each model"):
+        pl.col("label").eval.auc(pl.col("old", "new"))
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1e100])
+def test_extreme_weights_on_many_rows(scale, tmp_path):
+    frame = pl.DataFrame(BASE | {"w": [1.0, 2.0, 3.0, 4.0]})[np.arange(200_000) % 4]
+    options = {"ci": 0.9, "weight": pl.col("w") * scale}
+    assert_same(frame.eval.f1(**options), frame.eval.f1(ci=0.9, weight="w"))
+    frame.write_parquet(tmp_path / "rows.parquet")
+    with pytest.raises(EvalError, match="Scale them"):
+        pl.scan_parquet(tmp_path / "rows.parquet").eval.f1(**options).collect()

@@ -104,7 +104,7 @@ class Cells:
                 f"weighting= needs ordered classes, but {self.sample.classes.title!r} holds {rules.dtype}. "
                 "List them in order in classes=, or cast the column to an Enum."
             )
-        return np.array(self.classes, float)
+        return np.array([value - self.classes[0] for value in self.classes], float)
 
 
 def _two_by_two(actual: pl.Series, flagged: pl.Series) -> Array:

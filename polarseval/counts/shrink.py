@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from polarseval.inputs.checks import BITS_OF_ONE
+from polarseval.inputs.checks import BITS_OF_ONE, weight_unit
 from polarseval.inputs.task import Needs, Task
 from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
 
@@ -20,7 +20,7 @@ POWERS = (0, 1, 2, 4)
 
 def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     """The tally where a probe of the rows says that it pays, else the rows."""
-    if rows.height < WORTHWHILE_ROWS or task.multilabel or task.needs == Needs.VALUES:
+    if rows.height < WORTHWHILE_ROWS or task.multilabel or task.needs == Needs.VALUES or weight_unit(rows) != 1:
         return rows
     # Two classes, with nothing to split or weigh the rows by, are counted faster without a `group_by`.
     plain = task.needs == Needs.DECISIONS and rows.width == len(task.models) + 1 and not task.raters
@@ -46,7 +46,7 @@ def _two_by_two(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
         flagged = p >= task.threshold
         # The default threshold needs probabilities; any other, only numbers.
         clean &= p.view(np.uint64).max() <= BITS_OF_ONE[score.dtype] if by_default else not np.isnan(p.max())
-        return not clean, *map(np.count_nonzero, (hits, flagged, hits & flagged))
+        return not clean, *(int(np.count_nonzero(each)) for each in (hits, flagged, hits & flagged))
 
     unclean, support, predicted, both = np.sum(map_blocks(count, rows.height, 2 * BLOCK), axis=0)
     cells = np.array([rows.height - support - predicted + both, predicted - both, support - both, both], float)

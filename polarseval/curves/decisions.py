@@ -9,10 +9,10 @@ import polars as pl
 from polarseval.errors import EvalError, listing
 from polarseval.inputs.checks import out_of_range
 from polarseval.inputs.classes import Classes, ClassRules, class_values
-from polarseval.inputs.columns import literal_column
+from polarseval.inputs.columns import one_column
 from polarseval.inputs.costs import Prices, by_outcome
 from polarseval.inputs.options import Column, Costs, Score
-from polarseval.numeric.codes import encode
+from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.numeric.traced import Array
 
 MAX_CLASSES = 2000
@@ -30,23 +30,20 @@ def decide(
     >>> df.select(polarseval.decide("p", costs={"fn": 4, "fp": 1})).to_series().to_list()
     [False, True]
     """
-    priced = [] if by_outcome(costs) else list(dict.fromkeys(name for key in costs or () for name in key))
-    if isinstance(score, Mapping):
-        column = pl.struct(literal_column(each).alias(str(name)) for name, each in score.items())
-        classes = sorted(score) if classes is None else classes
-    else:
-        column = literal_column(score)
+    priced, column = _priced(costs), one_column(score, "score")
+    if isinstance(score, Mapping) and classes is None:
+        classes = sorted(score)
 
     def names_of(scores: pl.Series) -> pl.Series:
         fields = scores.struct.fields if scores.dtype == pl.Struct else None
         return pl.Series(classes if classes is not None else fields or priced or [False, True])
 
     def cheapest(scores: pl.Series) -> pl.Series:
-        names, scores = names_of(scores), scores.alias("score")
+        names, title = names_of(scores), scores.name
         if names.dtype == pl.Boolean and isinstance(positive, str):
             raise EvalError(f"decide knows the positive class {positive!r} but not the other. List both in classes=.")
-        known = _classes(names, "score", None if classes is None else names.to_list(), positive)
-        columns = _class_scores(scores, known)
+        known = _classes(names, title, None if classes is None else names.to_list(), positive)
+        columns = _class_scores(scores.alias("score"), title, known)
         expected = _price_matrix(costs, known).T @ np.stack([each.cast(pl.Float64).to_numpy() for each in columns])
         least = expected.min(axis=0)
         tied = expected <= least + 1e-12 * np.abs(expected).max(axis=0)
@@ -72,11 +69,11 @@ def cost_weights(label: Column, *, costs: Costs, classes: Sequence[Any] | None =
     >>> df.select(polarseval.cost_weights("y", costs={"fn": 4, "fp": 1})).to_series().to_list()
     [4.0, 1.0]
     """
-    priced = [] if by_outcome(costs) else [name for key in costs for name in key]
+    priced = _priced(costs)
 
     def weights(labels: pl.Series) -> pl.Series:
         title, labels = labels.name, labels.alias("label")
-        values, codes = encode(labels.fill_nan(None) if labels.dtype.is_float() else labels)
+        values, codes = encode(nan_as_null(labels))
         known = _classes(values.drop_nulls(), title, classes, positive, priced)
         prices = _price_matrix(costs, known)
         extra = (prices.sum(axis=1) - len(prices) * prices.diagonal()) / max(len(prices) - 1, 1)
@@ -89,7 +86,12 @@ def cost_weights(label: Column, *, costs: Costs, classes: Sequence[Any] | None =
         own = [extra[known.position[name]] for name in class_values(values.drop_nulls(), title, known.rules)]
         return pl.Series([*own, None], dtype=pl.Float64).gather(codes)
 
-    return literal_column(label).map_batches(weights, return_dtype=pl.Float64).alias("weight")
+    return one_column(label, "label").map_batches(weights, return_dtype=pl.Float64).alias("weight")
+
+
+def _priced(costs: Costs | None) -> list[Any]:
+    """The classes that the costs name."""
+    return [] if by_outcome(costs) else list(dict.fromkeys(name for key in costs or () for name in key))
 
 
 def _classes(
@@ -100,7 +102,7 @@ def _classes(
     return Classes(rules, [(title, found)], [rules.convert(name, "costs=") for name in more if len(found) < 2])
 
 
-def _class_scores(scores: pl.Series, known: Classes) -> list[pl.Series]:
+def _class_scores(scores: pl.Series, title: str, known: Classes) -> list[pl.Series]:
     """The probability of each class, in class order."""
     if scores.dtype == pl.Struct:
         named = {known.rules.convert(each.name, "the class scores"): each for each in scores.struct.unnest()}
@@ -113,12 +115,12 @@ def _class_scores(scores: pl.Series, known: Classes) -> list[pl.Series]:
         columns = [scores] * 2
     if len(columns) != len(known.values):
         raise EvalError(
-            f"The scores in {scores.name!r} do not match the classes {listing(known.values)}. List theirs in classes=."
+            f"The scores in {title!r} do not match the classes {listing(known.values)}. List theirs in classes=."
         )
     for column in columns:
         if not column.dtype.is_numeric() or out_of_range(column) is not None:
             raise EvalError(
-                f"The score column {column.name!r} does not hold probabilities within [0, 1], which decide needs."
+                f"Column {title!r} does not hold probabilities within [0, 1]. Convert the scores for decide."
             )
     if scores.dtype.is_nested():
         return columns

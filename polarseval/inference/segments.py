@@ -16,7 +16,7 @@ from polarseval.inference.paired import holm
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.statistic import Measure
-from polarseval.numeric.codes import encode
+from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.numeric.groups import Groups, compact
 from polarseval.numeric.traced import Array
 
@@ -35,7 +35,7 @@ MAX_CELLS = 4_000_000_000
 
 def _divide(sample: Sample, column: pl.Series, min_count: int) -> tuple[list[str | None], Array]:
     """The names of a column's segments, and each row's. Null is a segment."""
-    values, codes = encode(column.fill_nan(None) if column.dtype.is_float() else column)
+    values, codes = encode(nan_as_null(column))
     rows = Groups.of(codes, len(values)).total(sample.moment(0))
     known = len(values) - values.null_count()
     if (column.dtype.is_numeric() or column.dtype.is_temporal()) and known > MOST_VALUES:
@@ -55,11 +55,11 @@ def _divide(sample: Sample, column: pl.Series, min_count: int) -> tuple[list[str
 
 
 def spell(values: pl.Series) -> list[str | None]:
+    items = values.to_list()
     if not values.dtype.is_float():
-        return [None if value is None else str(value) for value in values]
-    numbers = values.to_list()
-    spellings = ([None if x is None else f"{x:.{digits}g}" for x in numbers] for digits in range(4, 18))
-    return next(names for names in spellings if len(set(names)) == len(set(numbers)))
+        return [None if x is None else str(x) for x in items]
+    spellings = ([None if x is None else f"{x:.{digits}g}" for x in items] for digits in range(4, 18))
+    return next(names for names in spellings if len(set(names)) == len(set(items)))
 
 
 class Split:

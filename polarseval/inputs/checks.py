@@ -10,6 +10,8 @@ from polarseval.inputs.task import Task
 from polarseval.numeric.codes import largest_unsigned
 
 SUM_TOLERANCE = 0.01
+# Counts are added up in Float64, which is exact to here.
+MAX_COUNT = 2**53
 BITS_OF_ONE: dict[pl.DataType, int] = {
     pl.Float64(): int(np.float64(1).view("u8")),
     pl.Float32(): int(np.float32(1).view("u4")),
@@ -82,7 +84,21 @@ def _without_zeros(rows: pl.DataFrame, role: str, title: str) -> pl.DataFrame:
         raise EvalError(f"The {role} column {title!r} has {fault}. A {role} must be finite and at least 0.")
     if role == "count" and column.dtype.is_float() and len(odd := column.filter(column != column.floor())):
         raise EvalError(f"The count column {title!r} has fractional values such as {odd[0]:g}. Pass it as weight=.")
+    if role == "count" and ("moment:0" in rows.columns or high * len(column) > MAX_COUNT):
+        total = float(rows.get_column("moment:0", default=column).cast(pl.Float64).fill_nan(None).sum())
+        if total > MAX_COUNT:
+            raise EvalError(f"The count column {title!r} sums to {total:g}; the limit is 2**53. Pass it as weight=.")
     return rows.filter((column != 0).fill_null(True)) if low == 0 else rows
+
+
+def weight_unit(rows: pl.DataFrame) -> float:
+    """1 for ordinary weights, and for extreme ones a power of two near them."""
+    if "weight" not in rows.columns:
+        return 1.0
+    largest = rows["weight"].head(1000).cast(pl.Float64).max()
+    if not isinstance(largest, float) or largest == 0 or 1e-20 < largest < 1e20:
+        return 1.0
+    return float(2.0 ** (np.frexp(largest)[1] - 1))
 
 
 def out_of_range(column: pl.Series) -> float | None:

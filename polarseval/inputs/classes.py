@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -69,18 +69,22 @@ class ClassRules:
                 number = {"true": 1, "false": 0}.get(value.lower(), value) if isinstance(value, str) else value
                 whole = int(float(number)) if isinstance(number, str) and "." in number else int(number)
                 if float(number) == float(whole) and (self.dtype != pl.Boolean or whole in (0, 1)):
-                    native = (
-                        bool(whole) if self.dtype == pl.Boolean else float(whole) if self.dtype.is_float() else whole
-                    )
-                    if -1 < whole < 2 or pl.Series([whole]).cast(self.dtype, strict=False).item() is not None:
-                        return native
-        elif value is not None and (kind != "text" or isinstance(value, str)):
-            return value
+                    held = whole if whole in (0, 1) else pl.Series([whole]).cast(self.dtype, strict=False).item()
+                    if held is not None:
+                        return cast(Any, self.dtype.to_python())(whole)
+        elif kind == "text":
+            if isinstance(value, str):
+                return value
+        elif value is not None:
+            with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+                typed = pl.Series([value], dtype=self.dtype)
+                if typed.dtype == self.dtype and typed.item() == value:
+                    return typed.item()
         raise EvalError(f"{value!r} in {role} cannot be a class: the labels are {self.dtype}. Spell it as they do.")
 
     def convert_all(self, values: Any, role: str) -> list[Any]:
-        if isinstance(values, str) or not hasattr(values, "__iter__"):
-            raise EvalError(f"{role} takes a list of classes, not {values!r}.")
+        if isinstance(values, str | set | frozenset) or not hasattr(values, "__iter__"):
+            raise EvalError(f"{role} takes a list of classes in order, not {values!r}.")
         converted = [self.convert(value, role) for value in values]
         if len(set(converted)) < len(converted) or not converted:
             raise EvalError(f"{role} must name each class once, but has {listing(converted) or 'none'}.")

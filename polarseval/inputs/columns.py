@@ -1,6 +1,6 @@
 """Column arguments (names, expressions, selectors, lists) as expressions over one frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
@@ -43,7 +43,7 @@ class ColumnFinder:
             return self._expand(columns, role)
         if isinstance(columns, list | tuple):
             return [found for column in columns for found in self.many(column, role)]
-        raise EvalError(f"{role} takes a column name or a polars expression, not a {type(columns).__name__}.")
+        raise _not_a_column(columns, role)
 
     def dtype(self, column: Named) -> pl.DataType:
         if isinstance(self.frame, pl.DataFrame) and isinstance(column.source, int):
@@ -72,6 +72,12 @@ def select(frame: FrameT, columns: Mapping[str, Named]) -> FrameT:
     return frame.select(**{name: column.expr for name, column in columns.items()})
 
 
+def refuse_objects(columns: Mapping[str, Named], dtypes: Iterable[pl.DataType]) -> None:
+    for column, dtype in zip(columns.values(), dtypes, strict=True):
+        if dtype == pl.Object:
+            raise EvalError(f"Column {column.title!r} holds Python objects. Convert them to text or numbers.")
+
+
 def is_several(columns: Any) -> bool:
     """Whether an argument stands for a list of models, even if of one."""
     return isinstance(columns, list | tuple) or (isinstance(columns, pl.Expr) and columns.meta.has_multiple_outputs())
@@ -89,3 +95,21 @@ def literal_column(column: Any) -> pl.Expr:
         return column if isinstance(column, pl.Expr) else pl.lit(column)
     is_pattern = column == "*" or (column.startswith("^") and column.endswith("$"))
     return pl.col(f"^{pl.escape_regex(column)}$" if is_pattern else column)
+
+
+def one_column(column: Any, role: str) -> pl.Expr:
+    """The same for an argument that must be a single column. Class scores in a dict become a Struct."""
+    if isinstance(column, Mapping) and column:
+        return pl.struct(one_column(each, role).alias(str(name)) for name, each in column.items()).alias(role)
+    if is_several(column):
+        raise EvalError(f"An expression takes one column as {role}, not {column}. Write one for each model.")
+    if not isinstance(column, str | pl.Expr):
+        raise _not_a_column(column, role)
+    return literal_column(column)
+
+
+def _not_a_column(value: Any, role: str) -> EvalError:
+    return EvalError(
+        f"{role} takes a column name or a polars expression, not a {type(value).__name__}. "
+        "Give several names as a list, and add values to the frame with .with_columns()."
+    )

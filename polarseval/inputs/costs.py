@@ -40,9 +40,9 @@ class Prices:
     """Costs checked against the classes. Cells not given cost 0 on the diagonal and 1 elsewhere."""
 
     def __init__(self, costs: Costs | None, classes: Classes) -> None:
-        self.costs = costs or {}
         self.classes = classes
         self.by_outcome = by_outcome(costs)
+        self.costs = costs or {}
 
     @cached_property
     def cells(self) -> dict[tuple[Any, ...], float]:

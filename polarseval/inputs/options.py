@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
+import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError, require_choice, require_whole, unknown
@@ -132,18 +133,24 @@ class Settings:
         for name in options.keys() - allowed.__optional_keys__:
             raise unknown("option", name, sorted(allowed.__optional_keys__))
         given = {**options, **own}
+        # numpy's small integers would overflow in the formulas.
+        given |= {name: _plain(given[name]) for name in given.keys() & {*_WHOLE, *_RULES}}
         for name, value in given.items():
             if name in _CHOICES:
                 require_choice(name, value, _CHOICES[name])
             elif name in _WHOLE and not (name == "k" and value is None):
                 require_whole(name, value, *_WHOLE[name])
-            elif name in _RULES and value is not None and not _RULES[name][0](value):
+            elif name in _RULES and (value is not None or name == "beta") and not _RULES[name][0](value):
                 raise EvalError(f"{name}={value!r} is out of range. Give {_RULES[name][1]}.")
         return cls(**given)
 
 
 def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def _is_range(value: Any) -> bool:

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError, listing
-from polarseval.inputs.checks import out_of_range, unsummed, usable_rows
+from polarseval.inputs.checks import out_of_range, unsummed, usable_rows, weight_unit
 from polarseval.inputs.classes import Classes, class_values
 from polarseval.inputs.task import Model, Needs, Task
-from polarseval.numeric.codes import distinct, encode, group_rows, to_array
+from polarseval.numeric.codes import distinct, encode, group_rows, nan_as_null, to_array
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
@@ -83,6 +83,11 @@ class Sample:
 
     def _moment(self, power: int) -> Array | None:
         if "moment:0" in self.rows.columns:
+            if power > 1 and not 1e-60 < self.unit < 1e60:
+                raise EvalError(
+                    f"The weights in {self.task.titles['weight']!r} are near {self.unit:.0e}, too extreme for an "
+                    "interval on a scan. Scale them towards 1, which changes no result, or collect first."
+                )
             return self.numbers(f"moment:{power}") / self.unit**power
         count = self.numbers("count") if "count" in self.task.titles else None
         if power == 0:
@@ -94,10 +99,7 @@ class Sample:
     @cached_property
     def unit(self) -> float:
         """What a mass of 1 is in the user's weights. Extreme weights are rescaled so that products stay in range."""
-        largest = (
-            float(self.rows["weight"].head(1000).cast(pl.Float64).to_numpy().max(initial=0)) if self.weighted else 1
-        )
-        return 1.0 if largest == 0 or 1e-20 < largest < 1e20 else float(2.0 ** (np.frexp(largest)[1] - 1))
+        return weight_unit(self.rows)
 
     def numbers(self, name: str) -> Array:
         return to_array(self.rows.get_column(name).cast(pl.Float64))
@@ -125,7 +127,7 @@ class Sample:
 
     def ratings(self, name: str) -> Array:
         """The same for a rater's column, with -1 where there is no rating."""
-        column = self.rows[name].fill_nan(None) if self.rows[name].dtype.is_float() else self.rows[name]
+        column = nan_as_null(self.rows[name])
         codes = np.full(self.height, -1)
         codes[column.is_not_null().to_numpy()] = self.codes(column.drop_nulls())
         return codes
@@ -152,7 +154,8 @@ class Sample:
             return pl.Series(np.zeros(self.height, bool))
         if column.dtype == pl.Boolean:
             return column if value else ~column
-        matches: pl.Series = column == value
+        # polars reads bare bytes as a list of numbers.
+        matches: pl.Series = column == (pl.Series([value]) if isinstance(value, bytes) else value)
         return matches
 
     def members(self, name: str) -> tuple[Array, Array]:
@@ -209,6 +212,8 @@ class Sample:
             column = self._exploded[name][1] if task.multilabel else self.rows.get_column(name)
             column = column.drop_nulls().drop_nans() if task.raters else column
             self._found[name] = set(class_values(distinct(column), task.titles[name], task.rules))
+            if task.multilabel and self._found[name] <= {0, 1}:
+                self._refuse_indicators(name)
         found = [(task.titles[name], values) for name, values in self._found.items()]
         classes = Classes(task.rules, found, [name for model in task.models for name in model.classes or ()])
         for model in task.models:
@@ -218,6 +223,16 @@ class Sample:
                     f"class scores ({listing(model.classes)}). Add a column for each, or filter those rows out."
                 )
         return classes
+
+    def _refuse_indicators(self, name: str) -> None:
+        """Read as lists of classes, the rows of scikit-learn's indicator matrix would nearly all match."""
+        lengths = np.bincount(self._exploded[name][0], minlength=max(self.height, 1))
+        fewest = 2 if name == "label" and not self.task.rules.closed else 3
+        if lengths.max() == lengths.min() >= fewest:
+            raise EvalError(
+                f"Column {self.task.titles[name]!r} holds {lengths[0]} flags of 0 or 1 in each row, but a list names "
+                "a row's classes. Make it a Struct of Booleans: .cast(pl.List(pl.Boolean)).list.to_struct(names)."
+            )
 
 
 def _explode(column: pl.Series) -> tuple[Array, pl.Series]:

@@ -10,7 +10,16 @@ import polars as pl
 
 from polarseval.errors import EvalError, listing
 from polarseval.inputs.classes import ClassRules
-from polarseval.inputs.columns import ColumnFinder, Frame, FrameT, Named, is_several, require_distinct, select
+from polarseval.inputs.columns import (
+    ColumnFinder,
+    Frame,
+    FrameT,
+    Named,
+    is_several,
+    refuse_objects,
+    require_distinct,
+    select,
+)
 from polarseval.inputs.options import Column, Columns, Settings
 
 
@@ -66,7 +75,9 @@ class Task:
         """Whether the score reaches the threshold, or for class scores the position of the highest."""
         if model.classes is None:
             return self.reaches(model.scores[0])
-        return pl.concat_arr(model.scores).arr.arg_max()
+        scores = pl.col(model.scores)
+        alike = len({self.dtypes[name] for name in model.scores}) == 1
+        return pl.concat_arr(scores if alike else scores.cast(pl.Float64)).arr.arg_max()
 
     def reaches(self, score: str) -> pl.Expr:
         threshold, dtype = self.threshold, self.dtypes[score]
@@ -132,6 +143,7 @@ def describe(
     schema = dict(
         zip(columns, rows.dtypes if isinstance(rows, pl.DataFrame) else rows.collect_schema().dtypes(), strict=True)
     )
+    refuse_objects(columns, schema.values())
     several = is_several(prediction) or is_several(score)
     task = Task(settings, needs, rules, models, several, multilabel, [*keys["by"]], [*keys["segments"]], titles, schema)
     return task, rows
@@ -147,6 +159,8 @@ def _sources(finder: ColumnFinder, prediction: Any, settings: Settings, needs: N
     """The prediction and score arguments with defaults filled in, and None for one that is not needed."""
     score, wants_scores = settings.score, bool(needs & Needs.SCORES)
     if Needs.DECISIONS not in needs:
+        if prediction is not None and score is None:
+            _refuse_misplaced_scores(finder, prediction)
         prediction = None
     elif prediction is None and score is None and settings.threshold is None:
         prediction = "prediction" if "prediction" in finder.names or "score" not in finder.names else None
@@ -155,6 +169,17 @@ def _sources(finder: ColumnFinder, prediction: Any, settings: Settings, needs: N
     if prediction is not None and not wants_scores:
         return prediction, None
     return prediction, "score" if score is None else score
+
+
+def _refuse_misplaced_scores(finder: ColumnFinder, prediction: Any) -> None:
+    """A metric of scores would pass over these columns and read the one named `score`."""
+    given = finder.many(prediction, "prediction")
+    dtypes = [finder.dtype(column) for column in given]
+    if "score" not in finder.names or len(given) > 1 or any(each.is_float() or each.is_nested() for each in dtypes):
+        raise EvalError(
+            f"The metric needs scores, but {listing(column.title for column in given)} came as the prediction. "
+            "Pass scores as score=."
+        )
 
 
 def _score_arguments(finder: ColumnFinder, score: Any) -> list[Named | dict[Any, Named]]:

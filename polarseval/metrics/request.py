@@ -43,8 +43,12 @@ def request(name: str, average: str = "binary") -> Request:
     return Request(known[name].metric, average)
 
 
+def listed(names: str | Iterable[str]) -> Iterable[str]:
+    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
+
+
 def requests(names: str | Iterable[str]) -> list[Request]:
-    found = [request(name) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
+    found = list(dict.fromkeys(map(request, listed(names))))
     if not found:
         raise EvalError("metrics= is empty. Name a metric from polarseval.catalog(), or leave it out for the default.")
     return found

@@ -95,9 +95,11 @@ class Measure:
     def _against_rest(self, cells: Cells | Sets) -> bool:
         """Whether a metric of the whole table is to see the positive class and the rest."""
         sample = self.counts.sample
+        if sample.task.multilabel:
+            return True
         if "costs" in self.metric.options and sample.settings.costs:
             return self.counts.prices.by_outcome or None in cells.classes
-        return sample.task.multilabel or (sample.task.rules.positive is not None and len(cells.classes) > 2)
+        return sample.task.rules.positive is not None and len(cells.classes) > 2
 
     def _of_losses(self, formula: Callable[..., Array]) -> Statistic:
         counts, sample = self.counts, self.counts.sample

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError
-from polarseval.inputs.columns import literal_column
+from polarseval.inputs.columns import one_column
 from polarseval.inputs.options import (
     Average,
     Column,
@@ -164,7 +164,9 @@ class ExprEval:
             role = "score" if column is None and keywords.get("threshold") is not None else role
             keywords[role] = role if column is None else column
         roles = [each for each in ("prediction", "score", "weight", "count") if keywords.get(each) is not None]
-        columns = {"label": self._label} | {each: _column(keywords.pop(each)) for each in roles}
+        columns = {"label": one_column(self._label, "label")} | {
+            each: one_column(keywords.pop(each), each) for each in roles
+        }
         titles = {
             each: column.meta.output_name(raise_if_undetermined=False) or each for each, column in columns.items()
         }
@@ -187,11 +189,3 @@ class ExprEval:
             .map_batches(evaluate, return_dtype=pl.Float64, is_elementwise=True)
             .alias(name)
         )
-
-
-def _column(column: Any) -> pl.Expr:
-    if isinstance(column, Mapping):
-        return pl.struct(literal_column(each).alias(str(name)) for name, each in column.items()).alias("score")
-    if not isinstance(column, str | pl.Expr):
-        raise EvalError(f"An expression takes one column for each argument, not {column!r}. Write one for each model.")
-    return literal_column(column)

@@ -44,7 +44,7 @@ def map_blocks(work: Callable[[slice], T], length: int, block: int = BLOCK) -> l
 
 def fill(values: RowValues, length: int, block: int = BLOCK, dtype: type = float) -> Array:
     """The values of all the rows."""
-    whole = np.empty(length, dtype)
+    whole: Array = np.empty(length, dtype)
     map_blocks(lambda rows: whole.__setitem__(rows, values(rows)), length, block)
     return whole
 

@@ -21,6 +21,10 @@ def to_array(series: pl.Series) -> Array:
     return np.concatenate([chunk.to_numpy() for chunk in series.get_chunks()])
 
 
+def nan_as_null(series: pl.Series) -> pl.Series:
+    return series.fill_nan(None) if series.dtype.is_float() else series
+
+
 def as_scores(values: Array, dtype: pl.DataType) -> Array:
     """Limits as scores of this dtype would hold them: a Float32 0.7 is on the limit 0.7, though as a Float64 below."""
     return pl.Series(values).cast(dtype).cast(pl.Float64).to_numpy() if dtype in (pl.Float16, pl.Float32) else values

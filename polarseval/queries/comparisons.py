@@ -18,7 +18,7 @@ from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, Task, default_needs, describe
 from polarseval.metrics.request import Request, request
 from polarseval.metrics.statistic import Measure
-from polarseval.numeric.codes import encode
+from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.queries.plan import Base, FrameT, run, run_models
 from polarseval.queries.result import Coded, Piece, each_group, floats, texts
 
@@ -137,7 +137,7 @@ class ComparisonQueries(Base[FrameT]):
 
         def compute(counts: ModelCounts) -> Iterable[Piece]:
             sample = counts.sample
-            values, codes = encode(sample.rows[task.segments[0]])
+            values, codes = encode(nan_as_null(sample.rows[task.segments[0]]))
             if len(values) > MAX_GROUPS or sample.groups.size * len(values) ** 2 > MAX_PAIRS:
                 raise EvalError(
                     f"Column {task.titles[task.segments[0]]!r} has {len(values):,} groups; "

@@ -1,11 +1,10 @@
 """Curves, threshold tables and the choice of a threshold."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
-import polars as pl
 
 from polarseval.counts.model import ModelCounts, Target
 from polarseval.curves import shapes
@@ -23,19 +22,26 @@ from polarseval.inputs.options import (
     Scores,
     Settings,
     ThresholdOptions,
-    is_number,
 )
-from polarseval.inputs.task import Needs, describe
+from polarseval.inputs.task import Needs
 from polarseval.metrics.declare import Metric
+from polarseval.metrics.request import listed
 from polarseval.metrics.statistic import bound
 from polarseval.numeric.traced import Array
 from polarseval.queries.metrics import INTERVAL
-from polarseval.queries.plan import Base, FrameT, run_models
+from polarseval.queries.plan import Base, FrameT
 from polarseval.queries.result import Piece, each_group
+from polarseval.queries.targets import (
+    CELLS,
+    Pick,
+    each_target,
+    quantiles,
+    require_float_thresholds,
+    require_points,
+    thins,
+)
 
-CELLS = ("tp", "fp", "fn", "tn")
 BAND = ("lower", "upper")
-FEWEST_POINTS = 4
 DEFAULT_METRICS = ("precision", "recall", "specificity", "f1")
 CHOICE_RATES = ("precision", "recall", "specificity", "selection_rate")
 
@@ -59,7 +65,7 @@ class CurveQueries(Base[FrameT]):
         [(inf, 0.0, 0.0), (0.9, 0.0, 0.333...), (0.8, 0.2, 0.333...)]
         """
         settings = Settings.parse(options, CurveOptions, score=score)
-        return self._curve(label, settings, ["fpr", "tpr"], shapes.roc, _Pick(max_points, origin=True), roc_band)
+        return self._curve(label, settings, ["fpr", "tpr"], shapes.roc, Pick(max_points, origin=True), roc_band)
 
     def pr(
         self,
@@ -75,7 +81,7 @@ class CurveQueries(Base[FrameT]):
         (0.8, 0.333..., 0.5)
         """
         settings = Settings.parse(options, CurveOptions, score=score)
-        return self._curve(label, settings, ["recall", "precision"], shapes.pr, _Pick(max_points), pr_band)
+        return self._curve(label, settings, ["recall", "precision"], shapes.pr, Pick(max_points), pr_band)
 
     def det(
         self,
@@ -91,7 +97,7 @@ class CurveQueries(Base[FrameT]):
         (0.8, 0.2, 0.666...)
         """
         return self._curve(
-            label, Settings.parse(options, RowOptions, score=score), ["fpr", "fnr"], shapes.det, _Pick(max_points)
+            label, Settings.parse(options, RowOptions, score=score), ["fpr", "fnr"], shapes.det, Pick(max_points)
         )
 
     def gains(
@@ -110,10 +116,10 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.gains(bins=2).rows()
         [(0.4, 0.5, 1.0, 2.0), (0.05, 1.0, 1.0, 1.0)]
         """
-        points: Callable[[Target], Points] = _Pick(max_points)
+        points: Callable[[Target], Points] = Pick(max_points)
         if bins is not None:
             require_whole("bins", bins, 1, MAX_BINS)
-            points = lambda target: Points.quantiles(target.ranked.full, bins)  # noqa: E731
+            points = partial(quantiles, int(bins))
         return self._curve(
             label,
             Settings.parse(options, RowOptions, score=score),
@@ -137,11 +143,15 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.cost_curve().get_column("normalized_cost").max()
         0.153...
         """
-        _require_points(max_points)
+        require_points(max_points)
         settings = Settings.parse(options, RowOptions, score=score)
         columns = ["probability_cost", "normalized_cost"]
         return self._curve(
-            label, settings, columns, shapes.cost_curve, lambda target: shapes.hull_points(target.hull, max_points)
+            label,
+            settings,
+            columns,
+            shapes.cost_curve,
+            lambda target: shapes.hull_points(target.hull, max_points and int(max_points)),
         )
 
     def decision_curve(
@@ -160,7 +170,7 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.decision_curve(at=[0.5]).row(0)
         (0.5, 0.125, -0.25, 0.0)
         """
-        points = _Pick(max_points, at=at)
+        points = Pick(max_points, at=at)
         if at is not None and not all(0 <= threshold <= 1 for threshold in at):
             raise EvalError(f"at={at!r} leaves [0, 1]. The thresholds of a decision curve are probabilities.")
         settings = Settings.parse(options, RowOptions, score=score)
@@ -188,23 +198,21 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.thresholds(at=[0.4], metrics=["recall"]).row(0)
         (0.4, 3, 1, 0, 4, 1.0)
         """
-        asked: dict[str, Metric] = {
-            name: threshold_metric(name) for name in ([metrics] if isinstance(metrics, str) else metrics)
-        }
-        choose = _Pick(max_points, at=at)
+        asked: dict[str, Metric] = {name: threshold_metric(name) for name in listed(metrics)}
+        choose = Pick(max_points, at=at)
 
         def compute(counts: ModelCounts, target: Target) -> Piece:
             points = choose(target)
             values = {name: bound(metric, counts)(points.pair) for name, metric in asked.items()}
             return Piece(points.runs, {"threshold": points.threshold, **_cells(counts, points.pair), **values})
 
-        return _each_target(
+        return each_target(
             self._frame,
             label,
             Settings.parse(options, ThresholdOptions, score=score),
             ["threshold", *CELLS, *asked],
             compute,
-            thinned=_thins(choose),
+            thinned=thins(choose),
         )
 
     def best_threshold(
@@ -231,11 +239,15 @@ class CurveQueries(Base[FrameT]):
         metric = CLOSEST if criterion == "closest" else threshold_metric(criterion)
         if settings.ci_method not in ("auto", "bootstrap"):
             raise EvalError(f'A chosen threshold has no ci_method="{settings.ci_method}". Use "bootstrap".')
-        floors = [
+        floors: list[tuple[Metric, int, float]] = [
             (m, sign, limit)
             for sign, given in ((1, limits(at_least, "at_least")), (-1, limits(at_most, "at_most")))
             for m, limit in given.items()
         ]
+        if settings.costs is not None and not any("costs" in m.options for m in (metric, *(m for m, _, _ in floors))):
+            raise EvalError(
+                f'criterion="{criterion}" takes no account of costs=. Pass criterion="cost" to minimise them.'
+            )
         names = [
             "threshold",
             "value",
@@ -253,6 +265,7 @@ class CurveQueries(Base[FrameT]):
                 -1 if metric.better == "lower" else 1,
                 [(bound(m, counts), sign, limit) for m, sign, limit in floors],
             )
+            require_float_thresholds(target)
             points = Points.every(target.ranked.full, origin=True)
             best, found = goal.best(points, points.pair)
             pair = points.pair.map(lambda cells: cells[best])
@@ -264,7 +277,7 @@ class CurveQueries(Base[FrameT]):
                 size, {"method": "bootstrap"} | {name: np.where(found, x, np.nan) for name, x in columns.items()}
             )
 
-        return _each_target(self._frame, label, settings, names, compute, unbounded=BAND)
+        return each_target(self._frame, label, settings, names, compute, unbounded=BAND)
 
     def calibration(
         self,
@@ -298,7 +311,7 @@ class CurveQueries(Base[FrameT]):
             return Piece(found.runs, columns | (calibration_band(found, settings.ci) if settings.ci else {}))
 
         names = ["score_from", "score_to", "count", "mean_score", "observed", *(BAND if settings.ci else ())]
-        return _each_target(
+        return each_target(
             self._frame, label, settings, names, compute, Needs.VALUES if binning == "uniform" else Needs.SCORES
         )
 
@@ -318,68 +331,14 @@ class CurveQueries(Base[FrameT]):
             points = choose(target)
             return Piece(points.runs, shape(points) | (band(points, settings.ci) if band and settings.ci else {}))
 
-        return _each_target(
+        return each_target(
             self._frame,
             label,
             settings,
             ["threshold", *columns, *(BAND if settings.ci else ())],
             compute,
-            thinned=_thins(choose),
+            thinned=thins(choose),
         )
-
-
-def _each_target(
-    frame: FrameT,
-    label: Column,
-    settings: Settings,
-    names: Sequence[str],
-    compute: Callable[[ModelCounts, Target], Piece],
-    needs: Needs = Needs.ORDER,
-    unbounded: Sequence[str] = (),
-    thinned: bool = False,
-) -> FrameT:
-    """A table for the positive class, or with class scores for each class."""
-    task, rows = describe(frame, label, None, settings, needs)
-    by_class = any(model.classes for model in task.models)
-    dtypes = dict.fromkeys((*CELLS, "count"), task.count_dtype) | {"method": pl.String()}
-    schema = {"class": task.rules.dtype} if by_class else {}
-    schema |= {name: dtypes.get(name, pl.Float64()) for name in names}
-
-    def pieces(counts: ModelCounts) -> Iterable[Piece]:
-        every = counts.model.classes if task.rules.positive is None else None
-        for name in every or [counts.sample.classes.positive]:
-            yield compute(counts, counts.target(name)).tagged(**{"class": name})
-
-    return run_models(task, rows, schema, pieces, unbounded, streams=() if thinned else None)
-
-
-def _require_points(most: int | None) -> None:
-    if most is not None:
-        require_whole("max_points", most, FEWEST_POINTS, 2**53)
-
-
-@dataclass
-class _Pick:
-    """Which points of a curve to give: all, at most so many, or those at given thresholds."""
-
-    most: int | None
-    origin: bool = False
-    at: Sequence[float] | None = None
-
-    def __post_init__(self) -> None:
-        _require_points(self.most)
-        if self.at is not None and not (
-            isinstance(self.at, Collection) and len(self.at) and all(map(is_number, self.at))
-        ):
-            raise EvalError(f"at={self.at!r} is not understood. Give a list of thresholds, such as [0.3, 0.5].")
-
-    def __call__(self, target: Target) -> Points:
-        sweep = target.ranked.full
-        return Points.every(sweep, self.most, self.origin) if self.at is None else Points.at(sweep, self.at)
-
-
-def _thins(choose: Callable[[Target], Points]) -> bool:
-    return isinstance(choose, _Pick) and choose.most is not None and choose.at is None
 
 
 def _cells(counts: ModelCounts, pair: Any) -> dict[str, Array]:

@@ -9,10 +9,10 @@ from polarseval.errors import EvalError, listing, require_choice
 from polarseval.inference import runs
 from polarseval.inference.intervals import LEVEL
 from polarseval.inference.paired import holm
-from polarseval.inputs.columns import ColumnFinder, select
+from polarseval.inputs.columns import ColumnFinder, refuse_objects, select
 from polarseval.inputs.options import BandOptions, Column, Columns, Missing, Settings, is_number
 from polarseval.inputs.task import numeric
-from polarseval.numeric.codes import group_rows
+from polarseval.numeric.codes import encode, group_rows
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 from polarseval.queries.comparisons import pairs_of
@@ -115,6 +115,10 @@ class _Results(Generic[FrameT]):
         columns |= {f"run:{i}": column for i, column in enumerate(finder.many(run, "run"))}
         self.titles = [column.title for column in columns.values()]
         self.rows: FrameT = select(frame, columns)
+        dtypes = self.rows.collect_schema().dtypes()
+        refuse_objects(columns, dtypes)
+        if dtypes[1].is_nested() or dtypes[1] == pl.Duration:
+            raise EvalError(f"The model column {self.titles[1]!r} holds {dtypes[1]}. Name the models with text.")
         self.drop = missing == "drop"
 
     def table(self, rows: pl.DataFrame) -> tuple[list[str], Array]:
@@ -129,19 +133,21 @@ class _Results(Generic[FrameT]):
         if len(names) > MAX_MODELS:
             raise EvalError(f"Column {model!r} names {len(names):,} models; the limit is {MAX_MODELS:,}. Is it an ID?")
         runs = group_rows(rows.get_columns()[2:])[1]
-        cell = runs.ids * len(names) + rows["model"].cast(pl.String).cast(pl.Enum(names)).to_physical().to_numpy()
-        if len(np.unique(cell)) < len(cell):
+        models = encode(rows["model"].cast(pl.String).cast(pl.Enum(names)))[1]
+        if len(np.unique(runs.ids * len(names) + models)) < rows.height:
             raise EvalError(
                 f"A model has several rows for one value of {listing(run)}. "
                 "Filter to one metric, or list more columns in run=."
             )
-        table = np.full((runs.size, len(names)), np.nan)
-        table.flat[cell] = rows["value"].cast(pl.Float64).to_numpy()
-        gaps = ~np.isfinite(table)
+        values = rows["value"].cast(pl.Float64).to_numpy()
+        given = np.isfinite(values)
+        gaps = runs.size - np.bincount(models[given], minlength=len(names))
         if gaps.any() and not self.drop:
             raise EvalError(
                 f"Column {value!r} is missing or infinite for {gaps.sum():,} runs "
-                f"of {listing(names.filter(gaps.any(axis=0)))}. "
+                f"of {listing(names.filter(gaps > 0))}. "
                 'Every model needs every run; pass missing="drop" to leave those runs out.'
             )
-        return names.to_list(), table[~gaps.any(axis=1)]
+        complete = np.bincount(runs.ids[given], minlength=runs.size) == len(names)
+        order = np.lexsort((models, runs.ids))
+        return names.to_list(), values[order[complete[runs.ids[order]]]].reshape(complete.sum(), len(names))

@@ -1,0 +1,109 @@
+"""What curves and threshold tables share: a table for each class that is scored, at chosen points."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from polarseval.counts.grids import MAX_CELLS
+from polarseval.counts.model import ModelCounts, Target
+from polarseval.curves.points import Points
+from polarseval.errors import EvalError, require_whole
+from polarseval.inputs.options import (
+    Column,
+    Settings,
+    is_number,
+)
+from polarseval.inputs.task import Needs, describe
+from polarseval.queries.plan import FrameT, run_models
+from polarseval.queries.result import Piece
+
+CELLS = ("tp", "fp", "fn", "tn")
+FEWEST_POINTS = 4
+
+
+def each_target(
+    frame: FrameT,
+    label: Column,
+    settings: Settings,
+    names: Sequence[str],
+    compute: Callable[[ModelCounts, Target], Piece],
+    needs: Needs = Needs.ORDER,
+    unbounded: Sequence[str] = (),
+    thinned: bool = False,
+) -> FrameT:
+    """A table for the positive class, or with class scores for each class."""
+    task, rows = describe(frame, label, None, settings, needs)
+    by_class = any(model.classes for model in task.models)
+    dtypes = dict.fromkeys((*CELLS, "count"), task.count_dtype) | {"method": pl.String()}
+    schema = {"class": task.rules.dtype} if by_class else {}
+    schema |= {name: dtypes.get(name, pl.Float64()) for name in names}
+
+    def pieces(counts: ModelCounts) -> Iterable[Piece]:
+        every = counts.model.classes if task.rules.positive is None else None
+        for name in every or [counts.sample.classes.positive]:
+            yield compute(counts, counts.target(name)).tagged(**{"class": name})
+
+    return run_models(task, rows, schema, pieces, unbounded, streams=() if thinned else None)
+
+
+def require_points(most: int | None) -> None:
+    if most is not None:
+        require_whole("max_points", most, FEWEST_POINTS, 2**53)
+
+
+@dataclass
+class Pick:
+    """Which points of a curve to give: all, at most so many, or those at given thresholds."""
+
+    most: int | None
+    origin: bool = False
+    at: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        require_points(self.most)
+        if self.at is not None and not (
+            isinstance(self.at, Collection)
+            and getattr(self.at, "ndim", None) != 0
+            and len(self.at)
+            and all(map(is_number, self.at))
+        ):
+            raise EvalError(f"at={self.at!r} is not understood. Give a list of thresholds, such as [0.3, 0.5].")
+
+    def __call__(self, target: Target) -> Points:
+        if self.at is None:
+            return Points.every(target.ranked.full, self.most and int(self.most), self.origin)
+        require_float_thresholds(target)
+        require_room(target, len(self.at), "at")
+        return Points.at(target.ranked.full, list(self.at))
+
+
+def quantiles(bins: int, target: Target) -> Points:
+    require_room(target, bins, "bins")
+    return Points.quantiles(target.ranked.full, bins)
+
+
+def require_room(target: Target, points: int, option: str) -> None:
+    if points * (groups := target.sample.groups.size) > MAX_CELLS:
+        raise EvalError(
+            f"{option}= asks for {points:,} points in each of {groups:,} groups; the limit is {MAX_CELLS:,} in all. "
+            "Ask for fewer, or use fewer groups."
+        )
+
+
+def require_float_thresholds(target: Target) -> None:
+    """Thresholds are Float64, so one could not be placed between scores that have more digits."""
+    scores = target.scores
+    if scores.dtype.is_integer():
+        rounded = not scores.cast(pl.Float64).abs().lt(2**53).all()
+    else:
+        rounded = scores.dtype.is_decimal() and scores.cast(pl.Float64).n_unique() < scores.n_unique()
+    if rounded:
+        raise EvalError(
+            f"The scores in {target.sample.task.titles[scores.name]!r} have more digits than a Float64 threshold "
+            "holds. Subtract their minimum, or cast them to Float64 to accept the rounding."
+        )
+
+
+def thins(choose: Callable[[Target], Points]) -> bool:
+    return isinstance(choose, Pick) and choose.most is not None and choose.at is None
