@@ -353,3 +353,15 @@ def test_friedman_and_nemenyi():
     assert found["statistic", "p_value"].row(0) == pytest.approx(tuple(stats.friedmanchisquare(*RESULTS.round(2))))
     assert found["mean_rank"].to_numpy() == pytest.approx(stats.rankdata(-RESULTS.round(2), axis=0).mean(axis=1))
     assert found["critical_difference"][0] == pytest.approx(2.343 * np.sqrt(3 * 4 / 60), 1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_rounding_of_weights_moves_no_interval_or_test(seed):
+    rng = np.random.default_rng(seed)
+    columns = {name: rng.integers(0, 2, 40) for name in ("label", "a", "b")}
+    frame = pl.DataFrame(columns | {"score": rng.random(40), "w": rng.permutation([1, 2, 3, 2] * 10)})
+    for method, options in (
+        (frame.eval.metrics, {"metrics": "ndcg", "ci": 0.9}),
+        (frame.eval.compare, {"prediction": ["a", "b"], "test": "bootstrap"}),
+    ):
+        samples.assert_same(method(weight=pl.col("w") * 0.7, **options), method(weight="w", **options))

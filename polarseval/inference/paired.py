@@ -96,7 +96,9 @@ def _bootstrap(gap: Statistic, difference: Array, sample: Sample, level: float) 
     defined = np.isfinite(values)
     mean = np.where(defined, values, 0).sum(axis=0) / defined.sum(axis=0)
     error = np.sqrt(np.where(defined, (values - mean) ** 2, 0).sum(axis=0) / (defined.sum(axis=0) - 1))
-    beyond = np.minimum((values <= 0).sum(axis=0), (values >= 0).sum(axis=0))
+    # A resample in which the models tie counts on both sides, however it was rounded.
+    tie = 1e-10 * error
+    beyond = np.minimum((values <= tie).sum(axis=0), (values >= -tie).sum(axis=0))
     return lower, upper, difference / error, np.minimum(2 * (beyond + 1) / (defined.sum(axis=0) + 1), 1)
 
 

@@ -121,7 +121,8 @@ def _share(end: Array, size: Array, limit: float | Array) -> Array:
 
 def _discounted(ranks: Array) -> Array:
     """The sum of 1 / log2(rank + 1) up to each rank, linear between whole ones."""
-    whole = np.nan_to_num(plain(ranks)).astype(np.int64)
+    # The slope changes at each whole rank, so rounding must not decide on which side an interval reads it.
+    whole = np.nan_to_num(plain(ranks) + 1e-9).astype(np.int64)
     last = min(int(whole.max(initial=0)), SUMMED_RANKS)
     table = np.concatenate([[0], (1 / np.log2(np.arange(2, last + 2))).cumsum()])
     sums = table[np.minimum(whole, last)]
