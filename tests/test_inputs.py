@@ -58,6 +58,7 @@ REFUSALS = [
     ({"score": [0.9, 7.0, 0.4, 0.1]}, "decision_curve", {}, ["probabilities"]),
     ({"prediction": [0.9, 0.6, 0.4, 0.1]}, "accuracy", {}, ["'prediction'", "score="]),
     ({"prediction": ["1", "0", "1", "0"]}, "accuracy", {}, ["text", "numbers"]),
+    ({"prediction": [1, -1, 1, -1]}, "accuracy", {}, ["-1", "classes="]),
     ({"prediction": [5, 6, 5, 6]}, "accuracy", {}, ["no class in common", "5, 6"]),
     ({**TEXT, "prediction": ["a", "A ", "b", "b"]}, "accuracy", {}, ["'A '", "classes="]),
     (TEXT, "recall", {}, ["positive=", "'a', 'b'"]),
@@ -318,10 +319,21 @@ def test_work_in_blocks_gives_what_work_in_groups_does():
     for metrics, weight in ((names, None), (names, "w"), (["f1"], None)):
         options = {"score": "score", "metrics": metrics, "k": 150_000, "fpr_range": (0.1, 0.7), "weight": weight}
         assert_same(frame.eval.metrics(**options), twice.eval.metrics(by="copy", **options).filter(copy=1).drop("copy"))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Boolean])
+def test_a_million_binary_rows_are_counted_and_checked_in_one_pass(dtype):
+    frame = samples.binary(1_100_000, digits=12).select(pl.col("label").cast(dtype), "score")
+    expected = sk.confusion_matrix(frame["label"], frame["score"] >= 0.5).ravel().tolist()
+    margins = frame.with_columns(pl.col("score") - 0.5)
+    assert frame.eval.confusion()["count"].to_list() == expected
+    assert margins.eval.confusion(threshold=0)["count"].to_list() == expected
+    with pytest.raises(EvalError, match="threshold="):
+        margins.eval.f1()
     with pytest.raises(EvalError, match="1 missing"):
-        frame.with_columns(pl.col("score").shift(fill_value=NAN)).eval.f1(score="score")
+        frame.with_columns(pl.col("score").shift(-1, fill_value=NAN)).eval.f1(threshold=0.3)
     with pytest.raises(EvalError, match="positive="):
-        frame.with_columns(pl.col("label").shift(fill_value=2)).eval.f1(score="score")
+        frame.with_columns(pl.col("label").cast(pl.Int64).shift(-1, fill_value=2)).eval.f1()
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ class Cells:
         if size == 2 and sample.groups.size == 1 and sample.mass is None and model.classes is None:
             # Three sums of bits settle a two-by-two table.
             second = sample.classes.positive if thresholded else self.classes[1]
-            sums = _two_by_two(sample.hits(second), decision if thresholded else sample.holds(model.decision, second))
+            sums = two_by_two(sample.hits(second), decision if thresholded else sample.holds(model.decision, second))
             sums = sums if second == self.classes[1] else sums[::-1]
             used = np.arange(4)
             self.count = self._count(row_cells, 4, lambda _: sums)
@@ -107,6 +107,6 @@ class Cells:
         return np.array([value - self.classes[0] for value in self.classes], float)
 
 
-def _two_by_two(actual: pl.Series, flagged: pl.Series) -> Array:
+def two_by_two(actual: pl.Series, flagged: pl.Series) -> Array:
     both, support, predicted = (int(flags.sum()) for flags in (actual & flagged, actual, flagged))
     return np.array([len(actual) - support - predicted + both, predicted - both, support - both, both], float)

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from polarseval.counts.cells import two_by_two
 from polarseval.inputs.checks import BITS_OF_ONE, weight_unit
 from polarseval.inputs.task import Needs, Task
 from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
+from polarseval.numeric.traced import Array
 
 WORTHWHILE_ROWS = 200_000
 PROBE_ROWS = 2048
@@ -25,34 +27,34 @@ def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     # Two classes, with nothing to split or weigh the rows by, are counted faster without a `group_by`.
     plain = task.needs == Needs.DECISIONS and rows.width == len(task.models) + 1 and not task.raters
     if plain and all(model.scores for model in task.models):
-        return _two_by_two(task, rows) if rows.width == 2 and rows["label"].dtype == pl.Int64 else rows
+        return _binary_tally(task, rows) if rows.width == 2 and rows.height > 8 * BLOCK else rows
     kinds = rows[np.arange(0, rows.height, rows.height // PROBE_ROWS)].select(_keys(task)).hash_rows().n_unique()
     if (plain and kinds <= 2**rows.width) or kinds > 0.95 * PROBE_ROWS:
         return rows
     return shrink(task, rows.lazy()).collect()
 
 
-def _two_by_two(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
+def _binary_tally(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     """The tally of clean scores against labels of 0 and 1, read from memory once. Other rows come back."""
     model = task.models[0]
     label, score = rows["label"], rows[model.scores[0]]
-    if score.dtype != pl.Float64 or label.has_nulls() or score.has_nulls():
+    whole = label.dtype == pl.Int64
+    if not (whole or label.dtype == pl.Boolean) or score.dtype != pl.Float64 or label.has_nulls() or score.has_nulls():
         return rows
-    labels, scores, by_default = Reader(label), Reader(score), task.settings.threshold is None
+    labels, scores, by_default = Reader(label) if whole else None, Reader(score), task.settings.threshold is None
 
-    def count(block: slice) -> tuple[int, ...]:
-        y, p = labels[block], scores[block]
-        hits, clean = y == 1, y.view(np.uint64).max() <= 1
-        flagged = p >= task.threshold
+    def count(block: slice) -> Array:
+        y, p = label[block], scores[block]
         # The default threshold needs probabilities; any other, only numbers.
-        clean &= p.view(np.uint64).max() <= BITS_OF_ONE[score.dtype] if by_default else not np.isnan(p.max())
-        return not clean, *(int(np.count_nonzero(each)) for each in (hits, flagged, hits & flagged))
+        clean = p.view(np.uint64).max() <= BITS_OF_ONE[score.dtype] if by_default else not np.isnan(p.max())
+        flagged = score[block] >= float(task.threshold)
+        clean = clean and (labels is None or labels[block].view(np.uint64).max() <= 1)
+        return two_by_two(y == 1 if whole else y, flagged) if clean else np.full(4, np.nan)
 
-    unclean, support, predicted, both = np.sum(map_blocks(count, rows.height, 2 * BLOCK), axis=0)
-    cells = np.array([rows.height - support - predicted + both, predicted - both, support - both, both], float)
+    cells = np.sum(map_blocks(count, rows.height, 4 * BLOCK), axis=0)
     at = cells.nonzero()[0]
-    tally = {"label": at // 2, score.name: at * 0.0, model.decision: at % 2 == 1, "moment:0": cells[at]}
-    return rows if unclean else pl.DataFrame(tally)
+    tally = {"label": at // 2 if whole else at > 1, score.name: at * 0.0, model.decision: at % 2 == 1}
+    return rows if np.isnan(cells).any() else pl.DataFrame(tally | {"moment:0": cells[at]})
 
 
 def shrink(

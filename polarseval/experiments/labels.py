@@ -8,7 +8,7 @@ import polars as pl
 
 from polarseval.errors import EvalError
 from polarseval.inputs.classes import Classes, ClassRules, class_values
-from polarseval.numeric.codes import encode, to_array
+from polarseval.numeric.codes import encode, nan_as_null, to_array
 from polarseval.numeric.traced import Array
 
 MAX_CLASSES = 1000
@@ -49,7 +49,7 @@ class Labels(NamedTuple):
 
 def without_nan(column: pl.Series) -> pl.Series:
     """Under no name, since polars reads one such as "^a$" as a pattern."""
-    return column.alias("").fill_nan(None) if column.dtype.is_float() else column.alias("")
+    return nan_as_null(column.alias(""))
 
 
 def require_complete(column: pl.Series) -> None:

@@ -120,6 +120,11 @@ class Classes:
                     f"Columns {self.title!r} ({listing(sorted(self.in_label))}) and {title!r} "
                     f"({listing(sorted(values))}) have no class in common. Map one onto the other with .replace()."
                 )
+            if not rules.closed and [self.in_label, values] in ([{-1, 1}, {0, 1}], [{0, 1}, {-1, 1}]):
+                raise EvalError(
+                    f"Of the columns {self.title!r} and {title!r}, one has 0 for a negative and the other -1. "
+                    "Map one onto the other with .replace(), or list all three classes in classes=."
+                )
         self.values = rules.arrange(self.seen.union(scored))
         if rules.positive is not None and rules.positive not in self.seen and len(self.seen) > 1:
             raise _not_a_class(rules.positive, sorted(self.seen))
