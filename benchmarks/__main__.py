@@ -85,7 +85,7 @@ def compare(name, job, variant, frame, arguments, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", type=int, default=[10_000_000])
-    parser.add_argument("--jobs", nargs="+", default=[""], help="parts of job names")
+    parser.add_argument("--jobs", nargs="+", default=[""], help="job names, or parts of them")
     parser.add_argument(
         "--inputs", nargs="+", default=["plain"], help=f"'all', or parts of: {'; '.join(VARIANTS)}".replace("%", "%%")
     )
@@ -118,7 +118,7 @@ def main():
                 made = None
                 for name, job in JOBS.items():
                     unfit = (job.data and variant != "plain") or (job.probabilities and variant == "signed margins")
-                    if unfit or not any(part in name for part in arguments.jobs):
+                    if unfit or not any(name == x if x in JOBS else x in name for x in arguments.jobs):
                         continue
                     if made != (wanted := (job.data or VARIANTS[variant], min(rows, job.most_rows))):
                         made, frame = wanted, wanted[0](wanted[1])
