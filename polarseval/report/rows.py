@@ -17,7 +17,7 @@ from polarseval.inputs.task import Model, Needs, Task
 from polarseval.report.sweeps import BANDS, Bands
 
 # A lazy frame with more rows than this is not held in memory.
-MOST_ROWS = 20_000_000
+MOST_ROWS = 10_000_000
 # Past this many rows, segments and periods are searched on bands of the scores.
 MOST_SEARCHED = 2_000_000
 DIGITS = 5
