@@ -1,6 +1,6 @@
 """The sweep of more rows than memory holds, by way of the disk.
 
-polars can spill a sort by itself, but on 200 million rows that took several times as long and twice the memory.
+polars can spill a sort by itself, but with the sweep's running sums behind it, memory goes far past the budget.
 """
 
 from collections.abc import Iterator
