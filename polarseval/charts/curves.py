@@ -134,7 +134,7 @@ def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
         figure.draw(rows, whisker, x=x, y=y | {"field": "lower"}, y2={"field": "upper"}, **figure.hue())
     tips = {"x": "Mean score", "y": "Observed", "count": "Rows"}
     marks.lines(figure, rows.drop(marks.BAND, strict=False), x, y, tips)
-    scale = {"domain": [0, extent(rows, "count", including=[0])[1]], "range": [12, min(figure.width / 2, 150)]}
+    scale = {"domain": [0, extent(rows, "count", including=[0])[1]], "range": [12, min(figure.width / 4, 70)]}
     size = {"field": "count", "type": "quantitative", "scale": scale, "legend": None}
     if rows.height:
         fewest, most = (numbers.count(each) for each in rows["count"].sort().gather([0, -1]))

@@ -83,12 +83,18 @@ def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
 
 
 def segments(
-    frame: pl.DataFrame, *, metric: str | None = None, overall: pl.DataFrame | None = None, **look: Unpack[Look]
+    frame: pl.DataFrame,
+    *,
+    metric: str | None = None,
+    overall: pl.DataFrame | None = None,
+    sort: bool = True,
+    **look: Unpack[Look],
 ) -> Chart:
     """The result of `segments`, worst first, with a p-value where a segment differs from the rest.
 
     Segments with too few events are greyed, and are the first to go past 30. `metric` names the axis, `overall` is the
-    result of `metrics` for it on all rows (a dashed line), and a Boolean column `reversed` flags reversals.
+    result of `metrics` for it on all rows (a dashed line), and a Boolean column `reversed` flags reversals. Several
+    models' segments are sorted by the worst of their values, and `sort=False` keeps the order of the rows.
     """
     figure = Figure(frame, ["column", "segment", "value", "p_adjusted", "reliable"], look, size=SIZE)
     # The result is sorted worst first, which tells whether low or high values are the bad ones.
@@ -97,7 +103,8 @@ def segments(
     rows = figure.rows.with_columns(which=pl.struct("column", "segment"), merit=merit)
     place = pl.col("merit").rank("min").fill_null(pl.len()) + ~pl.col("reliable") * pl.len()
     rows = most(figure, rows, "which", place, "worst segments (reliable ones first)")
-    rows = rows.sort(pl.col("merit").min().over("which"), nulls_last=True, maintain_order=True)
+    if sort:
+        rows = rows.sort(pl.col("merit").min().over("which"), nulls_last=True, maintain_order=True)
     rows = named(rows, "which", lambda each: f"{text.spell(each['column'])} = {text.spell(each['segment'])}")
     differs = pl.when(pl.col("reliable") & (pl.col("p_adjusted") < SIGNIFICANT)).then(_p_values(rows["p_adjusted"]))
     flags = [pl.when("reversed").then(pl.lit("reversed"))] if "reversed" in rows else []

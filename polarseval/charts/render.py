@@ -22,6 +22,8 @@ SVG = "http://www.w3.org/2000/svg"
 XLINK = "http://www.w3.org/1999/xlink"
 # Vega's default colours for text and for frames and grids, as opacities of the page's text colour.
 INKS = {"#000": 1.0, "black": 1.0, "#ddd": 0.18}
+# Pandoc, and so Quarto, reads the text between HTML tags as Markdown. It leaves character references alone.
+INERT = {ord(mark): f"&#{ord(mark)};" for mark in "\\`*_[]{}$@~^#|'\"-"}
 
 
 def to_spec(chart: Drawing) -> dict[str, Any]:
@@ -42,7 +44,8 @@ def to_svg(chart: Drawing, *, inline: bool = True, name: str = "") -> str:
 
 def to_png(chart: Drawing, *, scale: float = 2) -> bytes:
     """The chart as PNG, on white, with `scale` pixels for each of the chart's."""
-    return vl_convert.vegalite_to_png(to_spec(chart), scale=scale)
+    # The resolution tells Word and LaTeX the size on paper. vl-convert counts 72 pixels to the inch, and CSS 96.
+    return vl_convert.vegalite_to_png(to_spec(chart), scale=72 / 96, ppi=96 * scale)
 
 
 def embed(
@@ -80,7 +83,8 @@ def embed(
         figure.append(_drawn(chart, inline=True, name=caption or ""))
         if caption is not None:
             ElementTree.SubElement(figure, "figcaption").text = text.clean(caption)
-        return ElementTree.tostring(figure, encoding="unicode", short_empty_elements=False)
+        html = ElementTree.tostring(figure, encoding="unicode", short_empty_elements=False)
+        return re.sub(r">[^<]+", lambda words: words[0].translate(INERT), html)
     target = png_uri(to_png(chart)) if link is None else quote(fspath(link), safe="/:")
     image = f"![{text.markdown_text(_description(to_spec(chart)))}]({target})"
     return image if caption is None else f"{image}\n\n{text.markdown_text(caption)}"

@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import struct
 import subprocess
 import zipfile
+from html import unescape
 from xml.etree import ElementTree
 
 import altair as alt
@@ -115,6 +117,27 @@ def test_markdown_reaches_word_with_its_picture_and_text(tmp_path, link):
     pandoc("-o", "out.docx")
     with zipfile.ZipFile(tmp_path / "out.docx") as word:
         assert any(name.endswith(".png") for name in word.namelist())
+
+
+@pytest.mark.skipif(shutil.which("pandoc") is None, reason="pandoc is not on PATH")
+def test_html_inside_pandocs_markdown_keeps_its_text():
+    words = "a *b* _c_ $x$ -- @d `e` [f](g) ~h~ ^i^ \\j 'k' <l> &amp;"
+    source = embed(matrix().properties(title=words), caption=words)
+    command = ["pandoc", "-f", "markdown", "--wrap=none"]
+    html = subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout.decode()
+    assert f">{words}</text>" in unescape(html)
+    assert f"\n{words}\n</figcaption>" in unescape(html)
+
+
+@pytest.mark.parametrize("scale", [1, 2, 3])
+def test_a_png_has_the_same_size_on_paper_at_any_scale(scale):
+    png, width = (
+        charts.to_png(matrix(), scale=scale),
+        float(ElementTree.fromstring(embed(matrix(), "svg")).get("width")),
+    )
+    (pixels,), (per_metre,) = (struct.unpack_from(">I", png, png.index(chunk) + 4) for chunk in (b"IHDR", b"pHYs"))
+    assert pixels == pytest.approx(scale * width, abs=1)
+    assert pixels / per_metre / 0.0254 == pytest.approx(width / 96, rel=0.01)
 
 
 def test_refusals():
