@@ -38,13 +38,17 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-    environment.filters |= {"clean": charts.clean, "specs": _specs, "packed": _packed}
+    environment.filters |= {"clean": charts.clean, "specs": _specs, "packed": _packed, "width": _width}
     environment.globals["vega"] = _vega
     return environment
 
 
 def _specs(drawn: Mapping[str, "Chart"]) -> dict[str, Any]:
     return {name: charts.to_spec(chart) for name, chart in drawn.items()}
+
+
+def _width(svg: str) -> str:
+    return svg.partition(' width="')[2].partition('"')[0]
 
 
 def _packed(text: str) -> str:

@@ -35,6 +35,10 @@ def with_interval(text: str, row: Mapping[str, Any], level: float) -> str:
     return f"{text}, {100 * level:g}% CI {limits}" if limits else text
 
 
+def finds(model: str, recall: float, precision: float, sought: str = "the positives", made: str = "its alerts") -> str:
+    return f"{model} finds {percent(recall)} of {sought}, and {percent(precision)} of {made} are right"
+
+
 def name(value: object) -> str:
     """A class or a segment."""
     return "(missing)" if value is None else str(value) if str(value).strip() else f'"{value}"'

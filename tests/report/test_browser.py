@@ -49,6 +49,21 @@ def test_every_chart_has_marks_and_a_phone_does_not_scroll_sideways(show, pages,
     assert opened.problems == []
 
 
+def test_the_segment_chart_fits_a_phone_and_has_the_order_of_its_table(show):
+    page = show("binary", width=390).page
+    assert page.eval_on_selector("#figure-segments .chart", "chart => chart.scrollWidth <= chart.clientWidth")
+    drawn = [text for text in page.locator("#figure-segments .role-axis-label text").all_text_contents() if "=" in text]
+    assert drawn == page.locator("#table-segments td:first-child").all_text_contents()
+    assert len(drawn) == 9
+
+
+def test_a_large_matrix_stays_readable_on_a_phone(visit, tmp_path):  # noqa: F811
+    frame = pl.DataFrame({"label": range(100, 130), "prediction": range(100, 130)})
+    opened = visit(frame.eval.report().save(tmp_path / "report.html"), width=390)
+    assert opened.page.eval_on_selector(".chart svg", "svg => svg.clientWidth / svg.viewBox.baseVal.width") > 0.59
+    assert not opened.scrolls_sideways()
+
+
 def test_hostile_text_is_shown_as_text(show):
     page = show("hostile-live").page
     for place in ("h1", ".findings strong", "#table-scorecard thead", "#table-segments tbody", "#slider tbody"):

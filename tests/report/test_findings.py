@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.report.planted import EVERYTHING, class_scores, simulate
+from tests.report.planted import EVERYTHING, class_scores, simulate, texts
 
 
 def claims(frame, score, **options):
@@ -68,6 +68,14 @@ def test_bands_of_the_score_itself_are_not_all_called_weak():
     report = frame.eval.report(score="m", segments="band", resamples=20)
     assert (report.tables["segments"]["p_adjusted"] < 0.001).sum() >= 9
     assert report.tables["segments"]["worse"].sum() == 0
+
+
+def test_a_segment_that_just_misses_a_finding_is_named_in_its_section():
+    frame = simulate(m={"apart": pl.when(region="West").then(1.2).otherwise(1.5)})
+    report = frame.eval.report(score="m", segments="region", resamples=20)
+    assert 0.005 < report.tables["segments"].filter(segment="West")["p_adjusted"].item() < 0.05
+    assert all(each.section != "segments" for each in report.findings)
+    assert any(text.endswith("where region is West, but too weak for a finding.") for text in texts(report))
 
 
 def test_drift_in_the_last_months():
@@ -138,6 +146,49 @@ def test_the_baseline_cost_is_that_of_the_cheaper_trivial_rule(miss):
     found = report.tables["scorecard"].filter(metric="cost")["baseline"].item()
     assert found == pytest.approx(min(miss * share, 1 - share))
     assert [each.section for each in report.findings].count("decision") == 1
+
+
+@pytest.mark.parametrize("costs", [{("fox", "cat"): 9, ("fox", "dog"): 9}, {("cat", "cat"): 3, ("dog", "fox"): 0.2}])
+def test_the_baseline_cost_of_many_classes_is_that_of_the_cheapest_constant(costs):
+    frame = pl.DataFrame({"label": ["cat"] * 60 + ["dog"] * 30 + ["fox"] * 10}).with_columns(
+        m=pl.col("label").reverse()
+    )
+    each = {x: np.mean([costs.get((y, x), y != x) for y in frame["label"]]) for x in ("cat", "dog", "fox")}
+    report = frame.eval.report("label", "m", costs=costs)
+    assert report.tables["scorecard"].filter(metric="cost")["baseline"].item() == pytest.approx(min(each.values()))
+    assert min(each.values()) < each["cat"]
+    assert f"cheapest constant prediction, {min(each, key=each.get)}." in report.to_markdown()
+
+
+def test_the_runner_up_is_searched_for_weak_segments_and_miscalibration_too():
+    old = {"apart": pl.when(region="East").then(0.4).otherwise(1.4), "bias": 1}
+    report = simulate(rows=8000, old=old, new={"apart": 1.8}).eval.report(score=["old", "new"], segments="region")
+    warnings = [each.claim for each in report.findings if each.tone == "warning"]
+    assert warnings == ["old does worse where region is East", "old over-predicts by 1.6 times"]
+
+
+def test_predictions_alone_are_tested_against_chance():
+    frame = class_scores().with_columns(noise=pl.col("new_class").shuffle(0))
+    found = frame.eval.report("label", "new_class").findings
+    assert [each.kind for each in found] == ["chance", "majority", "operating_point"]
+    assert found[0].claim == "new_class predicts better than chance"
+    right = pl.col("label") == pl.col("new_class")
+    recall, precision = (frame.group_by(x).agg(share=right.mean())["share"].mean() for x in ("label", "new_class"))
+    assert f"finds {recall:.1%} of the rows, and {precision:.1%} of its predictions" in found[2].claim
+    noise = frame.eval.report("label", "noise").findings
+    assert noise[0].claim == "noise is not shown to predict better than chance"
+    assert all(each.tone != "good" for each in noise)
+
+
+def test_scores_with_no_default_threshold_say_what_the_recommended_one_finds():
+    frame = simulate(m={"apart": 1.5}).with_columns(m=(10 * pl.col("m")).round())
+    report = frame.eval.report(score="m", resamples=20)
+    at = report.tables["recommended"]["threshold"].item()
+    recall, precision = (frame.filter(label=1)["m"] >= at).mean(), frame.filter(pl.col("m") >= at)["label"].mean()
+    assert len(report.findings) == 3
+    assert report.findings[2].claim == (
+        f"At threshold {at:g}, m finds {recall:.1%} of the positives, and {precision:.1%} of its alerts are right"
+    )
 
 
 def test_a_weak_class():

@@ -56,6 +56,7 @@ def test_markdown_links_to_the_images_beside_it(tmp_path, images, start):
     report = two_models().eval.report("label", pl.col("new") > 0.5, segments="region")
     path = report.save(tmp_path / "new" / "my (1).md", images=images)
     links = re.findall(r"!\[.*\]\((.*)\)", path.read_text())
+    assert path.read_text().count("  \n![") == len(links)  # alone in a paragraph, pandoc would repeat its title
     assert links == [f"my%20%281%29_files/{name}.{images}" for name in ("confusion", "segments")]
     assert (path.parent / "my (1)_files" / f"segments.{images}").read_bytes().startswith(start)
 

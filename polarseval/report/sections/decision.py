@@ -67,6 +67,12 @@ def _one_threshold(study: Study) -> Iterator[Block | Finding]:
     yield from saving
     if not saving and (study.threshold_fault or criterion == "cost"):
         yield from _recommendation(study, best, criterion)
+    if study.threshold_fault and None not in (best["recall"], best["precision"]):
+        # With no threshold in use, the errors section has no decisions to describe.
+        finds = words.finds(study.best.name, best["recall"], best["precision"])
+        claim = f"At threshold {words.threshold(best['threshold'])}, {finds}"
+        evidence = "on the rows that chose this threshold, so expect less on new ones"
+        yield Finding("operating_point", "neutral", claim, evidence, "decision")
 
     marks = pl.DataFrame(
         {"threshold": [best["threshold"], study.threshold], "name": ["recommended", "in use"]}, strict=False

@@ -32,18 +32,19 @@ def errors(study: Study) -> Iterator[Block | Finding]:
     yield from _per_class(study)
     if study.one_class:
         return
-    if study.binary:
-        yield from _operating_point(study)
-    elif study.task.multilabel:
+    yield from _operating_point(study)
+    if study.task.multilabel:
         row = study.result(study.best, "subset_accuracy")
         claim = f"{study.best.name} gets the whole set of classes right in {words.percent(row['value'])} of the rows"
         evidence = words.with_interval(f"subset accuracy {words.number(row['value'])}", row, study.level)
         yield Finding("operating_point", "neutral", claim, evidence, "errors")
-    else:
+    elif not study.binary:
         yield from _weakest_class(study)
 
 
 def _confusion(study: Study, models: list[Model]) -> Iterator[Block]:
+    if 1 < len(models) < len(study.models):
+        yield Text(f"The best {len(models)} of {len(study.models):,} models are drawn.")
     cells = study.each("confusion", models, normalize="label")
     for i, model in enumerate(models):
         yield Figure(
@@ -91,13 +92,12 @@ def _per_class(study: Study) -> Iterator[Block]:
 
 
 def _operating_point(study: Study) -> Iterator[Finding]:
-    recall, precision = (study.result(study.best, metric) for metric in ("recall", "precision"))
+    average = "" if study.binary or study.positive is not None else "_macro"
+    recall, precision = (study.result(study.best, metric + average) for metric in ("recall", "precision"))
     if precision["lower"] is not None and recall["lower"] is not None:
         where = "" if study.threshold is None else f"At threshold {words.threshold(study.threshold)}, "
-        claim = (
-            f"{where}{study.best.name} finds {words.percent(recall['value'])} of the positives, and "
-            f"{words.percent(precision['value'])} of its alerts are right"
-        )
+        where, nouns = ("In the average class, ", ("the rows", "its predictions")) if average else (where, ())
+        claim = where + words.finds(study.best.name, recall["value"], precision["value"], *nouns)
         limits = (f"{words.percent(row['lower'])} to {words.percent(row['upper'])}" for row in (recall, precision))
         yield Finding(
             "operating_point", "neutral", claim, f"{100 * study.level:g}% CIs {' and '.join(limits)}", "errors"

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.inference.paired import holm
+from polarseval.inputs.costs import Prices
 from polarseval.inputs.task import Needs
 from polarseval.metrics.agreement import kappa_strength
 from polarseval.metrics.request import request
@@ -18,6 +19,8 @@ from polarseval.report.study import Study, sign
 from polarseval.report.tables import Row, estimate, table
 
 _VERBS = {"ranking": "ranks better than", "probability": "gives better probabilities than"}
+# What guessing gets.
+_CHANCE = {"auc": 0.5, "auc_macro": 0.5, "kappa": 0.0}
 
 
 def scorecard(study: Study) -> Iterator[Block | Finding]:
@@ -30,8 +33,7 @@ def scorecard(study: Study) -> Iterator[Block | Finding]:
         claim = "The labels leave nothing to tell apart, so most metrics are undefined"
         yield Finding("chance", "warning", claim, evidence if study.binary else "one class only", "data")
         return
-    if study.scored:
-        yield from _against_chance(study)
+    yield from _against_chance(study)
     if "accuracy" in study.metrics and not study.task.multilabel:
         yield _against_majority(study, majority)
 
@@ -70,7 +72,19 @@ def _baseline(study: Study, majority: Any) -> dict[str, float | None]:
         # Where misses are dear, the trivial rule to beat is to flag everyone.
         share = float(sizes.filter(study.is_positive("class"))["share"].sum())
         found["cost"] = min(share * costs[a] + (1 - share) * costs[b] for a, b in (("tp", "fp"), ("fn", "tn")))
+    elif "cost" in found and not study.binary:
+        found["cost"] = _cheapest_class(study)[1]
     return found
+
+
+def _cheapest_class(study: Study) -> tuple[Any, float]:
+    """The class that costs least to predict for every row, and that cost."""
+    shares = dict(study.class_sizes.select("class", "share").rows())
+    costs = {name: 1 - share for name, share in shares.items()}
+    for (label, prediction), cost in Prices(study.settings.costs, study.sample.classes).cells.items():
+        if prediction in costs:
+            costs[prediction] += shares.get(label, 0) * (cost - (label != prediction))
+    return min(costs.items(), key=lambda each: each[1])
 
 
 def _side_by_side(study: Study, majority: Any) -> Table:
@@ -98,9 +112,12 @@ def _side_by_side(study: Study, majority: Any) -> Table:
     if baseline:
         note += f" The baseline always predicts {_always(study, majority)}"
         note += ", and gives every row the same probabilities." if study.scored else "."
-        note += " Its cost is that of flagging all rows or none, whichever is less." * bool(
-            study.prices and "cost" in baseline
-        )
+        if "cost" in baseline and study.prices:
+            note += " Its cost is that of flagging all rows or none, whichever is less."
+        elif "cost" in baseline and not study.binary:
+            note += (
+                f" Its cost is that of the cheapest constant prediction, {_always(study, _cheapest_class(study)[0])}."
+            )
         frame = frame.with_columns(baseline=pl.col("metric").replace_strict(baseline, return_dtype=pl.Float64))
     header = ["Metric", *(model.name for model in models), *["Baseline"] * bool(baseline)]
     return Table("scorecard", "Metrics", frame, header, [row(metric) for metric in study.metrics], note)
@@ -174,21 +191,25 @@ def _is_thresholded(study: Study, metric: str) -> bool:
 
 
 def _against_chance(study: Study) -> Iterator[Finding]:
-    metric = next(name for name in ("auc", "auc_macro") if name in study.metrics)
+    """By AUC, or without scores by kappa, which shows a skill that accuracy can hide behind a common class."""
+    metric = next((name for name in _CHANCE if name in study.metrics), None)
+    if metric is None:
+        return
+    chance, verb = _CHANCE[metric], "rank" if study.scored else "predict"
     for model in study.ranked:
         row = study.result(model, metric)
         if row["lower"] is None:
             continue
         evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, study.level)
-        if row["upper"] < 0.5 and study.excludes(model, metric, 0.5):
+        # With few hits, kappa's interval falls below 0 too often by chance.
+        if study.scored and row["upper"] < chance and study.excludes(model, metric, chance):
             claim = f"{model.name} ranks worse than chance: its scores may point the wrong way"
             yield Finding("chance", "warning", claim, evidence, "scorecard")
-        elif model is study.best and row["lower"] > 0.5 and study.excludes(model, metric, 0.5):
-            yield Finding("chance", "good", f"{model.name} ranks better than chance", evidence, "scorecard")
+        elif model is study.best and row["lower"] > chance and study.excludes(model, metric, chance):
+            yield Finding("chance", "good", f"{model.name} {verb}s better than chance", evidence, "scorecard")
         elif model is study.best:
-            yield Finding(
-                "chance", "warning", f"{model.name} is not shown to rank better than chance", evidence, "scorecard"
-            )
+            claim = f"{model.name} is not shown to {verb} better than chance"
+            yield Finding("chance", "warning", claim, evidence, "scorecard")
 
 
 def _against_majority(study: Study, majority: Any) -> Finding:

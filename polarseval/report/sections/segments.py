@@ -1,4 +1,4 @@
-"""Where the best model fails, and where the runner-up beats it."""
+"""Where the two best models fail, and where the runner-up beats the best."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -27,46 +27,46 @@ def segments(study: Study) -> Iterator[Block | Finding]:
         return
     for name in study.keys["segments"]:
         study.rows.divide(name)
-    every = pl.concat(_against_rest(study, model) for model in study.ranked[:2])
-    found = every.filter(model=study.best.name)
+    results = [_with_verdicts(study, _against_rest(study, model)) for model in study.ranked[:2]]
+    found = results[0]
     if found["value"].is_null().all():
         yield Text(f"{words.metric_title(study.metric)} is undefined in every segment.")
         return
-    alpha, better = search_alpha(study.level), sign(study.metric)
-    worse = pl.col("reliable") & (pl.col("p_adjusted") < alpha) & (better * pl.col("difference") < 0)
-    worse &= is_material(pl.col("difference"), pl.col("value"))
-    below_the_rest = worse
-    if request(study.metric).metric.reads.family == "ranking":
-        worse &= _trails_its_peers(better, normal_quantile(1 - alpha / found.height) / normal_quantile(study.level))
-    found = found.with_columns(worse=worse.fill_null(False))
     found = _with_reversals(study, found) if len(study.models) > 1 else found.with_columns(reversed=False)
     # Among thousands of segments the lowest values are those of the smallest, so the established ones go first.
     telling = found.sort(pl.col("worse") | pl.col("reversed"), "reliable", descending=True, maintain_order=True)
     eventful = (found["worse"] | found["reversed"]).any()
+    strict = _below_the_rest(study, search_alpha(study.level))
     if not eventful:
-        yield Text(f"In no segment is {study.best.name} clearly and sizeably worse than elsewhere.")
-    if found.filter(below_the_rest, ~pl.col("worse")).height:
+        said = f"In no segment is {study.best.name} shown to be sizeably worse than elsewhere."
+        if (near := found.filter(_below_the_rest(study, 1 - study.level), ~strict)).height:
+            said += f" There are signs of it where {_place(near)}, but too weak for a finding."
+        yield Text(said)
+    if found.filter(strict, ~pl.col("worse")).height:
         yield Text(
             "A segment can trail the pooled rest merely because pooling unlike rows makes them easier to rank. So one "
             "with a small p-value is called worse only if it also clearly trails the mean of the other segments."
         )
-    yield from _findings(study, found)
+    yield from _reversal(study, found.filter("reversed"))
+    for result in results:
+        yield from _weakness(study, result.filter("worse"))
 
     drawn = telling.head(MOST_DRAWN).select(*KEYS, "model", "reversed")
-    rows = every.join(drawn, on=KEYS, how="semi", nulls_equal=True, maintain_order="left")
+    rows = drawn.select(KEYS).join(pl.concat(results), on=KEYS, nulls_equal=True, maintain_order="left_right")
     rows = rows.join(drawn, on=[*KEYS, "model"], how="left", nulls_equal=True, maintain_order="left")
     overall = study.scorecard.filter(metric=study.metric)
     yield Figure(
         "segments",
-        f"{words.metric_title(study.metric)} by segment, worst first",
+        f"{words.metric_title(study.metric)} by segment, worst{f' for {study.best.name}' * (len(results) > 1)} first",
         partial(
             charts.segments,
-            study.drawn(rows),
+            study.drawn(rows.select(*results[0].columns, "reversed")),
             metric=study.metric,
             overall=overall,
-            **study.look(study.ranked[:2]) | {"width": 480},
+            sort=False,
+            **study.look(study.ranked[:2]) | {"width": 320},
         ),
-        f"{drawn.height} of {found.height:,} segments: those with a finding, then the worst with enough events. "
+        f"{drawn.height} of {found.height:,} segments: those with a verdict, then the worst with enough events. "
         * (found.height > drawn.height)
         + f"Lines are {100 * study.level:g}% confidence intervals.",
     )
@@ -82,7 +82,8 @@ def segments(study: Study) -> Iterator[Block | Finding]:
         columns[f"Against {study.ranked[1].name}"] = lambda row: Cell(
             words.signed(row["gap"]), _tested(row["gap_p_adjusted"])
         )
-    note = "p-values are corrected for the number of segments."
+    note = "p-values are corrected for the number of segments, and a verdict needs one under "
+    note += f"{search_alpha(study.level):.2g}."
     note += " Grey segments have too few events to judge." * (not telling["reliable"].head(MOST_ROWS).all())
     title = f"Segments{study.of(study.best)}"
     yield table(
@@ -106,6 +107,22 @@ def _against_rest(study: Study, model: Model) -> pl.DataFrame:
     return found.with_columns(
         pl.col("column").replace(study.task.titles), (pl.col("p_adjusted") * len(batches)).clip(0, 1)
     ).sort(pl.col("value") * sign(study.metric), nulls_last=True, maintain_order=True)
+
+
+def _below_the_rest(study: Study, alpha: float) -> pl.Expr:
+    difference = pl.col("difference")
+    clear = pl.col("reliable") & (pl.col("p_adjusted") < alpha)
+    sizeable: pl.Expr = is_material(difference, pl.col("value"))
+    return clear & sizeable & (sign(study.metric) * difference < 0)
+
+
+def _with_verdicts(study: Study, found: pl.DataFrame) -> pl.DataFrame:
+    """Add whether one model does `worse` in each segment."""
+    worse = _below_the_rest(study, search_alpha(study.level))
+    if request(study.metric).metric.reads.family == "ranking":
+        strict = normal_quantile(1 - search_alpha(study.level) / max(found.height, 1))
+        worse &= _trails_its_peers(sign(study.metric), strict / normal_quantile(study.level))
+    return found.with_columns(worse=worse.fill_null(False))
 
 
 def _trails_its_peers(better: int, stretch: float) -> pl.Expr:
@@ -156,20 +173,25 @@ def _verdict(row: Row) -> Cell:
     return Cell(", ".join(said), strong=True) if said else Cell("" if row["reliable"] else "too few events")
 
 
-def _findings(study: Study, found: pl.DataFrame) -> Iterator[Finding]:
-    best, metric = study.best.name, words.metric_name(study.metric)
+def _place(rows: pl.DataFrame) -> str:
+    where = f"{rows['column'][0]} is {words.name(rows['segment'][0])}"
+    return where + f", and in {words.plural(rows.height - 1, 'more segment')}" * (rows.height > 1)
 
-    def place(rows: pl.DataFrame) -> str:
-        where = f"{rows['column'][0]} is {words.name(rows['segment'][0])}"
-        return where + f", and in {words.plural(rows.height - 1, 'more segment')}" * (rows.height > 1)
 
-    if (rows := found.filter("reversed")).height:
-        gap = {"lower": rows["gap_lower"][0], "upper": rows["gap_upper"][0]}
-        evidence = words.with_interval(f"{metric} {words.signed(rows['gap'][0])}", gap, study.level)
-        claim = f"Where {place(rows)}, the order reverses: {best} is worse than {study.ranked[1].name}"
+def _reversal(study: Study, rows: pl.DataFrame) -> Iterator[Finding]:
+    for row in rows.head(1).to_dicts():
+        gap = {"lower": row["gap_lower"], "upper": row["gap_upper"]}
+        evidence = words.with_interval(
+            f"{words.metric_name(study.metric)} {words.signed(row['gap'])}", gap, study.level
+        )
+        claim = f"Where {_place(rows)}, the order reverses: {study.best.name} is worse than {study.ranked[1].name}"
         yield Finding("reversal", "warning", claim, evidence, "segments")
-    if (rows := found.filter("worse")).height:
-        row = rows.row(0, named=True)
-        evidence = words.with_interval(f"{metric} {words.number(row['value'])}", row, study.level)
+
+
+def _weakness(study: Study, rows: pl.DataFrame) -> Iterator[Finding]:
+    for row in rows.head(1).to_dicts():
+        evidence = words.with_interval(
+            f"{words.metric_name(study.metric)} {words.number(row['value'])}", row, study.level
+        )
         evidence += f", against {words.number(row['value'] - row['difference'])} elsewhere"
-        yield Finding("segment", "warning", f"{best} does worse where {place(rows)}", evidence, "segments")
+        yield Finding("segment", "warning", f"{row['model']} does worse where {_place(rows)}", evidence, "segments")
