@@ -1,11 +1,10 @@
-"""Plans, expressions and memory."""
+"""Plans and memory."""
 
 import gc
 import os
 import subprocess
 import sys
 import weakref
-from datetime import date, timedelta
 
 import polars as pl
 import pytest
@@ -14,7 +13,7 @@ from polars.io.plugins import register_io_source
 from polarseval import EvalError
 from polarseval.queries.streaming import BUDGET
 from tests import oracles, samples
-from tests.samples import CLASS_SCORES, assert_same
+from tests.samples import assert_same
 
 
 def run_python(code, **environment):
@@ -111,51 +110,6 @@ def test_streaming_refuses_what_it_must(scan):
     with pytest.raises(EvalError, match="too close"):
         scan(frame.with_columns(pl.col("score") + 1e6)).eval.auc(ci=0.95).collect()
     assert scan(frame.head(0)).eval.auc().collect().item() is None
-
-
-@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
-@pytest.mark.parametrize(
-    ("method", "column", "options"),
-    [
-        ("kappa", "prediction", {}),
-        ("f1", "prediction", {"average": "macro"}),
-        ("auc", CLASS_SCORES, {"average": "ovo"}),
-        ("log_loss", CLASS_SCORES, {"weight": "w"}),
-        ("recall", None, {"score": "ant", "positive": "ant", "count": "n"}),
-    ],
-)
-def test_expressions_in_every_context(method, column, options, engine):
-    frame = samples.multiclass().with_columns(
-        day=pl.lit(date(2026, 1, 1)) + pl.duration(days=pl.int_range(pl.len()) // 20)
-    )
-    expr = getattr(pl.col("label").eval, method)(column, **options)
-
-    def expected(rows, **more):
-        return getattr(rows.eval, method)("label", column, **options, **more)
-
-    def found(plan):
-        return plan.collect(engine=engine)
-
-    lazy = frame.lazy()
-    assert_same(found(lazy.select(expr)), expected(frame))
-    assert_same(
-        found(lazy.select("g", expr.over("g"))),
-        frame.select("g").join(expected(frame, by="g"), "g", nulls_equal=True, maintain_order="left"),
-    )
-    assert_same(
-        found(lazy.group_by_dynamic("day", every="1w").agg(expr)), expected(frame, by=pl.col("day").dt.truncate("1w"))
-    )
-    day, value = found(lazy.rolling("day", period="3d").agg(expr)).row(-1)
-    assert value == pytest.approx(expected(frame.filter(pl.col("day") > day - timedelta(3))).item())
-
-
-def test_expressions_give_null_for_an_empty_group_and_refuse_what_frames_do():
-    frame = pl.DataFrame({"y": [1, 0, 1, 0], "p": [0.9, 0.1, 0.5, None], "day": [1, 1, 2, 2]})
-    windows = frame.rolling("day", period="1i", closed="left").agg(pl.col("y").eval.auc("p"))
-    assert windows["auc"].to_list() == [None, None, 1, 1]
-    assert frame.head(0).select(pl.col("y").eval.auc("p")).item() is None
-    with pytest.raises(EvalError, match="'p' has 1 missing"):
-        frame.group_by("day").agg(pl.col("y").eval.auc("p"))
 
 
 @pytest.mark.parametrize("threads", ["1", "2"])

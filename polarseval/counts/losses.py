@@ -28,8 +28,7 @@ class BinaryForecast:
     def squared_error(self) -> Array:
         """Summed over the classes."""
         error = self.probability - self.hits
-        error *= error
-        return np.add(error, error, out=error)
+        return np.multiply(np.square(error, out=error), 2, out=error)
 
 
 class ClassForecast:
@@ -48,7 +47,16 @@ class ClassForecast:
         return np.einsum("kn,kn->n", errors, errors)
 
 
-Forecast = BinaryForecast | ClassForecast
+class SplitForecast:
+    """Class probabilities as one forecast a class, for columns that cannot be stacked."""
+
+    def __init__(self, parts: list[BinaryForecast]) -> None:
+        self.classes = len(parts)
+        self.truth: Array = sum(np.where(part.hits, part.probability, 0.0) for part in parts)
+        self.squared_error = sum(part.squared_error for part in parts) / 2
+
+
+Forecast = BinaryForecast | ClassForecast | SplitForecast
 
 
 def floats(column: pl.Series) -> RowValues:

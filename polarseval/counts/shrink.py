@@ -22,6 +22,8 @@ POWERS = (0, 1, 2, 4)
 
 def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     """The tally where a probe of the rows says that it pays, else the rows."""
+    if "moment:0" in rows.columns:
+        return rows
     if rows.height < WORTHWHILE_ROWS or task.multilabel or task.needs == Needs.VALUES or weight_unit(rows) != 1:
         return rows
     # Two classes, with nothing to split or weigh the rows by, are counted faster without a `group_by`.

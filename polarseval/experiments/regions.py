@@ -44,7 +44,7 @@ def decision_grid(
         raise EvalError(f"{type(model).__name__} has no predict_proba to shade by. Leave out probability=True.")
     finder, fitted_on = ColumnFinder(frame), [str(name) for name in getattr(model, "feature_names_in_", ())]
     axes = [
-        numeric(finder, each, "feature")
+        numeric(each, "feature")
         for each in finder.many(fitted_on if features is None else features, "features")
     ]
     names = [axis.title for axis in axes]

@@ -60,6 +60,16 @@ class ClassRules:
     def ordered(self) -> bool:
         return bool(self.declared)
 
+    def possible(self, needs_positive: bool) -> list[Any]:
+        """The only classes that the rows can hold without a refusal. Empty if any might do."""
+        if self.closed or self.dtype == pl.Enum:
+            return self.declared
+        if self.dtype == pl.Boolean:
+            return [False, True]
+        if needs_positive and self.positive is None and _kind(self.dtype) == "numbers":
+            return [0, 1] if self.dtype.is_unsigned_integer() else [self.convert(value, "") for value in (-1, 0, 1)]
+        return []
+
     def convert(self, value: Any, role: str) -> Any:
         """A class named in an argument, as the column would hold it. Struct fields and shells spell all as text."""
         value = value.item() if isinstance(value, np.generic) else value

@@ -1,7 +1,8 @@
 """Column arguments (names, expressions, selectors, lists) as expressions over one frame."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
 import polars as pl
 
@@ -11,22 +12,29 @@ Frame = pl.DataFrame | pl.LazyFrame
 FrameT = TypeVar("FrameT", pl.DataFrame, pl.LazyFrame)
 
 
-class Named(NamedTuple):
+@dataclass(slots=True)
+class Named:
     """A column under the name that the user knows it by. `source` is its position, unless it is computed."""
 
     title: str
     source: int | pl.Expr
+    dtype: pl.DataType
 
     @property
     def expr(self) -> pl.Expr:
         # By position, because polars reads names such as "^a$" and "*" as patterns.
         return pl.nth(self.source) if isinstance(self.source, int) else self.source
 
+    def cast(self, dtype: pl.DataType) -> "Named":
+        return Named(self.title, self.expr.cast(dtype), dtype)
+
 
 class ColumnFinder:
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
-        self.names = frame.columns if isinstance(frame, pl.DataFrame) else frame.collect_schema().names()
+        # A DataFrame's schema takes long to build when it is wide.
+        self._schema = None if isinstance(frame, pl.DataFrame) else frame.collect_schema()
+        self.names = frame.columns if self._schema is None else self._schema.names()
 
     def one(self, column: Any, role: str) -> Named:
         found = self.many(column, role)
@@ -38,7 +46,13 @@ class ColumnFinder:
         if isinstance(columns, str):
             if columns not in self.names:
                 raise EvalError(f"{unknown('column', columns, self.names)} (It was asked for as {role}.)")
-            return [Named(columns, self.names.index(columns))]
+            at = self.names.index(columns)
+            dtype = (
+                cast(pl.DataFrame, self.frame).to_series(at).dtype if self._schema is None else self._schema[columns]
+            )
+            return [Named(columns, at, dtype)]
+        if isinstance(columns, Named):
+            return [columns]
         if isinstance(columns, pl.Expr):
             return self._expand(columns, role)
         if isinstance(columns, list | tuple):
@@ -46,21 +60,20 @@ class ColumnFinder:
         raise _not_a_column(columns, role)
 
     def dtype(self, column: Named) -> pl.DataType:
-        if isinstance(self.frame, pl.DataFrame) and isinstance(column.source, int):
-            return self.frame.to_series(column.source).dtype
-        return self.frame.lazy().select(column.expr).collect_schema().dtypes()[0]
+        return column.dtype
 
     def _expand(self, expr: pl.Expr, role: str) -> list[Named]:
         for name in expr.meta.root_names():
             self.many(name, role)
-        titles = self.frame.lazy().select(expr).collect_schema().names()
+        schema = self.frame.lazy().select(expr).collect_schema()
+        titles = schema.names()
         if not titles:
             raise EvalError(f"The selector given as {role} matches none of the columns {listing(self.names)}.")
         if pl.selectors.is_selector(expr):
             return self.many(titles, role)
         if len(titles) == 1:
-            return [Named(titles[0], expr)]
-        return [Named(title, pl.struct(expr).struct[i]) for i, title in enumerate(titles)]
+            return [Named(titles[0], expr, schema[titles[0]])]
+        return [Named(title, pl.struct(expr).struct[i], schema[title]) for i, title in enumerate(titles)]
 
 
 def select(frame: FrameT, columns: Mapping[str, Named]) -> FrameT:
@@ -72,9 +85,9 @@ def select(frame: FrameT, columns: Mapping[str, Named]) -> FrameT:
     return frame.select(**{name: column.expr for name, column in columns.items()})
 
 
-def refuse_objects(columns: Mapping[str, Named], dtypes: Iterable[pl.DataType]) -> None:
-    for column, dtype in zip(columns.values(), dtypes, strict=True):
-        if dtype == pl.Object:
+def refuse_objects(columns: Iterable[Named]) -> None:
+    for column in columns:
+        if column.dtype == pl.Object:
             raise EvalError(f"Column {column.title!r} holds Python objects. Convert them to text or numbers.")
 
 

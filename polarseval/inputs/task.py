@@ -1,7 +1,7 @@
 """One description of what a call evaluates, settled from its arguments and the schema alone."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from typing import Any, cast
@@ -79,20 +79,27 @@ class Task:
         alike = len({self.dtypes[name] for name in model.scores}) == 1
         return pl.concat_arr(scores if alike else scores.cast(pl.Float64)).arr.arg_max()
 
-    def reaches(self, score: str) -> pl.Expr:
-        threshold, dtype = self.threshold, self.dtypes[score]
+    def reaches(self, name: str, column: Callable[[str], pl.Expr] = pl.col) -> pl.Expr:
+        score, threshold, dtype = column(name), self.threshold, self.dtypes[name]
         if dtype.is_float():
-            return pl.col(score) >= pl.lit(float(threshold), dtype)
+            return score >= pl.lit(float(threshold), dtype)
         if dtype.is_integer() and abs(threshold) < 2**126:
-            return pl.col(score) >= math.ceil(threshold)
-        return pl.col(score).cast(pl.Float64) >= threshold
+            return score >= math.ceil(threshold)
+        return score.cast(pl.Float64) >= threshold
 
 
 def describe(
     frame: FrameT, label: Column, prediction: Columns | None, settings: Settings, needs: Needs, segments: Any = ()
 ) -> tuple[Task, FrameT]:
     """The task, and the frame of just its columns under internal names."""
-    finder = ColumnFinder(frame)
+    task, columns = settle(ColumnFinder(frame), label, prediction, settings, needs, segments)
+    return task, select(frame, columns)
+
+
+def settle(
+    finder: ColumnFinder, label: Any, prediction: Any, settings: Settings, needs: Needs, segments: Any = ()
+) -> tuple[Task, dict[str, Named]]:
+    """The task, and its columns by internal name."""
     prediction, score = _sources(finder, prediction, settings, needs)
     columns = {"label": finder.one(label, "label")}
     predictions = [] if prediction is None else finder.many(prediction, "prediction")
@@ -103,7 +110,7 @@ def describe(
             "Give one or more of either, or both in lists of equal length: one pair a model."
         )
     columns |= {f"decision:{i}": column for i, column in enumerate(predictions)}
-    dtypes = {name: finder.dtype(column) for name, column in columns.items()}
+    dtypes = {name: column.dtype for name, column in columns.items()}
     titles = {name: column.title for name, column in columns.items()}
     multilabel = dtypes["label"].is_nested()
     rules = ClassRules.of(_class_dtypes(dtypes, titles), settings.classes, settings.positive)
@@ -115,7 +122,7 @@ def describe(
             source.title if isinstance(source, Named) else f"model {i + 1}", f"decision:{i}", bool(predictions)
         )
         if scores:
-            columns |= _score_columns(finder, scores[i], model, rules, f"score:{i}")
+            columns |= _score_columns(scores[i], model, rules, f"score:{i}")
         if multilabel and scores and model.classes is None:
             raise EvalError(
                 f"{titles['label']!r} holds several classes a row. Give score= as a {{class: column}} dict."
@@ -136,17 +143,14 @@ def describe(
     for role in ("weight", "count", "cluster"):
         if (given := getattr(settings, role)) is not None:
             found_one = finder.one(given, role)
-            columns[role] = found_one if role == "cluster" else numeric(finder, found_one, role)
+            columns[role] = found_one if role == "cluster" else numeric(found_one, role)
 
-    rows = select(frame, columns)
+    refuse_objects(columns.values())
     titles = {name: column.title for name, column in columns.items()}
-    schema = dict(
-        zip(columns, rows.dtypes if isinstance(rows, pl.DataFrame) else rows.collect_schema().dtypes(), strict=True)
-    )
-    refuse_objects(columns, schema.values())
+    dtypes = {name: column.dtype for name, column in columns.items()}
     several = is_several(prediction) or is_several(score)
-    task = Task(settings, needs, rules, models, several, multilabel, [*keys["by"]], [*keys["segments"]], titles, schema)
-    return task, rows
+    task = Task(settings, needs, rules, models, several, multilabel, [*keys["by"]], [*keys["segments"]], titles, dtypes)
+    return task, columns
 
 
 def default_needs(frame: Frame, prediction: Columns | None, settings: Settings) -> Needs:
@@ -174,7 +178,7 @@ def _sources(finder: ColumnFinder, prediction: Any, settings: Settings, needs: N
 def _refuse_misplaced_scores(finder: ColumnFinder, prediction: Any) -> None:
     """A metric of scores would pass over these columns and read the one named `score`."""
     given = finder.many(prediction, "prediction")
-    dtypes = [finder.dtype(column) for column in given]
+    dtypes = [column.dtype for column in given]
     if "score" not in finder.names or len(given) > 1 or any(each.is_float() or each.is_nested() for each in dtypes):
         raise EvalError(
             f"The metric needs scores, but {listing(column.title for column in given)} came as the prediction. "
@@ -190,26 +194,26 @@ def _score_arguments(finder: ColumnFinder, score: Any) -> list[Named | dict[Any,
     return [*finder.many(score, "score")]
 
 
-def _score_columns(
-    finder: ColumnFinder, source: Named | dict[Any, Named], model: Model, rules: ClassRules, prefix: str
-) -> dict[str, Named]:
+def _score_columns(source: Named | dict[Any, Named], model: Model, rules: ClassRules, prefix: str) -> dict[str, Named]:
     """Fill in the model's scores, and give their columns: one, or one for each class."""
     extra = {}
     if isinstance(source, Named):
-        dtype, title = finder.dtype(source), source.title
+        dtype, title = source.dtype, source.title
         if isinstance(dtype, pl.Struct):
-            source = {f.name: Named(f"{title}.{f.name}", source.expr.struct[i]) for i, f in enumerate(dtype.fields)}
+            fields = enumerate(pl.Schema(dtype.to_schema()).items())
+            source = {name: Named(f"{title}.{name}", source.expr.struct[i], inner) for i, (name, inner) in fields}
         elif isinstance(dtype, pl.Array | pl.List):
             if not rules.closed or (isinstance(dtype, pl.Array) and dtype.size != len(rules.declared)):
                 raise EvalError(f"Column {title!r} holds {dtype}. Name the class of each of its positions in classes=.")
             items = source.expr.arr if isinstance(dtype, pl.Array) else source.expr.list
             if isinstance(dtype, pl.List):
                 model.length = f"{prefix}:length"
-                extra[model.length] = Named(title, items.len())
-            source = {c: Named(f"{title}[{i}]", items.get(i, null_on_oob=True)) for i, c in enumerate(rules.declared)}
+                extra[model.length] = Named(title, items.len().cast(pl.Int64), pl.Int64())
+            inner, places = cast(pl.DataType, dtype.inner), enumerate(rules.declared)
+            source = {name: Named(f"{title}[{i}]", items.get(i, null_on_oob=True), inner) for i, name in places}
         else:
             model.scores = [prefix]
-            return {prefix: numeric(finder, source, "score")}
+            return {prefix: numeric(source, "score")}
     named = dict(zip(rules.convert_all(source, "the class scores"), source.values(), strict=True))
     if rules.closed and (outside := [name for name in named if name not in rules.declared]):
         raise EvalError(f"There are scores for {listing(outside)}, which classes= lacks. Add them to it.")
@@ -218,15 +222,15 @@ def _score_columns(
     model.classes = [name for name in rules.arrange(set(named)) if name in named]
     model.scores = [f"{prefix}:{i}" for i in range(len(named))]
     pairs = zip(model.scores, model.classes, strict=True)
-    return {column: numeric(finder, named[name], "score") for column, name in pairs} | extra
+    return {column: numeric(named[name], "score") for column, name in pairs} | extra
 
 
-def numeric(finder: ColumnFinder, column: Named, role: str) -> Named:
-    dtype = finder.dtype(column)
+def numeric(column: Named, role: str) -> Named:
+    dtype = column.dtype
     if dtype in (pl.Boolean, pl.Null):
-        return Named(column.title, column.expr.cast(pl.UInt8))
+        return column.cast(pl.UInt8())
     if dtype == pl.Unknown:  # polars 2.0 leaves the dtype of some arithmetic on literals open
-        return Named(column.title, column.expr.cast(pl.Float64))
+        return column.cast(pl.Float64())
     if not dtype.is_numeric():
         remedy = ", or pass it as prediction= if it holds classes" if role == "score" else ""
         raise EvalError(f"The {role} column {column.title!r} holds {dtype}, not numbers. Cast it to Float64{remedy}.")

@@ -1,17 +1,11 @@
-"""`pl.col(label).eval`: metrics as aggregating expressions.
-
-polars gathers each group's values, and all groups then go through the frame methods together, in one call. So the
-numbers and refusals are theirs, and no Python runs for each group.
-"""
+"""`pl.col(label).eval`: metrics as aggregating expressions."""
 
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError
-from polarseval.inputs.columns import one_column
 from polarseval.inputs.options import (
     Average,
     Column,
@@ -24,7 +18,7 @@ from polarseval.inputs.options import (
 )
 from polarseval.inputs.task import Needs
 from polarseval.metrics.request import request
-from polarseval.queries import Queries
+from polarseval.queries.expressions import aggregate
 
 
 class ExprEval:
@@ -153,39 +147,12 @@ class ExprEval:
         self, name: str, average: str, column: Any, options: Mapping[str, Any], allowed: Any, **own: Any
     ) -> pl.Expr:
         asked = request(name, average)
-        Settings.parse(options, allowed, **own)
-        keywords = {**options, **own}
-        role = (
-            "prediction" if Needs.DECISIONS in asked.metric.reads.needs and not isinstance(column, Mapping) else "score"
-        )
-        if column is not None and keywords.get("score") is not None:
+        settings = Settings.parse(options, allowed, **own)
+        if column is not None and settings.score is not None:
             raise EvalError(f"{name} was given both a column and score=. Give one of them.")
-        if column is not None or keywords.get("score") is None:
-            role = "score" if column is None and keywords.get("threshold") is not None else role
-            keywords[role] = role if column is None else column
-        roles = [each for each in ("prediction", "score", "weight", "count") if keywords.get(each) is not None]
-        columns = {"label": one_column(self._label, "label")} | {
-            each: one_column(keywords.pop(each), each) for each in roles
-        }
-        titles = {
-            each: column.meta.output_name(raise_if_undetermined=False) or each for each, column in columns.items()
-        }
-
-        def evaluate(lists: pl.Series) -> pl.Series:
-            lengths = lists.list.len().fill_null(0).to_numpy()
-            rows = lists.explode(empty_as_null=False, keep_nulls=False).struct.unnest()
-            by = "group" if len(lists) > 1 else None
-            if by:
-                rows = rows.with_columns(group=np.repeat(np.arange(len(lists), dtype=np.uint32), lengths))
-            named: dict[str, Any] = {each: pl.col(each).alias(title) for each, title in titles.items()}
-            found = Queries(rows).metrics(metrics=asked.name, by=by, **named, **keywords)
-            values = np.full(len(lists), np.nan)
-            values[found[by].to_numpy() if by else slice(None)] = found["value"].to_numpy()
-            return pl.Series(values, nan_to_null=True)
-
-        return (
-            pl.struct(column.alias(role) for role, column in columns.items())
-            .implode()
-            .map_batches(evaluate, return_dtype=pl.Float64, is_elementwise=True)
-            .alias(name)
-        )
+        scored = settings.score is not None or isinstance(column, Mapping)
+        scored |= Needs.DECISIONS not in asked.metric.reads.needs or (column is None and settings.threshold is not None)
+        role = "score" if scored else "prediction"
+        named = next(each for each in (column, settings.score, role) if each is not None)
+        given = {"label": self._label, role: named, "weight": settings.weight, "count": settings.count}
+        return aggregate(asked, {role: each for role, each in given.items() if each is not None}, settings).alias(name)

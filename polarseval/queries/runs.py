@@ -111,12 +111,12 @@ class _Results(Generic[FrameT]):
     def __init__(self, frame: FrameT, value: Column, model: Column, run: Columns, ci: float, missing: Missing) -> None:
         Settings.parse({"ci": ci}, BandOptions, missing=missing)
         finder = ColumnFinder(frame)
-        columns = {"value": numeric(finder, finder.one(value, "value"), "value"), "model": finder.one(model, "model")}
+        columns = {"value": numeric(finder.one(value, "value"), "value"), "model": finder.one(model, "model")}
         columns |= {f"run:{i}": column for i, column in enumerate(finder.many(run, "run"))}
         self.titles = [column.title for column in columns.values()]
         self.rows: FrameT = select(frame, columns)
-        dtypes = self.rows.collect_schema().dtypes()
-        refuse_objects(columns, dtypes)
+        dtypes = [column.dtype for column in columns.values()]
+        refuse_objects(columns.values())
         if dtypes[1].is_nested() or dtypes[1] == pl.Duration:
             raise EvalError(f"The model column {self.titles[1]!r} holds {dtypes[1]}. Name the models with text.")
         self.drop = missing == "drop"

@@ -1,0 +1,92 @@
+"""A metric as an aggregating expression. polars reduces each group, and a last step checks and measures them all."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polarseval.counts.losses import mean_of
+from polarseval.counts.model import ModelCounts
+from polarseval.counts.native import NativeTally, kinds_of
+from polarseval.inputs.columns import ColumnFinder, Named, one_column
+from polarseval.inputs.options import Settings
+from polarseval.inputs.task import Needs, Task, settle
+from polarseval.metrics.declare import Reads
+from polarseval.metrics.request import Request
+from polarseval.metrics.statistic import Measure
+from polarseval.queries.plan import run_models
+from polarseval.queries.result import Piece, each_group, floats
+
+
+def aggregate(asked: Request, given: Mapping[str, Any], settings: Settings) -> pl.Expr:
+    """`given` has the label, the prediction or score, and any weight and count, under those names."""
+    classes = list(given["score"]) if isinstance(given.get("score"), Mapping) else []
+    roles = [role for role in given if role != "score" or not classes]
+    columns = [one_column(given[role], role) for role in roles]
+    columns += [one_column(given["score"][name], "score") for name in classes]
+    titles = [each.meta.output_name(raise_if_undetermined=False) or "expression" for each in columns]
+
+    def plan(inputs: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
+        found = [Named(title, *each) for title, each in zip(titles, inputs, strict=True)]
+        named: dict[str, Any] = dict(zip(roles, found, strict=False))
+        if classes:
+            named["score"] = dict(zip(classes, found[len(roles) :], strict=True))
+        label, prediction = named.pop("label"), named.pop("prediction", None)
+        task, used = settle(
+            ColumnFinder(pl.DataFrame()), label, prediction, replace(settings, **named), asked.metric.reads.needs
+        )
+        aggregates, read = _reduction(asked, task, {name: each.expr for name, each in used.items()})
+        return pl.map_batches(
+            [each.alias(name) for name, each in aggregates.items()],
+            partial(_values, asked, task, read),
+            pl.Float64,
+            is_elementwise=True,
+        )
+
+    return pl.pipe_with_dtype(columns, plan)
+
+
+def _reduction(
+    asked: Request, task: Task, columns: Mapping[str, pl.Expr]
+) -> tuple[dict[str, pl.Expr], Callable[[pl.DataFrame], pl.DataFrame]]:
+    """Aggregations, and how to read them as rows: native sums where a few will do, else each group's values."""
+    reads = asked.metric.reads
+    loss = asked.metric.compute if reads is Reads.FORECAST else None
+    if (loss or reads.needs == Needs.DECISIONS) and (
+        kinds := kinds_of(task, reads is Reads.PAIR and not asked.average)
+    ):
+        tally = NativeTally(task, columns, kinds, loss)
+        return tally.aggregates, tally.read
+    return {"rows": pl.struct(each.alias(name) for name, each in columns.items()).implode()}, _exploded
+
+
+def _exploded(found: pl.DataFrame) -> pl.DataFrame:
+    lists = found.to_series()
+    rows = lists.explode(empty_as_null=False, keep_nulls=False).struct.unnest()
+    if len(lists) == 1:
+        return rows
+    return rows.with_columns(group=np.repeat(np.arange(len(lists)), lists.list.len().fill_null(0).to_numpy()))
+
+
+def _values(
+    asked: Request, task: Task, read: Callable[[pl.DataFrame], pl.DataFrame], aggregates: Sequence[pl.Series]
+) -> pl.Series:
+    def compute(counts: ModelCounts) -> list[Piece]:
+        sample = counts.sample
+        statistic = Measure(counts, asked).statistic()
+        if "loss" in sample.rows.columns:
+            statistic = mean_of(sample, sample.numbers("loss").__getitem__)
+        return [each_group(sample.groups.size, {"value": statistic(counts.reading)})]
+
+    groups = pl.DataFrame(aggregates)
+    if groups.height > 1:
+        titles, dtypes = task.titles | {"group": "group"}, task.dtypes | {"group": pl.Int64()}
+        task = replace(task, by=["group"], titles=titles, dtypes=dtypes)
+    with np.errstate(all="ignore"):
+        found = run_models(task, read(groups), floats("value"), compute)
+    values = np.full(groups.height, np.nan)
+    values[found["group"].to_numpy() if task.by else slice(None)] = found["value"].to_numpy()
+    return pl.Series(values, nan_to_null=True)
