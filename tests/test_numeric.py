@@ -19,7 +19,8 @@ def test_either_sort_sorts(with_numpy, threads, arrange, monkeypatch):
     assert keys.tolist() == expected
 
 
-def test_blocks_are_read_across_chunks():
+def test_blocks_are_read_across_chunks(monkeypatch):
+    monkeypatch.setattr(blocks, "SHORT_CHUNK", 1)
     values = np.arange(20)
     reader = blocks.Reader(pl.concat([pl.Series(part) for part in np.split(values, [3, 4, 15])], rechunk=False))
     for start in range(21):

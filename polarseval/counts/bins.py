@@ -16,12 +16,13 @@ from polarseval.numeric.codes import as_scores
 from polarseval.numeric.groups import Groups, Runs, compact
 from polarseval.numeric.traced import Array
 
+LANES = 4
 # What a row adds to each sum, for each unit of its mass.
 FACTORS: dict[str, Callable[[BinaryForecast], Array | None]] = {
     "mass": lambda f: None,
     "observed": lambda f: f.hits * 1.0,
     "expected": lambda f: f.probability,
-    "squared_error": lambda f: f.squared_error / 2,
+    "squared_error": lambda f: f.squared_error,
 }
 
 
@@ -93,32 +94,39 @@ class Bins:
         return BinSums(self, read)
 
 
-def uniform_bins(sample: Sample, forecast: Callable[..., BinaryForecast], dtype: pl.DataType, bins: int) -> Bins:
+def uniform_bins(sample: Sample, forecast: Callable[..., BinaryForecast], scores: pl.Series, bins: int) -> Bins:
     """Bins of equal width. Each holds its upper edge, as in scikit-learn, and the first also holds 0."""
     edges = np.arange(bins + 1) / bins
-    upper = np.append(-1, as_scores(edges[1:], dtype))
+    upper = np.append(-1, as_scores(edges[1:], scores.dtype))
     groups = sample.groups
 
-    def locate(rows: slice) -> Array:
-        probability = forecast(rows).probability
+    def locate(probability: Array) -> Array:
         place = (probability * bins + 0.5).astype(np.intp)
         place -= probability <= upper.take(place)
+        return place
+
+    def place_of(rows: slice) -> Array:
+        place = locate(forecast(rows).probability)
         return place if groups.size == 1 else groups.ids[rows] * bins + place
 
     def index() -> tuple[Array, Array]:
-        return compact(fill(locate, sample.height, dtype=np.intp), groups.size * bins)
+        return compact(fill(place_of, scores, dtype=np.intp), groups.size * bins)
 
     def add_up(rows: slice) -> list[Array]:
-        block, place = forecast(rows), locate(rows)
-        expected = np.bincount(place, block.probability, bins)
-        place += place + block.hits
-        neg, pos = np.bincount(place, minlength=2 * bins).reshape(-1, 2).T
-        return [neg + pos, pos, expected]
+        block = forecast(rows)
+        cell = locate(block.probability)
+        # Neighbouring rows add to different lanes, or with sorted scores each sum would wait for the last.
+        cell *= 2 * LANES
+        cell += block.hits.view(np.uint8) + _lanes()[: len(cell)]
+        expected = np.zeros(bins * LANES * 2)
+        np.add.at(expected, cell, block.probability)
+        neg, pos = np.bincount(cell, minlength=len(expected)).reshape(bins, LANES, 2).sum(axis=1).T
+        return [neg + pos, pos, expected.reshape(bins, -1).sum(axis=1)]
 
     # Without groups or weights, one pass gives the sums, and the rows' bins need not be kept.
-    quick = groups.size == 1 and sample.mass is None and bins < BLOCK
+    quick = groups.size == 1 and sample.mass is None and bins < 1000
     if quick:
-        sums = np.sum(map_blocks(add_up, sample.height), axis=0)
+        sums = np.sum(map_blocks(add_up, scores, 2 * BLOCK), axis=0)
         used = sums[0].nonzero()[0]
     else:
         used, places = index()
@@ -130,6 +138,11 @@ def uniform_bins(sample: Sample, forecast: Callable[..., BinaryForecast], dtype:
         lambda: (edges[used % bins], edges[used % bins + 1]),
         {name: partial(sums[i].take, used) for i, name in enumerate(("mass", "observed", "expected"))} if quick else {},
     )
+
+
+@cache
+def _lanes() -> Array:
+    return np.resize(np.arange(0, 2 * LANES, 2, dtype=np.uint8), 2 * BLOCK)
 
 
 def quantile_cuts(sweep: Sweep, bins: int) -> Array:

@@ -12,6 +12,7 @@ from polarseval.counts.tables import Pair, Table
 from polarseval.errors import EvalError
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
+from polarseval.numeric.blocks import BLOCK, fill, map_blocks
 from polarseval.numeric.groups import Groups, Runs, compact
 from polarseval.numeric.traced import Array, plain
 
@@ -21,36 +22,43 @@ class Cells:
 
     def __init__(self, sample: Sample, model: Model) -> None:
         self.sample = sample
-        decision = sample.decision(model)
         thresholded = not model.predicts and model.classes is None
         self.classes = sample.classes.pair if thresholded else sample.classes.values
         size = max(len(self.classes), 1)
 
-        def row_cells() -> Array:
+        def sides() -> tuple[Array, Array]:
+            """The position of each row's label and prediction."""
             if thresholded:
-                positive = self.classes.index(sample.classes.positive)
-                label, prediction = (
-                    flags.to_numpy() == positive for flags in (sample.hits(sample.classes.positive), decision)
-                )
-            elif model.predicts:
-                label, prediction = sample.label_codes, sample.codes(decision)
-            else:
-                positions = np.array([sample.classes.position[name] for name in model.classes or ()])
-                label, prediction = sample.label_codes, positions[decision.to_numpy()]
-            cell = label * size + prediction
-            return cell if sample.groups.size == 1 else cell + sample.groups.ids * size**2
+                flags = sample.hits(sample.classes.positive), sample.decision(model)
+                return flags if self.classes.index(sample.classes.positive) else (~flags[0], ~flags[1])
+            if model.predicts:
+                return sample.class_codes("label"), sample.class_codes(model.decision)
+            positions = np.array([sample.classes.position[name] for name in model.classes or ()])
+            return sample.class_codes("label"), positions.take(sample.decision(model))
 
-        if size == 2 and sample.groups.size == 1 and sample.mass is None and model.classes is None:
-            # Three sums of bits settle a two-by-two table.
-            second = sample.classes.positive if thresholded else self.classes[1]
-            sums = two_by_two(sample.hits(second), decision if thresholded else sample.holds(model.decision, second))
-            sums = sums if second == self.classes[1] else sums[::-1]
-            used = np.arange(4)
-            self.count = self._count(row_cells, 4, lambda _: sums)
+        label, prediction = sides()
+        groups, grid = sample.groups, sample.groups.size * size**2
+
+        def cells(rows: slice) -> Array:
+            cell = np.multiply(label[rows], size, dtype=np.intp) + prediction[rows]
+            return cell if groups.size == 1 else np.add(cell, groups.ids[rows] * size**2, out=cell)
+
+        def index() -> tuple[Array, Array]:
+            every = fill(cells, sample.height, dtype=np.intp)
+            return (np.arange(grid), every) if size == 2 else compact(every, grid)
+
+        if sample.mass is None and (grid <= BLOCK // 8 or size == 2):
+            # Plain rows are counted in one pass, and which row went where is left until an interval asks.
+            if grid == 4 and size == 2:
+                sums = two_by_two(label, prediction)
+            else:
+                block = max(BLOCK, 8 * grid)
+                sums = sum(map_blocks(lambda rows: np.bincount(cells(rows), minlength=grid), sample.height, block))
+            used = np.arange(grid) if size == 2 else sums.nonzero()[0]
+            self.count = self._count(lambda: index()[1], len(used), lambda _: sums[used] * 1.0)
         else:
-            grid = sample.groups.size * size**2
-            used, index = (np.arange(grid), row_cells()) if size == 2 else compact(row_cells(), grid)
-            self.count = self._count(lambda: index, len(used), None)
+            used, places = index()
+            self.count = self._count(lambda: places, len(used), None)
         self.label, self.prediction = used // size % size, used % size
         self.groups = Runs.of(used // size**2, sample.groups.size)
 
@@ -107,6 +115,8 @@ class Cells:
         return np.array([value - self.classes[0] for value in self.classes], float)
 
 
-def two_by_two(actual: pl.Series, flagged: pl.Series) -> Array:
-    both, support, predicted = (int(flags.sum()) for flags in (actual & flagged, actual, flagged))
+def two_by_two(actual: Any, flagged: Any) -> Array:
+    """Three sums settle the table. The flags are arrays, or Series, which hold them as bits."""
+    count = pl.Series.sum if isinstance(actual, pl.Series) else np.count_nonzero
+    both, support, predicted = (int(count(flags)) for flags in (actual & flagged, actual, flagged))
     return np.array([len(actual) - support - predicted + both, predicted - both, support - both, both], float)

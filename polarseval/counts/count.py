@@ -72,8 +72,9 @@ class Count:
 class Reading:
     """One set of values for all the counts: the data's own, a batch of resampled ones, or traced ones."""
 
-    def __init__(self, sums: Callable[[Count], Array] = lambda count: count.total) -> None:
-        self._sums = sums
+    def __init__(self, sums: Callable[[Count], Array] | None = None) -> None:
+        self.is_own = sums is None
+        self._sums = sums or (lambda count: count.total)
         self.counts: dict[Count, Array] = {}
         self._views: dict[Hashable, Any] = {}
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.count import Count, Members, Statistic
+from polarseval.inputs.checks import FLOATS
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import BLOCK, Reader, RowValues, fill, map_blocks
 from polarseval.numeric.traced import Array
@@ -12,7 +13,7 @@ from polarseval.numeric.traced import Array
 class BinaryForecast:
     """A block of rows with the probability of one class."""
 
-    classes = 2
+    columns = 1
 
     def __init__(self, hits: Array, probability: Array) -> None:
         self.hits = hits
@@ -26,9 +27,8 @@ class BinaryForecast:
 
     @property
     def squared_error(self) -> Array:
-        """Summed over the classes."""
         error = self.probability - self.hits
-        return np.multiply(np.square(error, out=error), 2, out=error)
+        return np.square(error, out=error)
 
 
 class ClassForecast:
@@ -36,7 +36,7 @@ class ClassForecast:
 
     def __init__(self, label: Array, scores: Array) -> None:
         self.scores = scores
-        self.classes = len(scores)
+        self.columns = len(scores)
         self.truth = scores[label, np.arange(len(label))]
         self._label = label
 
@@ -51,32 +51,32 @@ class SplitForecast:
     """Class probabilities as one forecast a class, for columns that cannot be stacked."""
 
     def __init__(self, parts: list[BinaryForecast]) -> None:
-        self.classes = len(parts)
+        self.columns = len(parts)
         self.truth: Array = sum(np.where(part.hits, part.probability, 0.0) for part in parts)
-        self.squared_error = sum(part.squared_error for part in parts) / 2
+        self.squared_error = sum(part.squared_error for part in parts)
 
 
 Forecast = BinaryForecast | ClassForecast | SplitForecast
 
 
 def floats(column: pl.Series) -> RowValues:
-    reader = Reader(column if column.dtype in (pl.Float32, pl.Float64) else column.cast(pl.Float64))
+    reader = Reader(column if column.dtype in FLOATS else column.cast(pl.Float64))
     return lambda rows: reader[rows].astype(float, copy=False)
 
 
 def mean_of(sample: Sample, values: RowValues, block: int = BLOCK) -> Statistic:
     """The mean in each group of a value for each row, which is worked out a block at a time."""
-    groups = sample.groups
+    groups, chunks = sample.groups, sample.rows.get_column("label")
 
     def grand_total(power: int) -> Array:
         mass = sample.moment(power)
         sums = map_blocks(
-            lambda rows: (values(rows) if mass is None else values(rows) * mass[rows]).sum(), sample.height, block
+            lambda rows: (values(rows) if mass is None else values(rows) * mass[rows]).sum(), chunks, block
         )
         return np.array([np.sum(sums)], float)
 
     # Without groups or intervals, the values need never be kept.
     shortcut = grand_total if groups.size == 1 and not sample.settings.ci else None
-    top = Count(sample, lambda: Members(groups, fill(values, sample.height, block)), shortcut)
+    top = Count(sample, lambda: Members(groups, fill(values, chunks, block)), shortcut)
     bottom = Count(sample, lambda: Members(groups))
     return lambda read: read[top] / read[bottom]

@@ -1,12 +1,13 @@
 """All the counts of one model. Each is made on first use and once: twenty metrics share one sort and one count."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
+from polarseval.counts import rises
 from polarseval.counts.bins import Bins, hull_cuts, quantile_cuts, swept_bins, uniform_bins
 from polarseval.counts.cells import Cells
 from polarseval.counts.count import Count, Members, Reading
@@ -38,7 +39,7 @@ class Target(Memo):
     """One column of scores against one yes-or-no outcome."""
 
     def __init__(
-        self, sample: Sample, scores: pl.Series, hits: pl.Series, traceable: bool, rows: Array | None = None
+        self, sample: Sample, scores: pl.Series, hits: Array, traceable: bool, rows: Array | None = None
     ) -> None:
         super().__init__()
         sample.dependents.append(self)
@@ -59,14 +60,23 @@ class Target(Memo):
             exact if most is None else self.once(np.asarray(most).tobytes(), lambda: exact.only(exact.landmarks(most)))
         )
 
+    def values(self, formulas: Mapping[str, rises.Formula]) -> dict[str, Array]:
+        """Ranking formulas on the data itself."""
+
+        def make() -> dict[str, Array]:
+            ordering, mass = self.ranked.ordering, self.ranked.sorted_moment(1)
+            found = rises.evaluate(list(formulas.values()), ordering, mass, self.sample.mean_weight)
+            return dict(zip(formulas, found, strict=True))
+
+        return self.once(tuple(formulas), make)
+
     @cached_property
     def support(self) -> Count:
         """The mass of the positives in each group."""
         groups = self.sample.groups
-        quick = (
-            (lambda _: np.array([float(self.hits.sum())])) if groups.size == 1 and self.sample.mass is None else None
-        )
-        return Count(self.sample, lambda: Members(groups, self.hits.to_numpy()), quick)
+        plain = groups.size == 1 and self.sample.mass is None
+        quick = (lambda _: np.array([np.count_nonzero(self.hits)], float)) if plain else None
+        return Count(self.sample, lambda: Members(groups, self.hits), quick)
 
     @cached_property
     def _probabilities(self) -> RowValues:
@@ -74,7 +84,7 @@ class Target(Memo):
 
     def forecast(self, rows: slice | None = None) -> BinaryForecast:
         rows = rows or slice(0, len(self.scores))
-        return BinaryForecast(self.hits.slice(rows.start, rows.stop - rows.start).to_numpy(), self._probabilities(rows))
+        return BinaryForecast(self.hits[rows], self._probabilities(rows))
 
     @cached_property
     def hull(self) -> Sweep:
@@ -83,7 +93,7 @@ class Target(Memo):
     def bins(self, binning: str, bins: int) -> Bins:
         def make() -> Bins:
             if binning == "uniform":
-                return uniform_bins(self.sample, self.forecast, self.scores.dtype, bins)
+                return uniform_bins(self.sample, self.forecast, self.scores, bins)
             full = self.ranked.full
             return swept_bins(
                 full, self.hull if binning == "isotonic" else full.only(quantile_cuts(full, bins)), self.forecast
@@ -105,6 +115,8 @@ class ModelCounts(Memo):
         self.model = model
         self.traceable = traceable or "cluster" in sample.task.titles
         self.reading = Reading()
+        # The names of the metrics that will be asked for, so that those of a sweep can share a pass.
+        self.wanted: list[str] = []
         # Where the sample is a tally of merged scores: the metrics' values on the rows themselves.
         self.exact: dict[str, Array] = {}
 
@@ -145,7 +157,7 @@ class ModelCounts(Memo):
             [part.scores.alias("score").to_frame() for part in parts], how="vertical_relaxed"
         ).to_series()
         rows = np.tile(np.arange(self.sample.height), len(parts))
-        return Target(self.sample, scores, pl.concat([part.hits for part in parts]), self.traceable, rows)
+        return Target(self.sample, scores, np.concatenate([part.hits for part in parts]), self.traceable, rows)
 
     @cached_property
     def confidence(self) -> Target:
@@ -153,9 +165,7 @@ class ModelCounts(Memo):
         rows = self.sample.rows.select(
             top=pl.max_horizontal(self.model.scores), choice=self.sample.task.decision(self.model)
         )
-        return Target(
-            self.sample, rows["top"], pl.Series(rows["choice"].to_numpy() == self.true_column), self.traceable
-        )
+        return Target(self.sample, rows["top"], rows["choice"].to_numpy() == self.true_column, self.traceable)
 
     @cached_property
     def true_column(self) -> Array:

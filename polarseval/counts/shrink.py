@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.cells import two_by_two
-from polarseval.inputs.checks import BITS_OF_ONE, weight_unit
+from polarseval.inputs.checks import FLOATS, are_probabilities, weight_unit
 from polarseval.inputs.task import Needs, Task
 from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
+from polarseval.numeric.codes import is_second, largest_unsigned, likely_pair
 from polarseval.numeric.traced import Array
 
 WORTHWHILE_ROWS = 200_000
@@ -22,41 +23,48 @@ POWERS = (0, 1, 2, 4)
 
 def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     """The tally where a probe of the rows says that it pays, else the rows."""
-    if "moment:0" in rows.columns:
+    if rows.height < WORTHWHILE_ROWS or "moment:0" in rows.columns:
         return rows
-    if rows.height < WORTHWHILE_ROWS or task.multilabel or task.needs == Needs.VALUES or weight_unit(rows) != 1:
+    if task.multilabel or task.needs == Needs.VALUES or weight_unit(rows) != 1:
         return rows
-    # Two classes, with nothing to split or weigh the rows by, are counted faster without a `group_by`.
+    # With nothing to split or weigh the rows by, classes are counted faster without a `group_by`.
     plain = task.needs == Needs.DECISIONS and rows.width == len(task.models) + 1 and not task.raters
-    if plain and all(model.scores for model in task.models):
-        return _binary_tally(task, rows) if rows.width == 2 and rows.height > 8 * BLOCK else rows
+    if plain and rows.width == 2 and rows.height > 4 * BLOCK and (tally := _binary_tally(task, rows)) is not None:
+        return tally
+    unweighted = task.needs == Needs.DECISIONS and not (task.raters or {"weight", "count"} & task.titles.keys())
+    if unweighted and all(dtype.is_numeric() or dtype in (pl.Boolean, pl.Enum) for dtype in rows.dtypes):
+        return rows
     kinds = rows[np.arange(0, rows.height, rows.height // PROBE_ROWS)].select(_keys(task)).hash_rows().n_unique()
     if (plain and kinds <= 2**rows.width) or kinds > 0.95 * PROBE_ROWS:
         return rows
     return shrink(task, rows.lazy()).collect()
 
 
-def _binary_tally(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
-    """The tally of clean scores against labels of 0 and 1, read from memory once. Other rows come back."""
-    model = task.models[0]
-    label, score = rows["label"], rows[model.scores[0]]
-    whole = label.dtype == pl.Int64
-    if not (whole or label.dtype == pl.Boolean) or score.dtype != pl.Float64 or label.has_nulls() or score.has_nulls():
-        return rows
+def _binary_tally(task: Task, rows: pl.DataFrame) -> pl.DataFrame | None:
+    """The tally of clean scores against labels of two classes, read from memory once."""
+    model, (label, score) = task.models[0], rows.get_columns()
+    if model.predicts or model.classes or score.dtype not in FLOATS or label.has_nulls() or score.has_nulls():
+        return None
+    whole = label.dtype == pl.Int64 and largest_unsigned(label.head(PROBE_ROWS).to_numpy()) <= 1
+    if (pair := pl.Series([0, 1]) if whole else likely_pair(label)) is None:
+        return None
     labels, scores, by_default = Reader(label) if whole else None, Reader(score), task.settings.threshold is None
 
     def count(block: slice) -> Array:
-        y, p = label[block], scores[block]
+        flagged = task.flags(p := scores[block])
         # The default threshold needs probabilities; any other, only numbers.
-        clean = p.view(np.uint64).max() <= BITS_OF_ONE[score.dtype] if by_default else not np.isnan(p.max())
-        flagged = score[block] >= float(task.threshold)
-        clean = clean and (labels is None or labels[block].view(np.uint64).max() <= 1)
-        return two_by_two(y == 1 if whole else y, flagged) if clean else np.full(4, np.nan)
+        clean = are_probabilities(p) if by_default else not np.isnan(p.max())
+        if labels is not None:
+            actual = (y := labels[block]).astype(bool)
+            clean = clean and largest_unsigned(y) <= 1
+        else:
+            actual, flagged = is_second(label[block], pair), pl.Series(flagged)
+        return two_by_two(actual, flagged) if clean and actual is not None else np.full(4, np.nan)
 
-    cells = np.sum(map_blocks(count, rows.height, 4 * BLOCK), axis=0)
+    cells = np.sum(map_blocks(count, score, 4 * BLOCK), axis=0)
     at = cells.nonzero()[0]
-    tally = {"label": at // 2 if whole else at > 1, score.name: at * 0.0, model.decision: at % 2 == 1}
-    return rows if np.isnan(cells).any() else pl.DataFrame(tally | {"moment:0": cells[at]})
+    tally = {"label": pair.gather(at // 2), score.name: at * 0.0, model.decision: at % 2 == 1, "moment:0": cells[at]}
+    return None if np.isnan(cells).any() else pl.DataFrame(tally)
 
 
 def shrink(

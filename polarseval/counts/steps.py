@@ -1,25 +1,33 @@
 """A sweep as ranking formulas see it: whole, or a block at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from polarseval.numeric.blocks import BLOCK, map_blocks
-from polarseval.numeric.groups import Runs
+from polarseval.numeric.groups import Runs, differences
 from polarseval.numeric.traced import Array
 
 
 @dataclass
 class Steps:
-    """Positives and negatives at each step. A formula reduces them once, by `mean` or `max`."""
+    """Positives and negatives at each step. A formula reduces them once, by `mean` or `max`.
+
+    Steps without a positive may be left out, though they still count in `fp`.
+    """
 
     pos: Array
     neg: Array
     runs: Runs
     mean_weight: Array
-    squares: Callable[[], "Steps"]  # the same with squared weights
+    squares: Callable[[], "Steps"] | None = None  # all the steps, with squared weights
+
+    def reaching(self, tp: Array, fp: Array) -> Self:
+        """With these running counts, where the steps alone do not give them."""
+        self.tp, self.fp = tp, fp
+        return self
 
     @cached_property
     def tp(self) -> Array:
@@ -57,6 +65,7 @@ class Steps:
     @property
     def class_sizes(self) -> Array:
         """The effective number of negatives and of positives (2, groups)."""
+        assert self.squares
         mass, square = (np.stack([each.runs.sum(each.neg), each.runs.sum(each.pos)]) for each in (self, self.squares()))
         return mass**2 / square
 
@@ -74,27 +83,12 @@ class Block(Steps):
     With the `shares` of all the blocks, the totals alone stand for the steps, and reducing gives the result.
     """
 
-    def __init__(
-        self,
-        whole: Steps,
-        pos: Array,
-        neg: Array,
-        before: Sequence[float] | Array = (0, 0),
-        shares: Array | None = None,
-    ) -> None:
-        super().__init__(pos, neg, Runs(np.array([len(pos)])), whole.mean_weight, whole.squares)
+    def __init__(self, whole: Steps, part: Steps, shares: Array | None = None) -> None:
+        super().__init__(part.pos, part.neg, part.runs, whole.mean_weight)
+        self.reaching(part.tp, part.fp)
         self.positives, self.negatives = whole.pos, whole.neg
-        self.before = before
         self.shares = shares
         self.share = 0.0
-
-    @cached_property
-    def tp(self) -> Array:
-        return self.pos.cumsum() + self.before[0]
-
-    @cached_property
-    def fp(self) -> Array:
-        return self.neg.cumsum() + self.before[1]
 
     def mean(self, term: Array) -> Array:
         self.share = float((term * self.pos).sum())
@@ -105,26 +99,22 @@ class Block(Steps):
         return np.array([self.share if self.shares is None else self.shares.max()])
 
 
-def share_of(
-    formula: Callable[[Steps], Array], whole: Steps, pos: Array, neg: Array, before: Sequence[float] | Array
-) -> float:
+def share_of(formula: Callable[[Steps], Array], whole: Steps, part: Steps) -> float:
     """What a block of steps adds to a formula. `whole` is a single step of all the rows."""
-    formula(block := Block(whole, pos, neg, before))
+    formula(block := Block(whole, part))
     return block.share
 
 
 def from_shares(formula: Callable[[Steps], Array], whole: Steps, shares: Array) -> Array:
-    return formula(Block(whole, whole.pos, whole.neg, shares=shares))
+    return formula(Block(whole, whole, shares))
 
 
-def by_blocks(formula: Callable[[Steps], Array], steps: Steps) -> Array:
-    """The formula of one group's steps, with every intermediate array in the cache."""
-    sums = np.array(map_blocks(lambda block: (steps.pos[block].sum(), steps.neg[block].sum()), len(steps.pos)))
-    reached = sums.cumsum(axis=0)
-    whole = Steps(reached[-1:, 0] * 1.0, reached[-1:, 1] * 1.0, Runs(np.array([1])), steps.mean_weight, steps.squares)
-    before = np.vstack([np.zeros_like(reached[0]), reached])
-
-    def share(block: slice) -> float:
-        return share_of(formula, whole, steps.pos[block], steps.neg[block], before[block.start // BLOCK])
-
-    return from_shares(formula, whole, np.array(map_blocks(share, len(steps.pos))))
+def step_sums(hits: Array, mass: Array | None, cuts: Array) -> tuple[Array, Array]:
+    """The negatives and the positives of each step, from sorted rows and the last row of each."""
+    if mass is None:
+        pos = differences(hits.cumsum(dtype=np.int32).take(cuts)).astype(np.intp)
+        return differences(cuts + 1) - pos, pos
+    starts = np.zeros(len(hits), np.intp)
+    starts[cuts[:-1] + 1] = 2
+    neg, pos = np.bincount(starts.cumsum() + hits, mass, 2 * len(cuts)).reshape(-1, 2).T
+    return neg, pos

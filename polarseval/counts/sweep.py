@@ -1,6 +1,5 @@
 """The sweep: positives and negatives at each score, highest first. Every curve and ranking metric reads it."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +7,7 @@ import polars as pl
 
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.ordering import order
-from polarseval.counts.steps import Steps, by_blocks
+from polarseval.counts.steps import Steps, step_sums
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import BLOCK, map_blocks
 from polarseval.numeric.groups import Groups, Runs, differences
@@ -22,7 +21,7 @@ class Ranked:
     """
 
     def __init__(
-        self, sample: Sample, scores: pl.Series, hits: pl.Series, rows: Array | None = None, traceable: bool = False
+        self, sample: Sample, scores: pl.Series, hits: Array, rows: Array | None = None, traceable: bool = False
     ) -> None:
         sample.dependents.append(self)
         self.sample = sample
@@ -32,17 +31,25 @@ class Ranked:
         self.scores = scores
         self.ordering = order(scores, hits, self.groups, with_rows=traceable or sample.mass is not None)
         self.stops = self.ordering.stops
+        self._sorted: dict[int, Array | None] = {}
 
     @cached_property
     def origins(self) -> Array:
         """The entry at each sorted position."""
-        known = self.ordering.rows
-        return order(self.scores, self.hits, self.groups, with_rows=True).rows if known is None else known
+        known = self.ordering.origins
+        found = order(self.scores, self.hits, self.groups, with_rows=True).origins if known is None else known
+        return np.arange(len(self.hits))[found] if isinstance(found, slice) else found
 
     def moment(self, power: int) -> Array | None:
         """Of each entry, unsorted."""
         moment = self.sample.moment(power)
         return moment if moment is None or self.rows is None else moment[self.rows]
+
+    def sorted_moment(self, power: int) -> Array | None:
+        if power not in self._sorted:
+            moment = self.moment(power)
+            self._sorted[power] = None if moment is None else self.ordering.arrange(moment)
+        return self._sorted[power]
 
     @cached_property
     def full(self) -> "Sweep":
@@ -54,7 +61,7 @@ class Ranked:
         """The same with stretches of negatives joined, which changes no ranking metric."""
         hits, ends = self.ordering[:2]
         untied = ends.all()
-        holds_positive = hits if untied else hits[ends]
+        holds_positive = hits if untied else differences(hits.cumsum(dtype=np.int32)[ends]) > 0
         keep = holds_positive.copy()
         keep[:-1] |= holds_positive[1:]
         if not untied:
@@ -97,11 +104,6 @@ class Sweep:
             self.ranked.sample.mean_weight,
             lambda: self.steps(Reading.of_power(2)),
         )
-
-    def evaluate(self, formula: Callable[[Steps], Array], read: Reading) -> Array:
-        steps = read.view(self.steps)
-        simple = self.runs.size == 1 and isinstance(steps.pos, np.ndarray) and steps.pos.ndim == 1
-        return by_blocks(formula, steps) if simple and self.size > 2 * BLOCK else formula(steps)
 
     @cached_property
     def own(self) -> Steps:
@@ -166,31 +168,21 @@ class Sweep:
         return reached.searchsorted(2 * groups[:, None] + shares)
 
     def _moment(self, power: int) -> Array:
-        hits, mass = self.ranked.ordering.hits, self.ranked.moment(power)
-        sums = np.empty((2, self.size), np.int64 if mass is None else float)
+        hits, mass = self.ranked.ordering.hits, self.ranked.sorted_moment(power)
+        sums = np.empty((2, self.size), float)
 
         def add_up(steps: slice) -> None:
             first = self.cuts[steps.start - 1] + 1 if steps.start else 0
             cuts = self.cuts[steps] - first
             rows = slice(first, first + cuts[-1] + 1)
-            neg, pos = sums[:, steps]
-            if mass is None:
-                differences(hits[rows].cumsum(dtype=np.int32).take(cuts), out=pos)
-                np.subtract(differences(cuts + 1), pos, out=neg)
-            else:
-                starts = np.zeros(cuts[-1] + 1, np.intp)
-                starts[cuts[:-1] + 1] = 2
-                cell = starts.cumsum() + hits[rows]
-                sums[:, steps] = np.bincount(cell, mass.take(self.ranked.origins[rows]), 2 * len(cuts)).reshape(-1, 2).T
+            sums[0, steps], sums[1, steps] = step_sums(hits[rows], None if mass is None else mass[rows], cuts)
 
         if self.size:
             map_blocks(add_up, self.size, BLOCK // 2)
         return sums.ravel()
 
     def _members(self) -> Members:
-        return Members(
-            Groups.of(self.index + self.size * self.ranked.hits.to_numpy(), 2 * self.size), rows=self.ranked.rows
-        )
+        return Members(Groups.of(self.index + self.size * self.ranked.hits, 2 * self.size), rows=self.ranked.rows)
 
     def _owners(self) -> Groups:
         return Groups.of(np.tile(self.runs.ids, 2), self.runs.size)

@@ -20,7 +20,8 @@ from scipy import sparse
 from polarseval.errors import EvalError
 from polarseval.experiments.labels import require_complete
 from polarseval.inputs.columns import literal_column
-from polarseval.numeric.codes import encode, to_array
+from polarseval.numeric.blocks import to_array
+from polarseval.numeric.codes import encode
 from polarseval.numeric.traced import Array
 
 MAX_PRODUCTS = 5000

@@ -8,7 +8,8 @@ import polars as pl
 
 from polarseval.errors import EvalError
 from polarseval.inputs.classes import Classes, ClassRules, class_values
-from polarseval.numeric.codes import encode, nan_as_null, to_array
+from polarseval.numeric.blocks import to_array
+from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.numeric.traced import Array
 
 MAX_CLASSES = 1000

@@ -43,10 +43,7 @@ def decision_grid(
     if probability and not hasattr(model, "predict_proba"):
         raise EvalError(f"{type(model).__name__} has no predict_proba to shade by. Leave out probability=True.")
     finder, fitted_on = ColumnFinder(frame), [str(name) for name in getattr(model, "feature_names_in_", ())]
-    axes = [
-        numeric(each, "feature")
-        for each in finder.many(fitted_on if features is None else features, "features")
-    ]
+    axes = [numeric(each, "feature") for each in finder.many(fitted_on if features is None else features, "features")]
     names = [axis.title for axis in axes]
     require_distinct(names, "features")
     if len(axes) != 2 or (fitted_on and not set(names) <= set(fitted_on)):

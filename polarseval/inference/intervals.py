@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from polarseval.counts.count import Count, Members
 from polarseval.errors import EvalError
@@ -150,8 +149,8 @@ class Estimate:
         return 0.0 if noise is None else self.measure.statistic(formula=noise)(self.measure.counts.reading)
 
 
-def _effective_rows(sample: Sample, among: pl.Series | None) -> Array:
+def _effective_rows(sample: Sample, among: Array | None) -> Array:
     if sample.mass is None and sample.clusters is None and sample.groups.size == 1:
-        return np.array([sample.height if among is None else among.sum()], float)
-    rows = Count(sample, lambda: Members(sample.groups, None if among is None else among.to_numpy()))
+        return np.array([sample.height if among is None else np.count_nonzero(among)], float)
+    rows = Count(sample, lambda: Members(sample.groups, among))
     return effective_size(lambda read: read[rows], sample)

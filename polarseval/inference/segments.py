@@ -111,7 +111,7 @@ def _columns(whole: Estimate, split: Split) -> dict[str, Array]:
     difference, p_value = _against_rest(whole, parts, split)
     rows, positives = sample.moment(0), np.full(sample.groups.size, np.nan)
     if sample.classes.has_positive:
-        hits = sample.hits(sample.classes.positive).to_numpy()
+        hits = sample.hits(sample.classes.positive)
         positives = sample.groups.sum(hits if rows is None else hits * rows)
     return {
         "count": sample.groups.total(rows),

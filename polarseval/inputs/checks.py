@@ -7,20 +7,21 @@ import polars as pl
 
 from polarseval.errors import EvalError, listing
 from polarseval.inputs.task import Task
-from polarseval.numeric.codes import largest_unsigned
+from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
+from polarseval.numeric.codes import extremes, largest_unsigned
+from polarseval.numeric.traced import Array
 
 SUM_TOLERANCE = 0.01
 # Counts are added up in Float64, which is exact to here.
 MAX_COUNT = 2**53
-BITS_OF_ONE: dict[pl.DataType, int] = {
-    pl.Float64(): int(np.float64(1).view("u8")),
-    pl.Float32(): int(np.float32(1).view("u4")),
-}
+# The floats that numpy reads in place.
+FLOATS = (pl.Float32, pl.Float64)
 
 
 def usable_rows(task: Task, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]:
     """The rows that count, and the score columns already known to lie within [0, 1]."""
-    for role in ("weight", "count"):
+    ordinary = _has_ordinary_weights(rows)
+    for role in ("count",) if ordinary else ("weight", "count"):
         if role in task.titles:
             rows = _without_zeros(rows, role, task.titles[role])
     for model in task.models:
@@ -36,6 +37,8 @@ def usable_rows(task: Task, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]
         if name in task.by or name in task.segments or (name in task.raters and task.settings.missing == "drop"):
             continue
         column = rows.get_column(name)
+        if name == "weight" and ordinary:
+            continue
         if name in scores and _is_clean_probability(column):
             probabilities.add(name)
         elif (gap := _gaps(column)) is not None:
@@ -53,10 +56,25 @@ def usable_rows(task: Task, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]
     return rows.filter(~pl.any_horizontal(map(pl.lit, gaps.values()))) if gaps else rows, probabilities
 
 
+def are_probabilities(values: Array) -> bool:
+    """Whether floats surely lie within [0, 1]. Their bits rise with them, and those of negatives and NaN are higher."""
+    return largest_unsigned(values) <= largest_unsigned(np.ones(1, values.dtype))
+
+
 def _is_clean_probability(column: pl.Series) -> bool:
-    return (
-        column.dtype in BITS_OF_ONE and not column.has_nulls() and largest_unsigned(column) <= BITS_OF_ONE[column.dtype]
-    )
+    if column.dtype not in FLOATS or column.has_nulls():
+        return False
+    values = Reader(column)
+    return all(map_blocks(lambda rows: are_probabilities(values[rows]), column, 8 * BLOCK))
+
+
+def _has_ordinary_weights(rows: pl.DataFrame) -> bool:
+    """Whether one read shows every weight to be positive and finite."""
+    weights = rows.get_column("weight", default=None)
+    if weights is None or weights.dtype not in FLOATS or weights.has_nulls() or not rows.height:
+        return False
+    low, high = extremes(weights)
+    return bool(low > 0 and high < np.inf)
 
 
 def _gaps(column: pl.Series) -> pl.Series | None:

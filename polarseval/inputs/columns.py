@@ -59,9 +59,6 @@ class ColumnFinder:
             return [found for column in columns for found in self.many(column, role)]
         raise _not_a_column(columns, role)
 
-    def dtype(self, column: Named) -> pl.DataType:
-        return column.dtype
-
     def _expand(self, expr: pl.Expr, role: str) -> list[Named]:
         for name in expr.meta.root_names():
             self.many(name, role)

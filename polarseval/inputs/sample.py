@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError, listing
-from polarseval.inputs.checks import out_of_range, unsummed, usable_rows, weight_unit
+from polarseval.inputs.checks import FLOATS, out_of_range, unsummed, usable_rows, weight_unit
 from polarseval.inputs.classes import Classes, class_values
 from polarseval.inputs.task import Model, Needs, Task
-from polarseval.numeric.codes import distinct, encode, group_rows, nan_as_null, to_array
+from polarseval.numeric.blocks import Reader, fill, to_array
+from polarseval.numeric.codes import encode, encode_bytes, group_rows, nan_as_null
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
@@ -28,10 +29,11 @@ class Sample:
         self.groups = Groups(1, self.height)
         if task.by:
             self.keys, self.groups = group_rows([self.rows[name] for name in task.by])
-        self._found: dict[str, set[Any]] = {}
+        self._found: dict[str, list[Any]] = {}
+        self._bytes: dict[str, tuple[pl.Series, Array] | None] = {}
         self.classes = self._settle_classes()
         self._moments: dict[int, Array | None] = {}
-        self._hits: dict[Any, pl.Series] = {}
+        self._hits: dict[Any, Array] = {}
         self._faults: dict[str, str | None] = {}
         self.dependents: list[object] = []
 
@@ -116,14 +118,20 @@ class Sample:
             if self.task.needs & Needs.SCORES or (self.task.multilabel and not model.predicts):
                 columns += [self.rows[name] for name in model.scores]
             if Needs.DECISIONS in self.task.needs and (model.predicts or not self.task.multilabel):
-                columns.append(self.decision(model))
+                columns.append(self.rows[model.decision] if model.predicts else pl.Series(self.decision(model)))
         return group_rows(columns)[1]
 
     def codes(self, column: pl.Series) -> Array:
         """The position in class order of each value."""
-        values, codes = encode(column)
+        return self._placed(*encode(column))
+
+    def _placed(self, values: pl.Series, codes: Array) -> Array:
         positions = [self.classes.position[value] for value in class_values(values, "", self.task.rules)]
-        return codes if positions == list(range(len(positions))) else np.array(positions, np.intp)[codes]
+        return codes if positions == list(range(len(positions))) else np.array(positions, np.intp).take(codes)
+
+    def class_codes(self, name: str) -> Array:
+        """The same for the label or a prediction. Cast them before arithmetic: they may be bytes."""
+        return self._placed(*(self._bytes[name] or encode(self.rows.get_column(name))))
 
     def ratings(self, name: str) -> Array:
         """The same for a rater's column, with -1 where there is no rating."""
@@ -134,29 +142,28 @@ class Sample:
 
     @cached_property
     def label_codes(self) -> Array:
-        return self.codes(self.rows.get_column("label"))
+        return self.class_codes("label").astype(np.intp, copy=False)
 
-    def hits(self, value: Any) -> pl.Series:
+    def hits(self, value: Any) -> Array:
         """Whether each row's label is, or for multilabel rows includes, this class."""
         if value not in self._hits:
             if self.task.multilabel:
                 rows, codes = self.members("label")
                 found = np.bincount(rows[codes == self.classes.position.get(value, -1)], minlength=self.height)
-                self._hits[value] = pl.Series(found > 0)
+                self._hits[value] = found > 0
             else:
                 self._hits[value] = self.holds("label", value)
         return self._hits[value]
 
-    def holds(self, name: str, value: Any) -> pl.Series:
+    def holds(self, name: str, value: Any) -> Array:
         """Whether each row of the label or of a prediction is this class."""
-        column = self.rows.get_column(name)
-        if value not in self._found[name]:
-            return pl.Series(np.zeros(self.height, bool))
-        if column.dtype == pl.Boolean:
-            return column if value else ~column
+        found = self._found[name]
+        if value not in found:
+            return np.zeros(self.height, bool)
+        if coded := self._bytes[name]:
+            return coded[1].view(bool) if found[1:] == [value] else coded[1] == found.index(value)
         # polars reads bare bytes as a list of numbers.
-        matches: pl.Series = column == (pl.Series([value]) if isinstance(value, bytes) else value)
-        return matches
+        return to_array(self.rows.get_column(name) == (pl.Series([value]) if isinstance(value, bytes) else value))
 
     def members(self, name: str) -> tuple[Array, Array]:
         """The (row, class position) pairs of a multilabel column."""
@@ -174,13 +181,15 @@ class Sample:
     def _class_columns(self) -> list[str]:
         return ["label", *(model.decision for model in self.task.models if model.predicts)]
 
-    def decision(self, model: Model) -> pl.Series:
+    def decision(self, model: Model) -> Array:
+        """What a model's scores predict: whether each reaches the threshold, or the position of the highest."""
         if model.decision in self.rows.columns:
-            return self.rows.get_column(model.decision)
-        if model.classes is None and (score := self.rows.get_column(model.scores[0])).dtype == pl.Float64:
-            # The same as the expression, which takes twice as long.
-            return score >= float(self.task.threshold)
-        return self.rows.select(self.task.decision(model)).to_series()
+            return to_array(self.rows.get_column(model.decision))
+        score = self.rows.get_column(model.scores[0])
+        if model.classes is None and score.dtype in FLOATS:
+            values = Reader(score)
+            return fill(lambda rows: self.task.flags(values[rows]), score, dtype=bool)
+        return to_array(self.rows.select(self.task.decision(model)).to_series())
 
     def range_fault(self, model: Model) -> str | None:
         """How a model's scores leave [0, 1], if they do."""
@@ -211,10 +220,11 @@ class Sample:
         for name in self._class_columns:
             column = self._exploded[name][1] if task.multilabel else self.rows.get_column(name)
             column = column.drop_nulls().drop_nans() if task.raters else column
-            self._found[name] = set(class_values(distinct(column), task.titles[name], task.rules))
-            if task.multilabel and self._found[name] <= {0, 1}:
+            self._bytes[name] = coded = encode_bytes(column)
+            self._found[name] = class_values(coded[0] if coded else column.unique(), task.titles[name], task.rules)
+            if task.multilabel and set(self._found[name]) <= {0, 1}:
                 self._refuse_indicators(name)
-        found = [(task.titles[name], values) for name, values in self._found.items()]
+        found = [(task.titles[name], set(values)) for name, values in self._found.items()]
         classes = Classes(task.rules, found, [name for model in task.models for name in model.classes or ()])
         for model in task.models:
             if model.classes and (unscored := classes.in_label.difference(model.classes)):

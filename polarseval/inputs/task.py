@@ -21,6 +21,7 @@ from polarseval.inputs.columns import (
     select,
 )
 from polarseval.inputs.options import Column, Columns, Settings
+from polarseval.numeric.traced import Array
 
 
 class Needs(Flag):
@@ -78,6 +79,10 @@ class Task:
         scores = pl.col(model.scores)
         alike = len({self.dtypes[name] for name in model.scores}) == 1
         return pl.concat_arr(scores if alike else scores.cast(pl.Float64)).arr.arg_max()
+
+    def flags(self, scores: Array) -> Array:
+        """`reaches` for floats in numpy, which also rounds the threshold to their precision."""
+        return scores >= float(self.threshold)
 
     def reaches(self, name: str, column: Callable[[str], pl.Expr] = pl.col) -> pl.Expr:
         score, threshold, dtype = column(name), self.threshold, self.dtypes[name]

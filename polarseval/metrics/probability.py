@@ -30,13 +30,13 @@ def log_loss(f: Forecast) -> Array:
 )
 def brier(f: Forecast) -> Array:
     """How far are the probabilities from the outcomes?"""
-    return f.squared_error / 2 if f.classes == 2 else f.squared_error
+    return f.squared_error / 2 if f.columns == 2 else f.squared_error
 
 
 @metric(Reads.FORECAST, "mean of (p - y)² summed over all classes", "Brier (1950)", range=(0.0, 2.0), better="lower")
 def quadratic_loss(f: Forecast) -> Array:
     """How far is the vector of probabilities from the true class?"""
-    return f.squared_error
+    return 2 * f.squared_error if f.columns == 1 else f.squared_error
 
 
 def _bin_noise(b: BinSums) -> Array:

@@ -39,7 +39,8 @@ def _luck_of_the_maximum(s: Steps) -> Array:
 @metric(STEPS, "largest |TPR - FPR| over the thresholds", "Smirnov (1939)", noise=_luck_of_the_maximum)
 def ks(s: Steps) -> Array:
     """How far apart are the score distributions of the two classes?"""
-    return s.max(np.abs(s.tpr - s.fpr))
+    # The gap peaks after a step with positives, and is lowest just before one.
+    return s.max(np.maximum(s.tpr - s.fpr, (s.fp - s.neg) / s.negatives - (s.tp - s.pos) / s.positives))
 
 
 @metric(STEPS, "FPR where it equals FNR on the ROC curve", "Martin et al. (1997)", better="lower", pointwise=True)

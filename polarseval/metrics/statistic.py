@@ -15,7 +15,7 @@ from polarseval.counts.sets import Sets
 from polarseval.counts.tables import Margins, Pair
 from polarseval.errors import EvalError
 from polarseval.inputs.sample import Sample
-from polarseval.metrics.declare import Metric, Reads
+from polarseval.metrics.declare import METRICS, Metric, Reads
 from polarseval.metrics.label import class_mean, occurs
 from polarseval.metrics.request import Request
 from polarseval.numeric.blocks import BLOCK
@@ -50,6 +50,7 @@ class Measure:
         self, most_steps: Array | int | None = None, formula: Callable[..., Array] | None = None
     ) -> Statistic:
         """The metric, or another formula over the same counts. `most_steps` coarsens sweeps."""
+        plainly = formula is None and most_steps is None
         formula = formula or bound(self.metric, self.counts)
         reads = self.metric.reads
         if reads.family == "probability":
@@ -60,7 +61,7 @@ class Measure:
             return self._of_decisions(formula)
         if reads in (Reads.FORECAST, Reads.CLASS_RANKS):
             return self._of_losses(formula)
-        return self._of_scores(formula, most_steps)
+        return self._of_scores(formula, most_steps, plainly)
 
     def _require(self, condition: object, otherwise: str) -> None:
         if not condition:
@@ -116,15 +117,22 @@ class Measure:
         target = counts.target()
         return mean_of(sample, lambda rows: formula(target.forecast(rows)))
 
-    def _of_scores(self, formula: Callable[..., Array], most_steps: Array | int | None) -> Statistic:
+    def _of_scores(self, formula: Callable[..., Array], most_steps: Array | int | None, plainly: bool) -> Statistic:
         counts, average, reads = self.counts, self.request.average, self.metric.reads
         sample, settings = counts.sample, counts.sample.settings
+
+        def on_sweep(target: Target, read: Reading) -> Array:
+            if plainly and read.is_own and sample.height:
+                names = counts.wanted if self.metric.name in counts.wanted else [self.metric.name]
+                swept = {name: bound(METRICS[name], counts) for name in names if METRICS[name].reads is reads}
+                return target.values(swept)[self.metric.name]
+            return formula(read.view(target.sweep(most_steps).steps))
 
         def of(target: Target) -> Statistic:
             if reads is Reads.FIT:
                 return partial(formula, target.fit)
             if reads is Reads.STEPS:
-                return partial(target.sweep(most_steps).evaluate, formula)
+                return partial(on_sweep, target)
             binning = {Reads.TOTALS: ("uniform", 1), Reads.BLOCKS: ("isotonic", 0)}
             bins = target.bins(*binning.get(reads, (settings.binning, settings.bins)))
             return lambda read: formula(bins.sums(read))
@@ -155,10 +163,8 @@ class Measure:
         sample, stacked = self.counts.sample, self.counts.stacked
         rows = np.tile(np.arange(sample.height), len(self.counts.model.scores))
         pairs = sample.unweighted(Groups.of(rows, sample.height))
-        values = (
-            formula(Target(pairs, stacked.scores, stacked.hits, False).sweep().own) if sample.height else rows * 1.0
-        )
-        return _mean_of_defined(sample, values)
+        within = Target(pairs, stacked.scores, stacked.hits, False)
+        return _mean_of_defined(sample, formula(within.sweep().own) if sample.height else rows * 1.0)
 
 
 def _mean_of_defined(sample: Sample, values: Array) -> Statistic:
@@ -207,7 +213,7 @@ def _one_against_one(
         share = np.where(plain(mass) > 0, mass / support, 0.0)
         top, bottom = [], []
         for target in targets:
-            hits, sweep = target.hits.to_numpy(), target.sweep()
+            hits, sweep = target.hits, target.sweep()
             own = groups.sum(mass * hits)
             balanced = share * (support + groups.spread(own)) if weighted else share
             weight = groups.sum(balanced * ~hits) * (own > 0)

@@ -1,9 +1,9 @@
 """Work on long arrays a cache-sized block at a time, on as many threads as polars uses."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -11,51 +11,67 @@ import polars as pl
 
 from polarseval.numeric.traced import Array
 
+S = TypeVar("S")
 T = TypeVar("T")
 # Values for any block of rows.
 RowValues = Callable[[slice], Array]
 
 BLOCK = 1 << 17
+# Asked once, because within a step of a streaming plan polars answers 1.
+THREADS = pl.thread_pool_size()
+# Chunks that average fewer rows than this are quicker joined than read one by one.
+SHORT_CHUNK = 1 << 14
 
 
 def threads_for(length: int) -> int:
-    return max(min(pl.thread_pool_size(), length // (2 * BLOCK)), 1)
+    return max(min(THREADS, length // (2 * BLOCK)), 1)
 
 
-def map_blocks(work: Callable[[slice], T], length: int, block: int = BLOCK) -> list[T]:
-    """`work` on consecutive slices of range(length), in order. There is always at least one."""
-    if length <= block:
-        return [work(slice(0, length))]
-    blocks = [slice(start, min(start + block, length)) for start in range(0, length, block)]
-    threads = min(threads_for(length), len(blocks))
+def map_threads(work: Callable[[S], T], parts: Sequence[S], length: int) -> list[T]:
+    """`work` on each part of a job on `length` rows, in order."""
+    threads = min(threads_for(length), len(parts))
+    if threads <= 1:
+        return [work(part) for part in parts]
 
     def share(thread: int) -> list[T]:
         with np.errstate(all="ignore"):
-            return [
-                work(rows) for rows in blocks[thread * len(blocks) // threads : (thread + 1) * len(blocks) // threads]
-            ]
+            return [work(part) for part in parts[thread * len(parts) // threads : (thread + 1) * len(parts) // threads]]
 
-    if threads <= 1:
-        return [work(rows) for rows in blocks]
     with ThreadPoolExecutor(threads - 1) as pool:
         others = pool.map(share, range(1, threads))
         return share(0) + [result for results in others for result in results]
 
 
-def fill(values: RowValues, length: int, block: int = BLOCK, dtype: type = float) -> Array:
+def map_blocks(work: Callable[[slice], T], rows: int | pl.Series, block: int = BLOCK) -> list[T]:
+    """`work` on one or more consecutive slices of so many rows, or of a column's rows without crossing its chunks."""
+    length = rows if isinstance(rows, int) else len(rows)
+    if length <= block:
+        return [work(slice(0, length))]
+    lengths = [length] if isinstance(rows, int) or _is_fragmented(rows) else rows.chunk_lengths()
+    chunks = pairwise([0, *accumulate(lengths)])
+    blocks = [slice(at, min(at + block, stop)) for start, stop in chunks for at in range(start, stop, block)]
+    return map_threads(work, blocks, length)
+
+
+def fill(values: RowValues, rows: int | pl.Series, block: int = BLOCK, dtype: type = float) -> Array:
     """The values of all the rows."""
-    whole: Array = np.empty(length, dtype)
-    map_blocks(lambda rows: whole.__setitem__(rows, values(rows)), length, block)
+    whole: Array = np.empty(rows if isinstance(rows, int) else len(rows), dtype)
+    map_blocks(lambda part: whole.__setitem__(part, values(part)), rows, block)
     return whole
+
+
+def _is_fragmented(series: pl.Series) -> bool:
+    return series.n_chunks() > max(len(series) // SHORT_CHUNK, 1)
 
 
 class Reader:
     """Blocks of a column without nulls as arrays. Only a block that spans two chunks is copied."""
 
     def __init__(self, series: pl.Series) -> None:
-        chunks = [series] if series.n_chunks() == 1 else series.get_chunks()
+        chunks = [series] if series.n_chunks() == 1 or _is_fragmented(series) else series.get_chunks()
         self.chunks = [chunk.to_numpy() for chunk in chunks]
         self.starts = [0, *accumulate(map(len, self.chunks))]
+        self.dtype = self.chunks[0].dtype
 
     def __getitem__(self, rows: slice) -> Array:
         if len(self.chunks) == 1:
@@ -64,3 +80,11 @@ class Reader:
         pairs = zip(self.chunks[first:last], self.starts[first:last], strict=False)
         parts = [chunk[max(rows.start - start, 0) : rows.stop - start] for chunk, start in pairs]
         return parts[0] if len(parts) == 1 else np.concatenate([self.chunks[0][:0], *parts])
+
+
+def to_array(series: pl.Series) -> Array:
+    """The values of a column in numpy. Threads join chunks, and unpack bits, faster than polars does."""
+    packed = series.dtype == pl.Boolean
+    if len(series) <= 2 * BLOCK or series.has_nulls() or not (packed or series.n_chunks() > 1):
+        return series.to_numpy()
+    return fill(lambda rows: series[rows].to_numpy(), series, dtype=series.head(1).to_numpy().dtype.type)

@@ -5,20 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
+from polarseval.numeric.blocks import BLOCK, Reader, fill, map_blocks, to_array
 from polarseval.numeric.groups import Groups, compact
 from polarseval.numeric.traced import Array
 
 # Below this many rows a general method beats the set-up of a special one.
 FEW_ROWS = 20_000
 WIDE = (pl.Int128, pl.UInt128)
-
-
-def to_array(series: pl.Series) -> Array:
-    """The values in numpy. Joining chunks there is faster than having polars do it."""
-    if series.n_chunks() == 1 or series.dtype == pl.Boolean:
-        return series.to_numpy()
-    return np.concatenate([chunk.to_numpy() for chunk in series.get_chunks()])
 
 
 def nan_as_null(series: pl.Series) -> pl.Series:
@@ -30,55 +23,102 @@ def as_scores(values: Array, dtype: pl.DataType) -> Array:
     return pl.Series(values).cast(dtype).cast(pl.Float64).to_numpy() if dtype in (pl.Float16, pl.Float32) else values
 
 
-def largest_unsigned(series: pl.Series) -> int:
+def largest_unsigned(values: Array) -> int:
     """The largest value with its bits read as unsigned: one pass that also exposes negatives and NaN."""
+    return int(values.view(f"u{values.itemsize}").max(initial=0))
+
+
+def extremes(series: pl.Series) -> tuple[Array, Array]:
+    """The lowest and the highest of some numbers without nulls, in one read from memory. NaN if any is."""
     values = Reader(series)
-    unsigned = f"u{values.chunks[0].itemsize}"
-    if len(values.chunks) > 1:
-        return max(int(chunk.view(unsigned).max(initial=0)) for chunk in values.chunks)
-    return int(max(map_blocks(lambda rows: values[rows].view(unsigned).max(initial=0), len(series), 8 * BLOCK)))
-
-
-def distinct(series: pl.Series) -> pl.Series:
-    """The values of a column without nulls, in no particular order."""
-    if series.dtype == pl.Boolean:
-        return _of_flags(series.any(), series.all(), series)
-    if series.dtype.is_integer() and series.dtype not in WIDE and largest_unsigned(series) <= 1:
-        head = series.to_numpy() if len(series) < FEW_ROWS else series.head(FEW_ROWS).to_numpy()
-        mixed = 0 < int(np.count_nonzero(head)) < len(head)
-        return _of_flags(mixed or series.max() == 1, not mixed and series.min() != 0, series)
-    if len(series) > FEW_ROWS:
-        guess = series.gather_every(len(series) // 512).unique()
-        if len(guess) <= 2 and sum((series == guess[i : i + 1]).sum() for i in range(len(guess))) == len(series):
-            return guess
-    return series.unique()
-
-
-def _of_flags(some: bool, every: bool, like: pl.Series) -> pl.Series:
-    values = [False] * (not every) + [True] * some
-    return pl.Series(values if like.dtype == pl.Boolean else [int(value) for value in values], dtype=like.dtype)
+    lows, highs = np.array(map_blocks(lambda rows: (values[rows].min(), values[rows].max()), series)).T
+    return lows.min(), highs.max()
 
 
 def encode(series: pl.Series) -> tuple[pl.Series, Array]:
     """The distinct values in order, nulls last, and each row's position among them."""
-    physical = series.to_physical() if series.dtype in (pl.Enum, pl.Date) else series
+    values, codes = _of_range(series) or encode_bytes(series) or _by_join(series)
+    return values.alias(series.name), codes.astype(np.intp, copy=False)
+
+
+def encode_bytes(series: pl.Series) -> tuple[pl.Series, Array] | None:
+    """The same with a byte for each row, if one quick pass does it: for small whole numbers, or any two values."""
+    if series.has_nulls() or not len(series) or series.dtype.is_nested():
+        return None
+    if (numbers := _whole_numbers(series)) is not None:
+        reader, codes = Reader(numbers), np.empty(len(series), np.uint8)
+
+        def narrow(rows: slice) -> int:
+            codes[rows] = block = reader[rows]
+            return largest_unsigned(block)
+
+        # A look at the start spares most of the passes that would be wasted.
+        if narrow(slice(0, min(len(series), 100))) < 128 and (high := max(map_blocks(narrow, numbers))) < 128:
+            used, codes = compact(codes, high + 1)
+            return _values(series, numbers, used), codes.astype(np.uint8, copy=False)
+    if (pair := likely_pair(series)) is not None:
+        codes = np.empty(len(series), bool)
+
+        def match(rows: slice) -> bool:
+            if (second := is_second(series[rows], pair)) is not None:
+                codes[rows] = second.to_numpy()
+            return second is not None
+
+        if all(map_blocks(match, series, 4 * BLOCK)):
+            return pair, codes.view(np.uint8)
+    return None
+
+
+def likely_pair(series: pl.Series) -> pl.Series | None:
+    """The two values of a long column, in order, if a sample of it has just two."""
+    if len(series) <= FEW_ROWS:
+        return None
+    seen = series[np.arange(0, len(series), len(series) // 512)].unique().sort()
+    return seen if len(seen) == 2 else None
+
+
+def is_second(series: pl.Series, pair: pl.Series) -> pl.Series | None:
+    """Whether each value is the second of the pair, provided that the others are the first."""
+    first, second = (~series, series) if pair.dtype == pl.Boolean else (series == pair[i : i + 1] for i in range(2))
+    return second if (first | second).all() else None
+
+
+def _whole_numbers(series: pl.Series) -> pl.Series | None:
+    """Integers in the order of the values, if the dtype stores them so."""
     if series.dtype == pl.Boolean:
-        physical = series.cast(pl.UInt8)
-    if physical.dtype.is_integer() and physical.dtype not in WIDE and len(series) and not series.has_nulls():
-        numbers = to_array(physical)
-        low, high = int(numbers.min()), int(numbers.max())
-        if high - low < 8 * len(series) and high < 2**63:
-            used, codes = compact(np.subtract(numbers, low, dtype=np.intp, casting="unsafe"), high - low + 1)
-            values = pl.Series(series.name, used + low).cast(physical.dtype)
-            if isinstance(series.dtype, pl.Enum):
-                return series.dtype.categories.gather(values).cast(series.dtype).alias(series.name), codes
-            return values.cast(series.dtype), codes
+        return pl.Series(to_array(series).view(np.uint8))
+    physical = series.to_physical() if series.dtype in (pl.Enum, pl.Date) else series
+    return physical if physical.dtype.is_integer() and physical.dtype not in WIDE else None
+
+
+def _values(series: pl.Series, numbers: pl.Series, used: Array) -> pl.Series:
+    if isinstance(series.dtype, pl.Enum):
+        return series.dtype.categories.gather(used).cast(series.dtype)
+    values = pl.Series(used.tolist(), dtype=numbers.dtype) if len(used) < 100 else pl.Series(used).cast(numbers.dtype)
+    return values if series.dtype == numbers.dtype else values.cast(series.dtype)
+
+
+def _of_range(series: pl.Series) -> tuple[pl.Series, Array] | None:
+    if series.has_nulls() or not len(series) or (numbers := _whole_numbers(series)) is None:
+        return None
+    low, high = map(int, extremes(numbers))
+    if high - low >= 8 * len(series) or high >= 2**63:
+        return None
+    if low == 0 and numbers.dtype == pl.Int64:
+        offsets = to_array(numbers)
+    else:
+        reader = Reader(numbers)
+        offsets = fill(lambda rows: reader[rows].astype(np.intp, copy=False) - low, numbers, dtype=np.intp)
+    used, codes = compact(offsets, high - low + 1)
+    return _values(series, numbers, used + low), codes
+
+
+def _by_join(series: pl.Series) -> tuple[pl.Series, Array]:
     keys = series.alias("key").to_frame().lazy()
     engine: pl._typing.EngineType = "in-memory" if len(series) < FEW_ROWS else "streaming"
     found = keys.unique().sort("key", nulls_last=True).collect(engine=engine)
     joined = keys.join(found.lazy().with_row_index(), "key", "left", nulls_equal=True, maintain_order="left")
-    codes = to_array(joined.select("index").collect(engine=engine).to_series()).astype(np.intp)
-    return found.to_series().alias(series.name), codes
+    return found.to_series(), to_array(joined.select("index").collect(engine=engine).to_series())
 
 
 def group_rows(columns: Sequence[pl.Series]) -> tuple[list[pl.Series], Groups]:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from polarseval.numeric.blocks import BLOCK
+from polarseval.numeric.blocks import BLOCK, map_blocks
 from polarseval.numeric.traced import Array, linear, plain, take
 
 
@@ -137,6 +137,9 @@ def compact(ids: Array, size: int) -> tuple[Array, Array]:
     if size > 8 * len(ids) + 1024:
         return np.unique(ids, return_inverse=True)
     occurs = np.zeros(size, bool)
-    occurs[ids] = True
+    # Where the first entries show every id, the others need no look.
+    occurs[ids[: 20 * size + 1000]] = True
+    if not occurs.all():
+        map_blocks(lambda rows: occurs.__setitem__(ids[rows], True), len(ids))
     used = occurs.nonzero()[0]
     return used, ids if len(used) == size else (occurs.cumsum() - 1)[ids]

@@ -6,8 +6,7 @@ from timeit import repeat
 import numpy as np
 import polars as pl
 
-from polarseval.numeric.blocks import map_blocks, threads_for
-from polarseval.numeric.codes import to_array
+from polarseval.numeric.blocks import THREADS, map_blocks, threads_for, to_array
 from polarseval.numeric.traced import Array
 
 PROBE = 16_384
@@ -34,7 +33,7 @@ def numpy_is_faster() -> bool:
     ours, theirs = (
         min(repeat(sort, number=1, repeat=3)) for sort in (lambda: np.sort(keys), lambda: pl.Series(keys).sort())
     )
-    return 1.5 * ours < theirs and pl.thread_pool_size() <= 8
+    return 1.5 * ours < theirs and THREADS <= 8
 
 
 def _is_rising(keys: Array) -> bool:

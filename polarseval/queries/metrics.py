@@ -63,7 +63,9 @@ class MetricQueries(Base[FrameT]):
         task, rows = describe(self._frame, label, prediction, settings, needs)
 
         def compute(counts: ModelCounts) -> Iterable[Piece]:
-            for each in asked or default_requests(counts.sample):
+            listed = asked or default_requests(counts.sample)
+            counts.wanted = [each.metric.name for each in listed]
+            for each in listed:
                 yield each_group(
                     counts.sample.groups.size,
                     {"metric": each.name, **measured(Measure(counts, each), "value", chosen=bool(asked))},

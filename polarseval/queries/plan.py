@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
+from polarseval.counts.native import NativeTally, kinds_of
 from polarseval.counts.shrink import shrink, shrunk
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
@@ -51,17 +52,17 @@ def run(
     schema: Schema,
     compute: Callable[[Sample], Iterable[Piece]],
     unbounded: Sequence[str] = (),
-    tallied: bool = False,
 ) -> FrameT:
     """The result of a task: its `by` columns, then `schema`. `unbounded` columns may hold infinities."""
     keys = {task.titles[name]: task.dtypes[name] for name in task.by}
     for name in keys.keys() & schema.keys():
         raise EvalError(f"The by column {name!r} has the name of a result column. Rename it with .alias().")
+    read: Callable[[pl.DataFrame], pl.DataFrame] = partial(shrunk, task)
     if isinstance(rows, pl.LazyFrame) and task.needs == Needs.DECISIONS and not task.multilabel and reads_files(rows):
-        rows, tallied = shrink(task, rows), True
+        rows, read = _tallied(task, rows)
 
     def result(frame: pl.DataFrame) -> pl.DataFrame:
-        sample = Sample(task, frame if tallied else shrunk(task, frame))
+        sample = Sample(task, read(frame))
         named = dict(zip(keys, sample.keys, strict=True))
         try:
             return assemble(list(compute(sample)) if sample.groups.size else [], schema, named, unbounded)
@@ -69,6 +70,15 @@ def run(
             sample.release()
 
     return finish(rows, result, keys | dict(schema))
+
+
+def _tallied(task: Task, rows: pl.LazyFrame) -> tuple[pl.LazyFrame, Callable[[pl.DataFrame], pl.DataFrame]]:
+    """A plan that streams the rows of a task of decisions, and how to read its result as a tally."""
+    plain = len(task.titles) == 2 and not task.raters
+    if plain and (kinds := kinds_of(task, needs_positive=False)):
+        tally = NativeTally(task, {name: pl.col(name) for name in task.titles}, kinds, None)
+        return rows.select(each.alias(name) for name, each in tally.aggregates.items()), tally.read
+    return shrink(task, rows), partial(shrunk, task)
 
 
 def run_models(
@@ -97,7 +107,7 @@ def run_models(
         tallies = [
             (streamed_tally(task, rows, model, streams), partial(pieces, [model], rows)) for model in task.models
         ]
-        return pl.concat([run(task, tally, schema, each, unbounded, True) for tally, each in tallies], parallel=False)
+        return pl.concat([run(task, tally, schema, each, unbounded) for tally, each in tallies], parallel=False)
     return run(task, rows, schema, partial(pieces, task.models, None), unbounded)
 
 

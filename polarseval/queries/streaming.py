@@ -16,12 +16,13 @@ from polarseval.counts.losses import BinaryForecast
 from polarseval.counts.model import ModelCounts
 from polarseval.counts.shrink import shrink
 from polarseval.counts.spill import sorted_sums
-from polarseval.counts.steps import from_shares, share_of
+from polarseval.counts.steps import Steps, from_shares, share_of
 from polarseval.errors import EvalError
 from polarseval.inputs.task import Model, Needs, Task
 from polarseval.metrics.declare import Metric, Reads
 from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import bound
+from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
 
 BUDGET = "POLARS_OOC_MEMORY_BUDGET_MB"
@@ -93,9 +94,12 @@ def exact_values(counts: ModelCounts, rows: pl.LazyFrame, requests: Sequence[Req
     size = max(int(os.environ[BUDGET]) * 1_000_000 // BYTES_A_ROW, FEWEST_ROWS)
     for block in sorted_sums(blocks, int(sample.rows["rows"].sum()), size) if ordered else blocks.collect_batches():
         pos, neg = block["pos"].to_numpy(), block["neg"].to_numpy()
+        part = Steps(pos, neg, Runs(np.array([len(pos)])), whole.mean_weight)
+        if ordered:
+            part.reaching(part.tp + before[0], part.fp + before[1])
         for metric, formula in formulas.items() if block.height else ():
             if metric.reads is Reads.STEPS:
-                share = share_of(formula, whole, pos, neg, before)
+                share = share_of(formula, whole, part)
             else:
                 scores = block["score"].cast(pl.Float64).to_numpy()
                 hit, missed = (formula(BinaryForecast(np.array([outcome]), scores)) for outcome in (True, False))

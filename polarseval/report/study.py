@@ -282,7 +282,7 @@ def _key_columns(finder: ColumnFinder, keys: Mapping[str, Columns | None]) -> li
             require_distinct([column.title for column in columns], role)
             found += [(role, column) for column in columns]
     for role, column in found:
-        dtype = finder.dtype(column)
+        dtype = column.dtype
         if role == "time" and not (dtype.is_numeric() or dtype in (pl.Date, pl.Datetime)):
             raise EvalError(
                 f"The time column {column.title!r} holds {dtype}, not dates or numbers. Parse it with .str.to_date()."
