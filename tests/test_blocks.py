@@ -8,6 +8,7 @@ from sklearn import calibration
 from sklearn import metrics as sk
 
 from polarseval import EvalError
+from polarseval.counts import slopes
 from polarseval.numeric.blocks import BLOCK
 from tests import samples
 
@@ -95,3 +96,22 @@ def test_a_fault_in_the_last_row_is_refused(frame, name, value, message):
     rows[-1, name] = value
     with pytest.raises(EvalError, match=message):
         rows.eval.f1(score="score", weight="w" if name == "w" else None)
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w"}, {"by": "g"}, {"by": "c"}, {"cluster": "c"}], ids=str)
+def test_intervals_are_the_same_traced_in_blocks(options, monkeypatch):
+    rows = samples.binary(2000, digits=3).with_columns(pl.col("c") % 40)
+    names = ["auc", "gini", "ks", "average_precision", "eer", "ndcg", "precision_at_k", "partial_auc_standardized"]
+    options = {"metrics": names, "ci": 0.95, "k": 30, "fpr_range": (0, 0.3), **options}
+    expected = rows.eval.metrics(**options)
+    monkeypatch.setattr(slopes, "STEPS", 3)
+    samples.assert_same(rows.eval.metrics(**options), expected)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("last", ["é", "once", None])
+def test_groups_of_text_come_in_order(frame, dtype, last):
+    rows = frame.with_columns(pl.col("n").replace_strict(range(4), ["b", "é", "B", "a"]))
+    rows[-1, "n"] = last
+    expected = rows.group_by("n").agg(((SCORE - pl.col("label")) ** 2).mean().alias("brier")).sort("n", nulls_last=True)
+    samples.assert_same(rows.cast({"n": dtype}).eval.brier(by="n"), expected.cast({"n": dtype}))

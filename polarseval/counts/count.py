@@ -31,7 +31,7 @@ class Count:
 
     An estimate needs only `total`. Intervals may also ask which row went where, so `members` is found on demand.
     `moments` is a shortcut to the sums. `owners` gives each bin's group where a row of a group is in just one of its
-    bins: the bins can then stand in for the rows. `inflation` is a small-sample correction to each bin's influence.
+    bins: the bins can then stand in for the rows. `inflate` corrects the bins' influences for a small sample.
     """
 
     def __init__(
@@ -40,12 +40,12 @@ class Count:
         members: Callable[[], Members],
         moments: Callable[[int], Array] | None = None,
         owners: Callable[[], Groups] | None = None,
-        inflation: Callable[[], Array] | None = None,
+        inflate: Callable[[Array], Array] | None = None,
     ) -> None:
         sample.dependents.append(self)
         self.sample = sample
         self.owners = owners
-        self.inflation = inflation
+        self.inflate = inflate
         self._members = members
         self._shortcut = moments
         self._moments: dict[int, Array] = {}

@@ -14,6 +14,7 @@ from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.logit import LogitFit
 from polarseval.counts.losses import BinaryForecast, ClassForecast, Forecast, floats
 from polarseval.counts.sets import Sets
+from polarseval.counts.steps import Formula
 from polarseval.counts.sweep import Ranked, Sweep
 from polarseval.errors import EvalError
 from polarseval.inputs.costs import Prices
@@ -60,7 +61,7 @@ class Target(Memo):
             exact if most is None else self.once(np.asarray(most).tobytes(), lambda: exact.only(exact.landmarks(most)))
         )
 
-    def values(self, formulas: Mapping[str, rises.Formula]) -> dict[str, Array]:
+    def values(self, formulas: Mapping[str, Formula]) -> dict[str, Array]:
         """Ranking formulas on the data itself."""
 
         def make() -> dict[str, Array]:

@@ -1,16 +1,14 @@
 """Ranking metrics of the data itself, from the steps of the sweep that hold a positive. The others add nothing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from polarseval.counts.ordering import Ordering, whole_runs
-from polarseval.counts.steps import Steps, from_shares, share_of, step_sums
+from polarseval.counts.steps import Formula, Steps, from_shares, share_of, step_sums
 from polarseval.numeric.blocks import map_threads
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
-
-Formula = Callable[[Steps], Array]
 
 
 def evaluate(formulas: Sequence[Formula], ordering: Ordering, mass: Array | None, mean_weight: Array) -> list[Array]:
@@ -41,13 +39,13 @@ def evaluate(formulas: Sequence[Formula], ordering: Ordering, mass: Array | None
     reached = np.array([(0.0, 0.0), *map_threads(totals, blocks, len(hits))]).cumsum(axis=0)
     whole = Steps(reached[-1:, 0], reached[-1:, 1], Runs(np.array([1])), mean_weight)
 
-    def shares(i: int) -> list[float]:
+    def shares(i: int) -> list[Array]:
         part = steps(blocks[i], slice(1))
         part.tp += reached[i, 0]
         part.fp += reached[i, 1]
         return [share_of(formula, whole, part) for formula in formulas]
 
-    found = np.array(map_threads(shares, range(len(blocks)), len(hits))).T
+    found = np.array(map_threads(shares, range(len(blocks)), len(hits)))[..., 0].T
     return [from_shares(formula, whole, each) for formula, each in zip(formulas, found, strict=True)]
 
 

@@ -27,17 +27,22 @@ def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
         return rows
     if task.multilabel or task.needs == Needs.VALUES or weight_unit(rows) != 1:
         return rows
-    # With nothing to split or weigh the rows by, classes are counted faster without a `group_by`.
-    plain = task.needs == Needs.DECISIONS and rows.width == len(task.models) + 1 and not task.raters
-    if plain and rows.width == 2 and rows.height > 4 * BLOCK and (tally := _binary_tally(task, rows)) is not None:
-        return tally
-    unweighted = task.needs == Needs.DECISIONS and not (task.raters or {"weight", "count"} & task.titles.keys())
-    if unweighted and all(dtype.is_numeric() or dtype in (pl.Boolean, pl.Enum) for dtype in rows.dtypes):
-        return rows
+    if task.needs == Needs.DECISIONS and not task.raters:
+        if rows.width == 2 and rows.height > 4 * BLOCK and (tally := _binary_tally(task, rows)) is not None:
+            return tally
+        if _counted_directly(task, rows):
+            return rows
     kinds = rows[np.arange(0, rows.height, rows.height // PROBE_ROWS)].select(_keys(task)).hash_rows().n_unique()
-    if (plain and kinds <= 2**rows.width) or kinds > 0.95 * PROBE_ROWS:
-        return rows
-    return shrink(task, rows.lazy()).collect()
+    return rows if kinds > 0.95 * PROBE_ROWS else shrink(task, rows.lazy()).collect()
+
+
+def _counted_directly(task: Task, rows: pl.DataFrame) -> bool:
+    """Whether the cells take one pass over quickly coded columns, which beats a `group_by`."""
+    roles = {name.partition(":")[0] for name in rows.columns} - {"label", "decision", "score"}
+    return roles <= (set() if task.settings.ci else {"by"}) and all(
+        column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Enum) or likely_pair(column) is not None
+        for column in rows
+    )
 
 
 def _binary_tally(task: Task, rows: pl.DataFrame) -> pl.DataFrame | None:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from polarseval.numeric.groups import Runs, differences
-from polarseval.numeric.traced import Array
+from polarseval.numeric.traced import Array, plain
 
 
 @dataclass
@@ -66,8 +66,9 @@ class Steps:
     def class_sizes(self) -> Array:
         """The effective number of negatives and of positives (2, groups)."""
         assert self.squares
-        mass, square = (np.stack([each.runs.sum(each.neg), each.runs.sum(each.pos)]) for each in (self, self.squares()))
-        return mass**2 / square
+        squares = self.squares()
+        mass = np.stack([self.runs.sum(self.neg), self.runs.sum(self.pos)])
+        return mass if squares is self else mass**2 / np.stack([self.runs.sum(squares.neg), self.runs.sum(squares.pos)])
 
     def mean(self, term: Array) -> Array:
         """The mean of a term over the positives."""
@@ -88,24 +89,30 @@ class Block(Steps):
         self.reaching(part.tp, part.fp)
         self.positives, self.negatives = whole.pos, whole.neg
         self.shares = shares
-        self.share = 0.0
+        self.share: Array = None
 
     def mean(self, term: Array) -> Array:
-        self.share = float((term * self.pos).sum())
-        return (self.share if self.shares is None else self.shares.sum()) / self.positives
+        self.share = self.runs.sum(term * self.pos)
+        return self._reduced(Runs.sum) / self.positives
 
     def max(self, term: Array) -> Array:
-        self.share = float(term.max())
-        return np.array([self.share if self.shares is None else self.shares.max()])
+        self.share = self.runs.max(term)
+        return self._reduced(Runs.max)
+
+    def _reduced(self, reduce: Callable[[Runs, Array], Array]) -> Array:
+        return self.share if self.shares is None else reduce(Runs(np.array([len(plain(self.shares))])), self.shares)
 
 
-def share_of(formula: Callable[[Steps], Array], whole: Steps, part: Steps) -> float:
-    """What a block of steps adds to a formula. `whole` is a single step of all the rows."""
+Formula = Callable[[Steps], Array]
+
+
+def share_of(formula: Formula, whole: Steps, part: Steps) -> Array:
+    """What a block of steps adds to a formula, as an array of one. `whole` is a single step of all the rows."""
     formula(block := Block(whole, part))
     return block.share
 
 
-def from_shares(formula: Callable[[Steps], Array], whole: Steps, shares: Array) -> Array:
+def from_shares(formula: Formula, whole: Steps, shares: Array) -> Array:
     return formula(Block(whole, whole, shares))
 
 

@@ -1,17 +1,19 @@
 """The sweep: positives and negatives at each score, highest first. Every curve and ranking metric reads it."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from polarseval.counts import slopes
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.ordering import order
-from polarseval.counts.steps import Steps, step_sums
+from polarseval.counts.steps import Formula, Steps, step_sums
 from polarseval.inputs.sample import Sample
-from polarseval.numeric.blocks import BLOCK, map_blocks
+from polarseval.numeric.blocks import fill, map_blocks
 from polarseval.numeric.groups import Groups, Runs, differences
-from polarseval.numeric.traced import Array, take
+from polarseval.numeric.traced import Array, Traced, take
 
 
 class Ranked:
@@ -90,7 +92,7 @@ class Sweep:
             self._members,
             self._moment,
             None if self.ranked.rows is not None else owners,
-            self._inflation,
+            self._inflate,
         )
 
     def steps(self, read: Reading) -> Steps:
@@ -102,8 +104,13 @@ class Sweep:
             take(sums, slice(self.size)),
             self.runs,
             self.ranked.sample.mean_weight,
-            lambda: self.steps(Reading.of_power(2)),
+            lambda: self.steps(Reading.of_power(2)) if self.ranked.sample.weighted else self.own,
         )
+
+    def evaluate(self, formula: Formula, read: Reading) -> Array:
+        if isinstance(sums := read[self.count], Traced) and self.size > 4 * slopes.STEPS:
+            return slopes.traced(formula, sums, self.runs, self.ranked.sample.mean_weight)
+        return formula(read.view(self.steps))
 
     @cached_property
     def own(self) -> Steps:
@@ -127,9 +134,26 @@ class Sweep:
     @cached_property
     def index(self) -> Array:
         """The step of each entry."""
-        index = np.empty(len(self.ranked.origins), np.uint32)
-        index[self.ranked.origins] = np.repeat(np.arange(self.size, dtype=np.uint32), differences(self.cuts + 1))
-        return index.astype(np.intp)
+        origins = self.ranked.origins
+        # Half the bytes make the scattered writes much faster.
+        index = np.empty(len(origins), np.uint32)
+
+        def scatter(steps: slice, rows: slice, cuts: Array) -> None:
+            numbers = np.arange(steps.start, steps.stop, dtype=np.uint32)
+            index.put(origins[rows], np.repeat(numbers, differences(cuts + 1)), "wrap")
+
+        self._by_blocks(scatter)
+        return fill(index.__getitem__, len(index), dtype=np.intp)
+
+    def _by_blocks(self, work: Callable[[slice, slice, Array], None]) -> None:
+        """`work` on some steps, their sorted rows, and their cuts among those rows."""
+
+        def block(steps: slice) -> None:
+            first = self.cuts[steps.start - 1] + 1 if steps.start else 0
+            work(steps, slice(first, self.cuts[steps.stop - 1] + 1), self.cuts[steps] - first)
+
+        if self.size:
+            map_blocks(block, self.size)
 
     def only(self, steps: Array) -> "Sweep":
         """A coarser sweep that ends its steps where these do. They must include the last of each group."""
@@ -171,24 +195,22 @@ class Sweep:
         hits, mass = self.ranked.ordering.hits, self.ranked.sorted_moment(power)
         sums = np.empty((2, self.size), float)
 
-        def add_up(steps: slice) -> None:
-            first = self.cuts[steps.start - 1] + 1 if steps.start else 0
-            cuts = self.cuts[steps] - first
-            rows = slice(first, first + cuts[-1] + 1)
+        def add_up(steps: slice, rows: slice, cuts: Array) -> None:
             sums[0, steps], sums[1, steps] = step_sums(hits[rows], None if mass is None else mass[rows], cuts)
 
-        if self.size:
-            map_blocks(add_up, self.size, BLOCK // 2)
+        self._by_blocks(add_up)
         return sums.ravel()
 
     def _members(self) -> Members:
-        return Members(Groups.of(self.index + self.size * self.ranked.hits, 2 * self.size), rows=self.ranked.rows)
+        index, hits = self.index, self.ranked.hits.view(np.uint8)
+        bins = fill(lambda rows: index[rows] + np.intp(self.size) * hits[rows], len(hits), dtype=np.intp)
+        return Members(Groups.of(bins, 2 * self.size), rows=self.ranked.rows)
 
     def _owners(self) -> Groups:
-        return Groups.of(np.tile(self.runs.ids, 2), self.runs.size)
+        return Groups.of(np.tile(np.arange(self.runs.size), 2).repeat(np.tile(self.runs.lengths, 2)), self.runs.size)
 
-    def _inflation(self) -> Array:
+    def _inflate(self, slope: Array) -> Array:
         """DeLong's n / (n - 1) for each class, under the root. A class of one row has no variance."""
         sizes = self.own.class_sizes
         factor = np.where(sizes > 1 + 1e-9, np.sqrt(sizes / (sizes - 1)), np.nan)
-        return np.repeat(factor.ravel(), np.tile(self.runs.lengths, 2))
+        return (slope.reshape(2, -1) * self.runs.spread(factor)).ravel()

@@ -37,7 +37,7 @@ class Influence:
         found = [] if plain(result) is result else gradients(result, list(read.counts.values()))
         self.slopes = dict(zip(read.counts, found, strict=False))
         if sample.clusters is None:
-            self.slopes |= {count: slope * count.inflation() for count, slope in self.slopes.items() if count.inflation}
+            self.slopes |= {count: count.inflate(slope) for count, slope in self.slopes.items() if count.inflate}
 
     @cached_property
     def spread(self) -> Spread:

@@ -1,9 +1,8 @@
 """Where a model fails: each value of a column against the rest of the rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +15,7 @@ from polarseval.inference.paired import holm
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.statistic import Measure
+from polarseval.numeric.blocks import slices
 from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.numeric.groups import Groups, compact
 from polarseval.numeric.traced import Array
@@ -153,7 +153,7 @@ def _against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array
 
 def _rest(whole: Estimate, split: Split) -> Array:
     """The metric without each segment: the whole's counts less the segment's."""
-    from scipy.sparse import coo_array, csr_array
+    from scipy.sparse import csr_array
 
     measure, sample = whole.measure, whole.sample
     reads = measure.metric.reads
@@ -173,22 +173,23 @@ def _rest(whole: Estimate, split: Split) -> Array:
         )
 
     @cache
-    def by_segment(count: Count) -> tuple[Any, Array]:
-        members = count.members
+    def by_segment(count: Count) -> tuple[Callable[[slice], Array], Array]:
+        """The sums of some segments, and of all."""
+        members, shape = count.members, (split.size, count.members.bins.size)
         codes = split.codes if members.rows is None else split.codes[members.rows]
         masses = members.masses(sample.mass)
+        if shape[0] * shape[1] <= 2 * EXACT_CELLS:
+            cells = Groups.of(codes * shape[1] + members.bins.ids, shape[0] * shape[1])
+            dense = cells.total(masses).reshape(shape)
+            return dense.__getitem__, dense.sum(axis=0)
         entries = np.ones(len(codes)) if masses is None else masses * 1.0
-        own = coo_array((entries, (codes, members.bins.ids)), shape=(split.size, members.bins.size))
-        # Summing duplicates is quick on a dense array, and slow but small on a sparse one.
-        summed = csr_array(own.toarray() if split.size * members.bins.size <= EXACT_CELLS else own)
-        return summed, summed.sum(axis=0)
+        sparse = csr_array((entries, (codes, members.bins.ids)), shape=shape)
+        return lambda segments: sparse[segments].toarray(), sparse.sum(axis=0)
 
     def without(segments: slice) -> Array:
-        values = statistic(Reading(lambda count: by_segment(count)[1] - by_segment(count)[0][segments].toarray()))
+        values = statistic(Reading(lambda count: by_segment(count)[1] - by_segment(count)[0](segments)))
         return np.broadcast_to(values, (segments.stop - segments.start, sample.groups.size))
 
     batch = max(BATCH_CELLS // max(bins, 1), 1)
-    values = np.concatenate(
-        [without(slice(start, min(start + batch, split.size))) for start in range(0, split.size, batch)]
-    )
+    values = np.concatenate([without(segments) for segments in slices(0, split.size, batch)])
     return (values + correction)[split.segment, split.groups.ids]

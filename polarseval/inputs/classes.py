@@ -147,7 +147,7 @@ class Classes:
     def has_positive(self) -> bool:
         return self.rules.positive is not None or not self.seen or self._default_pair() is not None
 
-    @property
+    @cached_property
     def positive(self) -> Any:
         if self.rules.positive is not None:
             return self.rules.positive

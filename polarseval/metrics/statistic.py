@@ -60,7 +60,7 @@ class Measure:
         if reads in (Reads.PAIR, Reads.TABLE, Reads.SET):
             return self._of_decisions(formula)
         if reads in (Reads.FORECAST, Reads.CLASS_RANKS):
-            return self._of_losses(formula)
+            return self.counts.once((self.request, plainly or formula), lambda: self._of_losses(formula))
         return self._of_scores(formula, most_steps, plainly)
 
     def _require(self, condition: object, otherwise: str) -> None:
@@ -126,7 +126,7 @@ class Measure:
                 names = counts.wanted if self.metric.name in counts.wanted else [self.metric.name]
                 swept = {name: bound(METRICS[name], counts) for name in names if METRICS[name].reads is reads}
                 return target.values(swept)[self.metric.name]
-            return formula(read.view(target.sweep(most_steps).steps))
+            return target.sweep(most_steps).evaluate(formula, read)
 
         def of(target: Target) -> Statistic:
             if reads is Reads.FIT:

@@ -19,12 +19,16 @@ RowValues = Callable[[slice], Array]
 BLOCK = 1 << 17
 # Asked once, because within a step of a streaming plan polars answers 1.
 THREADS = pl.thread_pool_size()
-# Chunks that average fewer rows than this are quicker joined than read one by one.
-SHORT_CHUNK = 1 << 14
+# Chunks that average fewer rows than this are quicker joined whole than block by block.
+SHORT_CHUNK = 1 << 12
 
 
 def threads_for(length: int) -> int:
     return max(min(THREADS, length // (2 * BLOCK)), 1)
+
+
+def slices(start: int, stop: int, block: int) -> list[slice]:
+    return [slice(at, min(at + block, stop)) for at in range(start, stop, block)]
 
 
 def map_threads(work: Callable[[S], T], parts: Sequence[S], length: int) -> list[T]:
@@ -43,14 +47,13 @@ def map_threads(work: Callable[[S], T], parts: Sequence[S], length: int) -> list
 
 
 def map_blocks(work: Callable[[slice], T], rows: int | pl.Series, block: int = BLOCK) -> list[T]:
-    """`work` on one or more consecutive slices of so many rows, or of a column's rows without crossing its chunks."""
+    """`work` on one or more consecutive slices of so many rows, or of a column's rows without crossing long chunks."""
     length = rows if isinstance(rows, int) else len(rows)
     if length <= block:
         return [work(slice(0, length))]
-    lengths = [length] if isinstance(rows, int) or _is_fragmented(rows) else rows.chunk_lengths()
+    lengths = [length] if isinstance(rows, int) or rows.n_chunks() > 2 * length // BLOCK else rows.chunk_lengths()
     chunks = pairwise([0, *accumulate(lengths)])
-    blocks = [slice(at, min(at + block, stop)) for start, stop in chunks for at in range(start, stop, block)]
-    return map_threads(work, blocks, length)
+    return map_threads(work, [part for start, stop in chunks for part in slices(start, stop, block)], length)
 
 
 def fill(values: RowValues, rows: int | pl.Series, block: int = BLOCK, dtype: type = float) -> Array:
@@ -60,15 +63,11 @@ def fill(values: RowValues, rows: int | pl.Series, block: int = BLOCK, dtype: ty
     return whole
 
 
-def _is_fragmented(series: pl.Series) -> bool:
-    return series.n_chunks() > max(len(series) // SHORT_CHUNK, 1)
-
-
 class Reader:
     """Blocks of a column without nulls as arrays. Only a block that spans two chunks is copied."""
 
     def __init__(self, series: pl.Series) -> None:
-        chunks = [series] if series.n_chunks() == 1 or _is_fragmented(series) else series.get_chunks()
+        chunks = series.get_chunks() if 1 < series.n_chunks() <= len(series) // SHORT_CHUNK else [series]
         self.chunks = [chunk.to_numpy() for chunk in chunks]
         self.starts = [0, *accumulate(map(len, self.chunks))]
         self.dtype = self.chunks[0].dtype
@@ -83,8 +82,13 @@ class Reader:
 
 
 def to_array(series: pl.Series) -> Array:
-    """The values of a column in numpy. Threads join chunks, and unpack bits, faster than polars does."""
-    packed = series.dtype == pl.Boolean
-    if len(series) <= 2 * BLOCK or series.has_nulls() or not (packed or series.n_chunks() > 1):
+    """The values of a column in numpy, by quicker routes than polars' own for bits and for chunks."""
+    if len(series) <= SHORT_CHUNK or series.has_nulls():
         return series.to_numpy()
-    return fill(lambda rows: series[rows].to_numpy(), series, dtype=series.head(1).to_numpy().dtype.type)
+    if series.dtype == pl.Boolean:
+        one, zero = (pl.Series([value], dtype=pl.UInt8) for value in (1, 0))
+        return to_array(one.zip_with(series, zero)).view(bool)
+    if series.n_chunks() == 1:
+        return series.to_numpy()
+    reader = Reader(series)
+    return fill(reader.__getitem__, series, dtype=reader.dtype.type)

@@ -37,7 +37,7 @@ def extremes(series: pl.Series) -> tuple[Array, Array]:
 
 def encode(series: pl.Series) -> tuple[pl.Series, Array]:
     """The distinct values in order, nulls last, and each row's position among them."""
-    values, codes = _of_range(series) or encode_bytes(series) or _by_join(series)
+    values, codes = _of_range(series) or encode_bytes(series) or _of_text(series) or _by_join(series)
     return values.alias(series.name), codes.astype(np.intp, copy=False)
 
 
@@ -61,7 +61,7 @@ def encode_bytes(series: pl.Series) -> tuple[pl.Series, Array] | None:
 
         def match(rows: slice) -> bool:
             if (second := is_second(series[rows], pair)) is not None:
-                codes[rows] = second.to_numpy()
+                codes[rows] = to_array(second)
             return second is not None
 
         if all(map_blocks(match, series, 4 * BLOCK)):
@@ -71,10 +71,12 @@ def encode_bytes(series: pl.Series) -> tuple[pl.Series, Array] | None:
 
 def likely_pair(series: pl.Series) -> pl.Series | None:
     """The two values of a long column, in order, if a sample of it has just two."""
-    if len(series) <= FEW_ROWS:
-        return None
-    seen = series[np.arange(0, len(series), len(series) // 512)].unique().sort()
-    return seen if len(seen) == 2 else None
+    return seen if len(series) > FEW_ROWS and len(seen := _sampled(series, 512)) == 2 else None
+
+
+def _sampled(series: pl.Series, rows: int) -> pl.Series:
+    """The values of about so many rows, in order."""
+    return series[np.arange(0, len(series), len(series) // rows)].unique().sort()
 
 
 def is_second(series: pl.Series, pair: pl.Series) -> pl.Series | None:
@@ -111,6 +113,17 @@ def _of_range(series: pl.Series) -> tuple[pl.Series, Array] | None:
         offsets = fill(lambda rows: reader[rows].astype(np.intp, copy=False) - low, numbers, dtype=np.intp)
     used, codes = compact(offsets, high - low + 1)
     return _values(series, numbers, used + low), codes
+
+
+def _of_text(series: pl.Series) -> tuple[pl.Series, Array] | None:
+    """Where a sample shows every value, a cast finds the positions."""
+    if series.dtype not in (pl.String, pl.Categorical) or series.has_nulls() or len(series) <= 10 * FEW_ROWS:
+        return None
+    if len(seen := _sampled(series, FEW_ROWS)) > FEW_ROWS // 20:
+        return None
+    known = pl.Enum(seen.cast(pl.String))
+    codes = pl.concat(map_blocks(lambda rows: series[rows].cast(known, strict=False).to_physical(), series))
+    return None if codes.has_nulls() else (seen, fill(Reader(codes).__getitem__, codes, dtype=np.intp))
 
 
 def _by_join(series: pl.Series) -> tuple[pl.Series, Array]:

@@ -73,9 +73,9 @@ def _column(name: str, dtype: Any, pieces: Sequence[Piece], unbounded: bool) -> 
             [part if part.size == length and part.ndim else np.full(length, part) for part, length in parts], float
         )
         if np.isfinite(values.sum()):
-            return pl.Series(
-                name, values if dtype == pl.Float64 else values.astype(bool if dtype == pl.Boolean else np.int64), dtype
-            )
+            if dtype == pl.Float64:
+                return pl.Series(name, values)
+            return pl.Series(name, values.astype(bool if dtype == pl.Boolean else np.int64), dtype)
         values = values if unbounded else np.where(np.isinf(values), np.nan, values)
         return pl.Series(name, values, nan_to_null=True).cast(dtype)
     if all(length == 1 and not isinstance(part, Coded) for part, length in parts):

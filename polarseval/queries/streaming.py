@@ -99,7 +99,7 @@ def exact_values(counts: ModelCounts, rows: pl.LazyFrame, requests: Sequence[Req
             part.reaching(part.tp + before[0], part.fp + before[1])
         for metric, formula in formulas.items() if block.height else ():
             if metric.reads is Reads.STEPS:
-                share = share_of(formula, whole, part)
+                share = share_of(formula, whole, part)[0]
             else:
                 scores = block["score"].cast(pl.Float64).to_numpy()
                 hit, missed = (formula(BinaryForecast(np.array([outcome]), scores)) for outcome in (True, False))
