@@ -6,7 +6,7 @@ import polars as pl
 from polarseval.counts.count import Count, Members, Statistic
 from polarseval.inputs.checks import FLOATS
 from polarseval.inputs.sample import Sample
-from polarseval.numeric.blocks import BLOCK, Reader, RowValues, fill, map_blocks
+from polarseval.numeric.blocks import BLOCK, Reader, RowValues, as_floats, fill, map_blocks
 from polarseval.numeric.traced import Array
 
 
@@ -22,13 +22,18 @@ class BinaryForecast:
     @property
     def truth(self) -> Array:
         """The probability given to what happened."""
-        truth = np.subtract(self.probability, ~self.hits)
+        truth = self._less(~self.hits)
         return np.abs(truth, out=truth)
 
     @property
     def squared_error(self) -> Array:
-        error = self.probability - self.hits
+        error = self._less(self.hits)
         return np.square(error, out=error)
+
+    def _less(self, flags: Array) -> Array:
+        if isinstance(flags, np.ndarray) and len(flags) > 1:
+            return np.subtract(self.probability, numbers := as_floats(flags), out=numbers)
+        return self.probability - flags
 
 
 class ClassForecast:

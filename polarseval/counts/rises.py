@@ -6,7 +6,7 @@ import numpy as np
 
 from polarseval.counts.ordering import Ordering, whole_runs
 from polarseval.counts.steps import Formula, Steps, from_shares, share_of, step_sums
-from polarseval.numeric.blocks import map_threads
+from polarseval.numeric.blocks import as_floats, map_threads
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
 
@@ -70,10 +70,5 @@ def _rises(hits: Array, ends: Array, mass: Array | None, groups: Runs, mean_weig
         fp, neg = at, ~pos
     else:
         tp, fp, neg = runs.running(pos), groups.running(neg).take(at), neg.take(at)
-    pos, neg, tp, fp = (_floats(each) for each in (pos, neg, tp, fp))
+    pos, neg, tp, fp = map(as_floats, (pos, neg, tp, fp))
     return Steps(pos, neg, runs, mean_weight).reaching(tp, fp)
-
-
-def _floats(values: Array) -> Array:
-    # numpy converts bytes several times faster than it does Booleans.
-    return (values.view(np.uint8) if values.dtype == bool else values).astype(float, copy=False)

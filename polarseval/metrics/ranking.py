@@ -40,7 +40,8 @@ def _luck_of_the_maximum(s: Steps) -> Array:
 def ks(s: Steps) -> Array:
     """How far apart are the score distributions of the two classes?"""
     # The gap peaks after a step with positives, and is lowest just before one.
-    return s.max(np.maximum(s.tpr - s.fpr, (s.fp - s.neg) / s.negatives - (s.tp - s.pos) / s.positives))
+    gap = s.tpr - s.fpr
+    return s.max(np.maximum(gap, s.pos / s.positives - s.neg / s.negatives - gap))
 
 
 @metric(STEPS, "FPR where it equals FNR on the ROC curve", "Martin et al. (1997)", better="lower", pointwise=True)

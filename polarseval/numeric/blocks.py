@@ -81,6 +81,11 @@ class Reader:
         return parts[0] if len(parts) == 1 else np.concatenate([self.chunks[0][:0], *parts])
 
 
+def as_floats(values: Array) -> Array:
+    # numpy converts bytes several times faster than it does Booleans.
+    return (values.view(np.uint8) if values.dtype == bool else values).astype(float, copy=False)
+
+
 def to_array(series: pl.Series) -> Array:
     """The values of a column in numpy, by quicker routes than polars' own for bits and for chunks."""
     if len(series) <= SHORT_CHUNK or series.has_nulls():

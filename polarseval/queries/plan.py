@@ -102,6 +102,8 @@ def run_models(
             if streamed is not None and streams:
                 counts.exact = exact_values(counts, streamed, streams)
             yield from (piece.tagged(model=model.name) for piece in compute(counts))
+            # The next model then reuses this one's memory.
+            sample.release()
 
     if isinstance(rows, pl.LazyFrame) and streams is not None and reads_files(rows) and can_stream(task, streams):
         tallies = [
