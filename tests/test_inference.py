@@ -365,3 +365,21 @@ def test_rounding_of_weights_moves_no_interval_or_test(seed):
         (frame.eval.compare, {"prediction": ["a", "b"], "test": "bootstrap"}),
     ):
         samples.assert_same(method(weight=pl.col("w") * 0.7, **options), method(weight="w", **options))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("kappa", [0.98, 0.01, 0.008, 0.002]),
+        ("mcc", [0.98, 0.01, 0.008, 0.002]),
+        ("cost", [0.949, 0.001, 0.0005, 0.0495]),
+    ],
+)
+def test_intervals_cover_where_a_cell_is_often_empty(name, cells):
+    table = pl.DataFrame({"label": [0, 0, 1, 1], "prediction": [0, 1, 0, 1], "w": cells})
+    options = {"metrics": name, "costs": {"fn": 10, "fp": 1}}
+    truth = table.eval.metrics(weight="w", **options)["value"].item()
+    counts = np.random.default_rng(0).multinomial(1000, cells, 1000).ravel()
+    runs = pl.concat([table] * 1000).with_columns(n=counts, run=np.arange(4000) // 4)
+    found = runs.eval.metrics(count="n", by="run", ci=0.95, **options)
+    assert found.select(pl.lit(truth).is_between("lower", "upper").mean()).item() > 0.94

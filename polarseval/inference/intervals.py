@@ -1,19 +1,22 @@
 """A confidence interval for any metric."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from polarseval.counts.count import Count, Members
+from polarseval.counts.count import Count, Members, Reading
+from polarseval.counts.tables import Pair
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
 from polarseval.inference.influence import Influence, Spread, effective_size
 from polarseval.inference.proportions import clopper_pearson, design_size, normal_quantile, t_quantile, wilson
+from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.request import Request
-from polarseval.metrics.statistic import Measure
+from polarseval.metrics.statistic import Measure, bound
 from polarseval.numeric.traced import Array
 
 LEVEL = 0.95
@@ -112,6 +115,8 @@ class Estimate:
             lower, upper = self._bootstrap(level)
         elif method == "delta":
             lower, upper = self._delta(level)
+            for value in self._with_a_fuller_cell(level):
+                lower, upper = np.where(value < lower, value, lower), np.where(value > upper, value, upper)
         else:
             half = normal_quantile(level) * np.sqrt(self.spread.variance)
             lower, upper = self.value - half, self.value + half
@@ -143,6 +148,20 @@ class Estimate:
         size = rate * (1 - rate) * (normal_quantile(level) * (high - low) / half) ** 2
         lower, upper = wilson(rate, np.where((rate * (1 - rate) < 1e-13) & (half > 0), self.events, size), level)
         return low + lower * (high - low) - self._noise(), low + upper * (high - low)
+
+    def _with_a_fuller_cell(self, level: float) -> list[Array]:
+        """The metric with each of four cells in turn at its upper score limit. An empty one shows no variance."""
+        cells, squares = (self.measure.two_by_two(read) for read in (Reading(), Reading.of_power(2)))
+        if cells is None:
+            return []
+        formula, z = bound(self.metric, self.measure.counts), normal_quantile(level)
+
+        def fuller(name: str) -> Pair:
+            mass = getattr(cells, name)
+            row = np.where(mass > 0, getattr(squares, name) / mass, self.sample.mean_weight)
+            return replace(cells, **{name: mass + row * z * (z / 2 + np.sqrt(mass / row + z**2 / 4))})
+
+        return [formula(fuller(name)) for name in OUTCOMES]
 
     def _noise(self) -> Array | float:
         noise = self.metric.noise

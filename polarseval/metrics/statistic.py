@@ -93,6 +93,18 @@ class Measure:
             return lambda read: formula(read.view(cells.pair))
         return lambda read: formula(read.view(cells.table))
 
+    def two_by_two(self, read: Reading) -> Pair | None:
+        """The four counts, if the metric is a formula of them alone."""
+        counts, classes = self.counts, self.counts.sample.classes
+        if self.metric.reads not in (Reads.PAIR, Reads.TABLE) or self.request.average or counts.sample.task.multilabel:
+            return None
+        cells, two = counts.cells, len(counts.cells.classes) == 2
+        if self.target is not None or self.metric.reads is Reads.PAIR or self._against_rest(cells):
+            return cells.pair(read, self.target)
+        if two and classes.has_positive:
+            return cells.pair(read)
+        return cells.pair(read, cells.classes[1]) if two and "costs" not in self.metric.options else None
+
     def _against_rest(self, cells: Cells | Sets) -> bool:
         """Whether a metric of the whole table is to see the positive class and the rest."""
         sample = self.counts.sample
