@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 
 import polarseval
+from benchmarks import data
 from benchmarks.data import VARIANTS
-from benchmarks.jobs import JOBS
+from benchmarks.jobs import JOBS, Query
 from benchmarks.timing import peak_megabytes, timed
 from polarseval.numeric import sorting
 
@@ -27,7 +28,7 @@ def our_call(job, frame, interface, path, positive):
             return None
         by = options.pop("by", None)
         expr = getattr(pl.col(job.arguments[0]).eval, job.method)(*job.arguments[1:], **options)
-        return lambda: frame.group_by(by).agg(expr).sort(by) if by else frame.select(expr)
+        return (frame.lazy().group_by(by).agg(expr).sort(by) if by else frame.lazy().select(expr)).collect
     if interface == "eager":
         return lambda: getattr(frame.eval, job.method)(*job.arguments, **options)
     source = pl.scan_parquet(path) if interface == "scan" else frame.lazy()
@@ -38,23 +39,39 @@ def numbers(answer):
     return np.asarray(answer() if callable(answer) else answer, float).ravel()
 
 
+def peer_timing(call, frame, label):
+    calls = call.calls(frame, label) if isinstance(call, Query) else [lambda: call(frame, label)]
+    return min(map(timed, calls), key=lambda timing: timing.seconds)
+
+
+def on_a_scan(job, seconds, frame, label, path):
+    """Each peer's time on the file: it reads the columns first, or where that is faster, scans them itself."""
+    used = [c for c in frame.columns if c in (*job.arguments, *map(str, job.options.values()))]
+    reading = timed(lambda: pl.read_parquet(path, columns=used)).seconds
+    scans = {
+        peer: peer_timing(call, pl.scan_parquet(path), label).seconds
+        for peer, call in job.peers.items()
+        if isinstance(call, Query)
+    }
+    return {peer: min(own + reading, scans.get(peer, np.inf)) for peer, own in seconds.items()}
+
+
 def compare(name, job, variant, frame, arguments, path):
     """Rows of the table for one job on one input, and the peers that disagree."""
-    text = not frame["y"].dtype.is_numeric() and frame["y"].dtype != pl.Boolean
-    label, positive = (pl.col("y") == "leave", {"positive": "leave"}) if text else (pl.col("y"), {})
+    positive = data.positive(frame)
+    label = pl.col("y") == positive["positive"] if positive else pl.col("y")
     peers = {
-        peer: timed(lambda call=call: call(frame, label))
+        peer: peer_timing(call, frame, label)
         for peer, call in job.peers.items()
         if peer != "scikit-learn" or variant == "plain" or frame.height <= SCIKIT_ROWS
     }
-    fastest = min(peers, key=lambda peer: peers[peer].seconds)
     for interface in arguments.interfaces:
         if not (call := our_call(job, frame, interface, path, positive)):
             continue
         memory, ours = peak_megabytes(call), timed(call)
-        # On a file, a peer must first read the columns.
-        used = [c for c in frame.columns if c in (*job.arguments, *map(str, job.options.values()))]
-        reading = timed(lambda used=used: pl.read_parquet(path, columns=used)).seconds if interface == "scan" else 0
+        seconds = {peer: timing.seconds for peer, timing in peers.items()}
+        seconds = on_a_scan(job, seconds, frame, label, path) if interface == "scan" else seconds
+        fastest = min(seconds, key=seconds.get)
         mine = numbers(job.answer(ours.result))
         known = np.isfinite(mine)
         differing = [
@@ -63,7 +80,7 @@ def compare(name, job, variant, frame, arguments, path):
             if (answer := numbers(theirs.result)).shape != mine.shape
             or not np.allclose(answer[known], mine[known], job.tolerance)
         ]
-        theirs, scikit = peers[fastest].seconds + reading, peers.get("scikit-learn")
+        theirs, scikit = seconds[fastest], seconds.get("scikit-learn")
         cells = [
             name,
             variant,
@@ -77,7 +94,7 @@ def compare(name, job, variant, frame, arguments, path):
         cells += [
             f"{theirs / ours.seconds:.1f}",
             f"{job.target:g}",
-            f"{(scikit.seconds + reading) / ours.seconds:.1f}" if scikit else "",
+            f"{scikit / ours.seconds:.1f}" if scikit else "",
         ]
         yield [*cells, "differs from " + ", ".join(differing) if differing else "yes"]
 

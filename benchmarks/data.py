@@ -32,6 +32,11 @@ def multiclass(rows, classes=CLASSES, scores=False):
     return frame.with_columns(ps=odds / odds.sum(axis=1, keepdims=True))
 
 
+def positive(frame):
+    """The keyword that names the positive class, where the labels are text."""
+    return {"positive": "leave"} if frame["y"].dtype in (pl.String, pl.Categorical) else {}
+
+
 def _named(frame, dtype):
     return frame.with_columns(pl.col("y").replace_strict({0: "stay", 1: "leave"}).cast(dtype))
 

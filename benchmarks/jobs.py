@@ -20,6 +20,7 @@ from benchmarks import data
 
 CELLS = ["tn", "fp", "fn", "tp"]
 RESAMPLES = 1000
+ENGINES = ("in-memory", "streaming")
 
 
 @dataclass
@@ -48,12 +49,24 @@ def flags(frame, y, *others):
     return columns(frame, y.cast(pl.Boolean), *others)
 
 
-def selected(make):
-    return lambda frame, y: frame.lazy().select(make(y)).collect(engine="in-memory").item()
+@dataclass
+class Query:
+    """A peer's lazy query, which is timed on both of polars' engines, and on a scan reads the file itself."""
+
+    plan: Callable
+    answer: Callable = lambda result: result[:, -1]
+
+    def calls(self, frame, y):
+        plan = partial(self.plan, frame.lazy(), y)
+        return [lambda engine=engine: partial(self.answer, plan().collect(engine=engine)) for engine in ENGINES]
+
+
+def selected(make, **answer):
+    return Query(lambda frame, y: frame.select(make(y)), **answer)
 
 
 def grouped(make, by):
-    return lambda frame, y: frame.group_by(by).agg(make(y)).sort(by)[:, -1]
+    return Query(lambda frame, y: frame.group_by(by).agg(make(y)).sort(by))
 
 
 def area(fpr, tpr):
@@ -118,8 +131,8 @@ JOBS = {
         answer=lambda result: partial(area, result["fpr"], result["tpr"]),
         peers={
             "scikit-learn": lambda f, y: partial(area, *sk.roc_curve(*arrays(f, y, "p"), drop_intermediate=False)[:2]),
-            "polarbearings": lambda f, y: partial(
-                area, *pb.roc_curve(f.select(y.alias("y"), "p"), "y", "p").collect()["fpr", "tpr"]
+            "polarbearings": Query(
+                lambda f, y: pb.roc_curve(f.select(y.alias("y"), "p"), "y", "p"), lambda r: area(*r["fpr", "tpr"])
             ),
         },
     ),
@@ -141,12 +154,24 @@ JOBS = {
         answer=lambda result: result["count"].sort(),
         peers={
             "scikit-learn": lambda f, y: np.sort(sk.confusion_matrix(*arrays(f, y, pl.col("p") >= 0.5)), axis=None),
-            "polarbearings": lambda f, y: sorted(map(selected(lambda y: pb.confusion_matrix(y, "p"))(f, y).get, CELLS)),
+            "polarbearings": selected(
+                lambda y: pb.confusion_matrix(y, "p"), answer=lambda result: sorted(map(result.item().get, CELLS))
+            ),
         },
     ),
     "accuracy": Job("accuracy", ("y",), THRESHOLDED, label_peers("acc", pb.accuracy, sk.accuracy_score)),
     "F1": Job("f1", ("y",), THRESHOLDED, label_peers("fbeta", pb.f1_score, sk.f1_score)),
     "MCC": Job("mcc", ("y",), THRESHOLDED, label_peers("mcc", pb.matthews_corrcoef, sk.matthews_corrcoef)),
+    "F1 in 100 groups": Job(
+        "f1", ("y",), THRESHOLDED | {"by": "g"}, {"polarbearings": grouped(lambda y: pb.f1_score(y, "p"), "g")}
+    ),
+    "log loss in 100 groups": Job(
+        "log_loss",
+        options={"by": "g"},
+        probabilities=True,
+        tolerance=1e-4,
+        peers={"polarbearings": grouped(lambda y: pb.log_loss(y, "p"), "g")},
+    ),
     "log loss": Job(
         "log_loss",
         target=4,
@@ -174,10 +199,9 @@ JOBS = {
         tolerance=0.05,  # the peers put a score on an edge in different bins
         peers={
             "scikit-learn": lambda f, y: calibration.calibration_curve(*arrays(f, y, "p"), n_bins=10)[0],
-            "polarbearings": lambda f, y: (
-                pb.calibration_curve(f.select(y.alias("y"), "p"), "y", "p", n_bins=10)
-                .collect()["prob_true"]
-                .drop_nulls()
+            "polarbearings": Query(
+                lambda f, y: pb.calibration_curve(f.select(y.alias("y"), "p"), "y", "p", n_bins=10),
+                lambda result: result["prob_true"].drop_nulls(),
             ),
         },
     ),

@@ -4,7 +4,11 @@ import argparse
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import polars as pl
 
@@ -12,6 +16,7 @@ import polarseval
 from benchmarks import data
 from benchmarks.timing import peak_megabytes, timed
 
+INTERFACES = ("Eager", "Lazy", "Scan", "Expression", "Chart", "Command")
 MODELS = {"score": ["p", "q"]}
 CALLS = {
     **{
@@ -55,39 +60,65 @@ def header(*cells):
 
 
 def milliseconds(call):
-    return timed(call).seconds * 1e3
+    return timed(call, budget=0.05).seconds * 1e3
 
 
-def calls(frame, path):
-    """Every job through every interface, by name."""
-    for name, options in CALLS.items():
-        yield name, "eager", lambda n=name, o=options: getattr(frame.eval, n)("y", **o)
-        yield name, "scan", lambda n=name, o=options: getattr(pl.scan_parquet(path).eval, n)("y", **o).collect()
+def calls(frame, path, positive):
+    """Every job through every interface: its name, the interface and the call."""
+    for name, own in CALLS.items():
+        options = own | positive
+        yield name, "Eager", partial(getattr(frame.eval, name), "y", **options)
+        for interface, source in (("Lazy", frame.lazy()), ("Scan", pl.scan_parquet(path))):
+            yield name, interface, lambda n=name, o=options, s=source: getattr(s.eval, n)("y", **o).collect()
+        if hasattr(polarseval.ExprEval, name):
+            yield name, "Expression", frame.lazy().select(getattr(pl.col("y").eval, name)(**options)).collect
     for name, options in CHARTS.items():
         if hasattr(frame.eval.plot, name):
-            yield name, "chart", lambda n=name, o=options: getattr(frame.eval.plot, n)("y", **o).to_dict()
-    decisions = [pl.col("y"), (pl.col("p") >= 0.5).cast(int), (pl.col("q") >= 0.5).cast(int)]
-    yield "agreement", "eager", lambda: frame.eval.agreement(decisions)
-    yield "decide", "expression", lambda: frame.select(polarseval.decide("p", costs={"fn": 4}))
-    yield "cost_weights", "expression", lambda: frame.select(polarseval.cost_weights("y", costs={"fn": 4}))
-    yield "tally", "eager", lambda: polarseval.tally(frame, "y", score="p", digits=3)
-    yield "report", "eager", lambda: frame.eval.report("y", segments="g", **MODELS).to_html()
-    command = [sys.executable, "-m", "polarseval.cli", "metrics", path, "--label", "y", "--score", "p"]
-    yield "metrics", "command line", lambda: subprocess.run(command, check=True, capture_output=True)
+            yield name, "Chart", lambda n=name, o=options: getattr(frame.eval.plot, n)("y", **o, **positive).to_dict()
+    yield "agreement", "Eager", lambda: frame.eval.agreement([pl.col("p") >= 0.5, pl.col("q") >= 0.5])
+    yield "decide", "Expression", lambda: frame.select(polarseval.decide("p", costs={"fn": 4}))
+    yield "cost_weights", "Expression", lambda: frame.select(polarseval.cost_weights("y", costs={"fn": 4}, **positive))
+    yield "tally", "Eager", lambda: polarseval.tally(frame, "y", score="p", digits=3)
+    for interface, source in (("Eager", frame), ("Scan", pl.scan_parquet(path))):
+        yield "report", interface, lambda s=source: s.eval.report("y", segments="g", **MODELS, **positive).to_html()
+    shared = [path, "--label", "y", "--score", "p", *(x for name in positive.values() for x in ("--positive", name))]
+    report = ["--score", "q", "--segment", "g", "-o", path.with_suffix(".html")]
+    for name, more in (("metrics", []), ("report", report)):
+        command = [sys.executable, "-m", "polarseval.cli", name, *shared, *more]
+        yield name, "Command", partial(subprocess.run, command, check=True, capture_output=True)
+
+
+def timings(frame, path, interfaces=INTERFACES):
+    """Milliseconds by method and interface, less the calls that the input does not suit, such as losses of margins."""
+    frame.select(frame.columns[:8]).write_parquet(path)
+    found = defaultdict(dict)
+    for name, interface, call in calls(frame, path, data.positive(frame)):
+        with suppress(polarseval.EvalError):
+            if interface in interfaces:
+                found[name][interface] = milliseconds(call), call
+    return found
 
 
 def by_rows(sizes, path):
-    found = {}
     for rows in sizes:
-        frame = data.binary(rows)
-        frame.write_parquet(path)
-        for name, interface, call in calls(frame, path):
-            found.setdefault((name, interface), []).append(milliseconds(call))
-            if rows == sizes[-1]:
-                found[name, interface].append(f"{peak_megabytes(call):.0f}")
-    header("Method", "Interface", *(f"ms, {rows:,} rows" for rows in sizes), "MB")
-    for key, cells in found.items():
-        row(*key, *cells)
+        found = timings(data.binary(rows), path)
+        header(f"ms, {rows:,} rows", *INTERFACES, "MB")
+        for name, each in found.items():
+            memory = peak_megabytes(next(iter(each.values()))[1])
+            row(name, *(each[interface][0] if interface in each else "" for interface in INTERFACES), f"{memory:.0f}")
+
+
+def by_inputs(rows, path):
+    """For each input, the calls that it slows most."""
+    plain, *others = (
+        {(name, interface): ms for name, each in found.items() for interface, (ms, _) in each.items()}
+        for found in (timings(make(rows), path, INTERFACES[:-1]) for make in data.VARIANTS.values())
+    )
+    header("Input", "Median", "Worst", "Worst call")
+    for variant, found in zip([*data.VARIANTS][1:], others, strict=True):
+        slower = {key: ms / plain[key] for key, ms in found.items()}
+        worst = max(slower, key=slower.get)
+        row(variant, median(slower.values()), slower[worst], f"{worst[0]}, {worst[1].lower()}")
 
 
 def ratios(rows):
@@ -131,11 +162,13 @@ def ratios(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", type=int, default=[1000, 100_000, 10_000_000])
-    parser.add_argument("--parts", nargs="+", default=["methods", "ratios"])
+    parser.add_argument("--parts", nargs="+", default=["methods", "ratios"], choices=["methods", "ratios", "inputs"])
     arguments = parser.parse_args()
-    if "methods" in arguments.parts:
-        with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
+        if "methods" in arguments.parts:
             by_rows(arguments.rows, Path(folder) / "rows.parquet")
+        if "inputs" in arguments.parts:
+            by_inputs(arguments.rows[-1], Path(folder) / "rows.parquet")
     if "ratios" in arguments.parts:
         ratios(arguments.rows[-1])
 

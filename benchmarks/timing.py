@@ -18,10 +18,10 @@ class Timing:
     result: object
 
 
-def timed(call):
+def timed(call, budget=BUDGET_SECONDS):
     """The best of at least three runs, and of as many more as fit the budget."""
     times = []
-    while len(times) < FEWEST_RUNS or sum(times) < BUDGET_SECONDS:
+    while len(times) < FEWEST_RUNS or sum(times) < budget:
         result = None
         start = time.perf_counter()
         result = call()
