@@ -5,12 +5,11 @@ import sys
 import altair as alt
 import polars as pl
 
+from benchmarks.summary import read_table
+
 
 def main():
-    header, _, *rows = (
-        [cell.strip() for cell in line.strip().strip("|").split("|")] for line in sys.stdin if "|" in line
-    )
-    table = pl.DataFrame(rows, schema=header, orient="row").filter(Input="plain", Interface="eager")
+    table = read_table(sys.stdin).filter(Input="plain", Interface="eager")
     table = table.select(
         job="Job", ratio=pl.col("Ratio").cast(float), text=pl.format("{}x {}", "Ratio", "Fastest peer")
     )

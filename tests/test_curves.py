@@ -148,6 +148,18 @@ def test_decide_for_two_classes():
         decided(positive="ill")
 
 
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
+@pytest.mark.parametrize("positive", [0, 1])
+def test_decide_for_two_classes_takes_the_least_expected_cost(dtype, positive):
+    tenths = np.arange(11)
+    frame = pl.DataFrame({"p": tenths / 10}).cast(dtype)
+    for tp, fp, fn, tn in np.random.default_rng(0).integers(-3, 8, (60, 4)).tolist():
+        costs = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+        flagged = tenths * tp + (10 - tenths) * fp <= tenths * fn + (10 - tenths) * tn
+        found = frame.select(polarseval.decide("p", costs=costs, classes=[0, 1], positive=positive)).to_series()
+        assert (found == positive).to_list() == flagged.tolist()
+
+
 def test_decide_for_class_scores():
     frame, costs = samples.multiclass(), {("dog", "ant"): 9, ("cat", "bee"): 0.2}
     matrix = np.array([[costs.get((a, b), a != b) for b in CLASSES] for a in CLASSES], float)

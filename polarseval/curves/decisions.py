@@ -12,10 +12,12 @@ from polarseval.inputs.classes import Classes, ClassRules, class_values
 from polarseval.inputs.columns import one_column
 from polarseval.inputs.costs import Prices, by_outcome
 from polarseval.inputs.options import Column, Costs, Score
-from polarseval.numeric.codes import encode, nan_as_null
+from polarseval.numeric.codes import as_scores, encode, nan_as_null
 from polarseval.numeric.traced import Array
 
 MAX_CLASSES = 2000
+# Costs this close, relative to their size, are tied.
+ROUNDING = 1e-12
 
 
 def decide(
@@ -34,30 +36,43 @@ def decide(
     if isinstance(score, Mapping) and classes is None:
         classes = sorted(score)
 
-    def names_of(scores: pl.Series) -> pl.Series:
-        fields = scores.struct.fields if scores.dtype == pl.Struct else None
-        return pl.Series(classes if classes is not None else fields or priced or [False, True])
+    title = column.meta.output_name(raise_if_undetermined=False) or "score"
 
-    def cheapest(scores: pl.Series) -> pl.Series:
-        names, title = names_of(scores), scores.name
+    def plan(scores: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        fields = list(dtype.to_schema()) if isinstance(dtype, pl.Struct) else None
+        names = pl.Series(classes if classes is not None else fields or priced or [False, True])
         if names.dtype == pl.Boolean and isinstance(positive, str):
             raise EvalError(f"decide knows the positive class {positive!r} but not the other. List both in classes=.")
         known = _classes(names, title, None if classes is None else names.to_list(), positive)
-        columns = _class_scores(scores.alias("score"), title, known)
-        expected = _price_matrix(costs, known).T @ np.stack([each.cast(pl.Float64).to_numpy() for each in columns])
-        least = expected.min(axis=0)
-        tied = expected <= least + 1e-12 * np.abs(expected).max(axis=0)
-        if scores.dtype.is_nested():
-            choice = tied.argmax(axis=0)
-        else:
-            first = known.position[known.positive]
-            choice = tied[first] == first
-        chosen = pl.Series(choice).cast(pl.UInt32).scatter(np.isnan(least).nonzero()[0], None)
-        return pl.Series(known.values, dtype=known.rules.dtype).gather(chosen)
+        prices, values = _price_matrix(costs, known), pl.Series(known.values, dtype=known.rules.dtype)
 
-    # polars finds this dtype by a trial call, which must not be one that can refuse its input.
-    dtype = pl.dtype_of(column.map_batches(lambda scores: names_of(scores).clear(len(scores)), is_elementwise=True))
-    return column.map_batches(cheapest, return_dtype=dtype, is_elementwise=True).alias("prediction")
+        def cheapest(batch: pl.Series) -> pl.Series:
+            columns = _class_scores(batch.alias("score"), title, known)
+            if dtype.is_nested():
+                return values.gather(_cheapest_class(columns, prices))
+            return values.gather(_cheaper_of_two(columns[0], prices, known.position[known.positive]))
+
+        return scores.map_batches(cheapest, values.dtype, is_elementwise=True)
+
+    return column.pipe_with_dtype(plan).alias("prediction")
+
+
+def _cheapest_class(probabilities: list[pl.Series], prices: Array) -> pl.Series:
+    expected = prices.T @ np.stack([each.cast(pl.Float64).to_numpy() for each in probabilities])
+    least = expected.min(axis=0)
+    tied = expected <= least + ROUNDING * np.abs(expected).max(axis=0)
+    return pl.Series(tied.argmax(axis=0)).scatter(np.isnan(least).nonzero()[0], None)
+
+
+def _cheaper_of_two(probability: pl.Series, prices: Array, positive: int) -> pl.Series:
+    """The costs give a threshold, which is compared in the precision of the scores."""
+    miss, alarm = (prices[label, 1 - label] - prices[label, label] for label in (positive, 1 - positive))
+    limit = as_scores(np.array([alarm / (abs(miss + alarm) or 1)]), probability.dtype)[0]
+    numbers = probability.cast(pl.Float64)
+    flagged: pl.Series = (numbers if miss + alarm > 0 else numbers * np.sign(miss + alarm)) >= limit - ROUNDING * abs(
+        limit
+    )
+    return (flagged if positive else ~flagged).cast(pl.get_index_type()).scatter(numbers.is_nan().arg_true(), None)
 
 
 def cost_weights(label: Column, *, costs: Costs, classes: Sequence[Any] | None = None, positive: Any = None) -> pl.Expr:
@@ -103,7 +118,7 @@ def _classes(
 
 
 def _class_scores(scores: pl.Series, title: str, known: Classes) -> list[pl.Series]:
-    """The probability of each class, in class order."""
+    """The probability of each class, in class order, or of the positive one alone."""
     if scores.dtype == pl.Struct:
         named = {known.rules.convert(each.name, "the class scores"): each for each in scores.struct.unnest()}
         columns = [named[name] for name in known.values if name in named] if len(named) == len(known.values) else []
@@ -112,8 +127,8 @@ def _class_scores(scores: pl.Series, title: str, known: Classes) -> list[pl.Seri
         fits = known.rules.closed and (lists.list.len() == len(known.values)).all()
         columns = [lists.list.get(i, null_on_oob=True) for i in range(len(known.values) * fits)]
     else:
-        columns = [scores] * 2
-    if len(columns) != len(known.values):
+        columns = [scores]
+    if (len(columns) if scores.dtype.is_nested() else 2) != len(known.values):
         raise EvalError(
             f"The scores in {title!r} do not match the classes {listing(known.values)}. List theirs in classes=."
         )
@@ -122,11 +137,7 @@ def _class_scores(scores: pl.Series, title: str, known: Classes) -> list[pl.Seri
             raise EvalError(
                 f"Column {title!r} does not hold probabilities within [0, 1]. Convert the scores for decide."
             )
-    if scores.dtype.is_nested():
-        return columns
-    # Through its shortest decimal, so that a Float32 0.7 ties where 0.7 does.
-    probability = (scores.cast(pl.String) if scores.dtype == pl.Float32 else scores).cast(pl.Float64)
-    return [probability if name == known.positive else 1 - probability for name in known.values]
+    return columns
 
 
 def _price_matrix(costs: Costs | None, known: Classes) -> Array:
