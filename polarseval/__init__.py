@@ -67,6 +67,8 @@ _HOMES = {
 
 
 def _load(name: str) -> Any:
+    if name == "charts":
+        return import_module("polarseval.charts")
     if name not in _HOMES:
         raise AttributeError(f"module 'polarseval' has no attribute {name!r}")
     return getattr(import_module(f"polarseval.{_HOMES[name]}"), name)

@@ -196,3 +196,14 @@ def test_empty_windows_and_frames_give_null(name):
 def test_a_fault_in_the_dtypes_is_refused_when_the_plan_is_made():
     with pytest.raises(EvalError, match="'g' holds String, not numbers"):
         samples.binary().select(pl.col("label").eval.auc("g"))
+
+
+def test_the_default_column_is_prediction_and_else_score():
+    frame = samples.binary().with_columns(1 - pl.col("prediction"))
+    for rows in (frame, frame.drop("prediction"), frame.drop("score")):
+        assert_same(rows.lazy().select(pl.col("label").eval.f1()).collect(), rows.eval.f1())
+        assert_same(
+            rows.group_by("g").agg(pl.col("label").eval.mcc()).sort("g", nulls_last=True), rows.eval.mcc(by="g")
+        )
+    with pytest.raises(EvalError, match="no column 'prediction' or 'score'"):
+        frame.select("label").select(pl.col("label").eval.f1())

@@ -325,6 +325,7 @@ def test_runs_that_overlap():
     bayes = RUNS.eval.compare_runs("v", test="bayes", test_share=0.1, rope=0.01)
     assert bayes["p_greater", "p_less"].row(0) == pytest.approx((posterior.sf(0.01), posterior.cdf(-0.01)))
     t = GAPS[0] / np.sqrt(GAPS.reshape(5, 2).var(axis=1, ddof=1).mean())
+    assert RUNS.eval.compare_runs("v", test="5x2cv")["lower", "upper"].row(0) == (None, None)
     assert RUNS.eval.compare_runs("v", test="5x2cv")["statistic", "p_value"].row(0) == pytest.approx(
         (t, 2 * stats.t.sf(abs(t), 5))
     )

@@ -396,3 +396,18 @@ def test_extreme_weights_on_many_rows(scale, tmp_path):
     frame.write_parquet(tmp_path / "rows.parquet")
     with pytest.raises(EvalError, match="Scale them"):
         pl.scan_parquet(tmp_path / "rows.parquet").eval.f1(**options).collect()
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "hint"),
+    [
+        ("metrics", {"metric": "auc"}, "Did you mean 'metrics'"),
+        ("f1", {"averge": "macro"}, "Did you mean 'average'"),
+        ("roc", {"max_point": 9}, "Did you mean 'max_points'"),
+        ("compare", {"metrics": "auc"}, "Did you mean 'metric'"),
+        ("metrics", {"metrics": "tpr"}, "is called 'recall'"),
+    ],
+)
+def test_a_slip_gets_the_right_hint(method, options, hint):
+    with pytest.raises(EvalError, match=hint):
+        getattr(samples.binary().eval, method)(**options)

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import polarseval
-from polarseval.counts import ordering, shrink
+from polarseval.counts import ordering, shrink, slopes
 from tests import oracles, samples
 from tests.samples import CLASS_SCORES, assert_same
 
@@ -122,6 +122,8 @@ def test_the_routes_for_large_inputs_agree(case, options, monkeypatch):
     frame, call = case
     expected = call(frame, **options)
     monkeypatch.setattr(ordering, "SMALL", 0)
+    monkeypatch.setattr(ordering, "STRETCH", 50)
+    monkeypatch.setattr(slopes, "STEPS", 12)
     assert_same(call(frame, **options), expected)
     monkeypatch.setattr(
         "polarseval.queries.plan.shrunk",

@@ -52,3 +52,17 @@ def test_svm_against_logistic_regression_over_ten_folds():
     folds = pl.DataFrame({"model": ["svm"] * 10 + ["logistic"] * 10, "fold": [*range(10)] * 2, "error": errors})
     found = folds.eval.compare_runs("error", test="paired_t", alternative="greater")
     assert found["statistic", "df", "p_value"].row(0) == pytest.approx((0.699883, 9, 0.250844), abs=1e-6)
+    corrected = folds.eval.compare_runs("error", test="corrected_t", test_share=0.1)
+    assert corrected["statistic", "p_value"].row(0) == pytest.approx((0.481692, 0.641521), abs=1e-6)
+
+
+def test_three_methods_on_three_sets_of_textures():
+    errors = {"svm": [5.9, 2.4, 2.3], "logistic": [4.2, 1.6, 3.9], "1R": [21.6, 6.3, 18.0]}
+    runs = pl.DataFrame(errors).with_row_index("dataset").unpivot(index="dataset", variable_name="model")
+    assert runs.eval.rank_models("value", higher_is_better=False)["p_value"][0] == pytest.approx(0.096972, abs=1e-6)
+
+
+def test_quadratic_loss():
+    rows = pl.DataFrame({"label": list("AABAB"), "A": [0.95, 0.92, 0.2, 0.51, 0.49]})
+    found = rows.eval.metrics(score={"A": "A", "B": 1 - pl.col("A")}, metrics="quadratic_loss")
+    assert found["value"].item() == pytest.approx(0.21164)

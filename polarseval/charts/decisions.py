@@ -4,9 +4,10 @@ from typing import Unpack
 
 import polars as pl
 
-from polarseval.charts import marks, text
+from polarseval.charts import marks
 from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look
 from polarseval.charts.frames import extent, finite, require_columns
+from polarseval.charts.names import metric_title
 from polarseval.charts.style import UNIT, log_ticks, number
 from polarseval.errors import EvalError
 
@@ -45,7 +46,7 @@ def thresholds(
     rows = rows.sort("x", descending=True, maintain_order=True)
     low, high = extent(rows, "x")
     x = number("x", "Threshold", UNIT if 0 <= low < 0.2 and 0.8 < high <= 1 else (low, high))
-    y = number("y", text.metric_title(names[0]) if len(names) == 1 else "Value", UNIT if rates else None)
+    y = number("y", metric_title(names[0]) if len(names) == 1 else "Value", UNIT if rates else None)
     tips = {"x": "Threshold", "y": "Value"}
     if rows["x"].n_unique() <= MOST_DOTS:
         marks.dots(figure, rows, x, y, tips, size=20)

@@ -9,6 +9,7 @@ from polarseval.charts import marks, numbers, style, text
 from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look
 from polarseval.charts.forest import forest, most, named
 from polarseval.charts.frames import MOST_CLASSES, extent, finite, require_columns, worst
+from polarseval.charts.names import metric_name, metric_title
 from polarseval.charts.style import number
 
 SIZE = (260, 0)
@@ -23,7 +24,7 @@ def metrics(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     if apart:
         frame = frame.select(pl.col("metric").alias(METRIC), pl.all())
     figure = Figure(frame, ["metric", "value"], look, size=SIZE, across=1 if apart else None)
-    rows = named(figure.rows, "metric", text.metric_title)
+    rows = named(figure.rows, "metric", metric_title)
     if apart:
         forest(figure, rows.with_columns(name=pl.lit("")), number("value", None))
     else:
@@ -74,7 +75,7 @@ def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     if "p_adjusted" in rows:
         rows = rows.with_columns(remark=_p_values(rows["p_adjusted"]))
     rows = most(figure, rows, "pair", -pl.col("value").abs(), "largest differences")
-    title = f"Difference in {text.metric_name(measured[0])}" if len(measured) == 1 else "Difference"
+    title = f"Difference in {metric_name(measured[0])}" if len(measured) == 1 else "Difference"
     x = number("value", title, extent(rows, "value", *marks.BAND, including=[0], pad=0.06))
     figure.name_series([""], colours=["black"])
     figure.draw(figure.everywhere(value=[0]), {"type": "rule", **style.REFERENCE}, x=x)
@@ -113,7 +114,7 @@ def segments(
     )
     whole = rows.clear() if overall is None else finite(figure.place(overall, ["value"]), "value")
     domain = extent(rows, "value", *marks.BAND, including=whole["value"].to_list(), pad=0.04)
-    x = number("value", text.metric_title(metric or "value"), domain)
+    x = number("value", metric_title(metric or "value"), domain)
     if whole.height:
         figure.draw(whole, {"type": "rule", "strokeDash": [4, 4], "opacity": 0.7}, x=x, **figure.hue())
         figure.notes.append("Dashed: all rows.")
@@ -155,7 +156,7 @@ def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -
     rows = finite(figure.rows, "value").with_columns(name="series")
     names = list(figure.series)
     figure.height = look.get("height", max(len(names), 1) * max(44, text.height(names) * style.LINE_HEIGHT + 8))
-    x, y = number("value", text.metric_title(metric), extent(rows, "value", pad=0.06)), style.category("name", names)
+    x, y = number("value", metric_title(metric), extent(rows, "value", pad=0.06)), style.category("name", names)
     for title in parts.values():
         part = rows.filter(part=title)
         shift = 0 if rows["part"].n_unique() < 2 else 8 if title == "test" else -8
@@ -182,7 +183,7 @@ def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -
 
 
 def _pair(each: dict[str, str]) -> str:
-    metric = f"{text.metric_title(each['metric'])}: " if "metric" in each else ""
+    metric = f"{metric_title(each['metric'])}: " if "metric" in each else ""
     return f"{metric}{text.spell(each['model_a'])} \N{MINUS SIGN} {text.spell(each['model_b'])}"
 
 

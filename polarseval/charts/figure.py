@@ -8,6 +8,7 @@ import polars as pl
 
 from polarseval.charts import numbers, style, text
 from polarseval.charts.frames import MOST_CLASSES, require_columns, worst
+from polarseval.charts.names import metric_title
 from polarseval.charts.style import Channel
 from polarseval.errors import EvalError, listing, require_whole, unknown
 
@@ -245,7 +246,7 @@ class Figure:
             return {0: ""}
         listed = self.look.get("models") or () if hue == "model" else ()
         every = [value for value in dict.fromkeys([*listed, *values]) if value is not None]
-        names = dict(zip(every, text.labels(map(text.metric_title, every) if hue == METRIC else every), strict=True))
+        names = dict(zip(every, text.labels(map(metric_title, every) if hue == METRIC else every), strict=True))
         self.name_series(list(names.values()), "Class" if hue == "class" else None)
         self.series = {name: self.series[name] for value, name in names.items() if value in values}
         return names | ({None: pl.select(self.add_reference(self._null_model, 0)).item()} if None in values else {})
@@ -269,5 +270,5 @@ def _require_look(look: Look) -> None:
 
 def _spelt(key: str, value: object) -> str:
     if key == METRIC:
-        return text.metric_title(str(value))
+        return metric_title(str(value))
     return text.spell(value) if key == "model" else f"{text.spell(key)} = {text.spell(value)}"

@@ -7,11 +7,14 @@ from polarseval.charts.figure import CURVE, Figure
 from polarseval.charts.frames import finite, require_columns
 from polarseval.charts.style import Channel
 from polarseval.charts.thinning import visible
+from polarseval.counts.tables import Pair
+from polarseval.inputs.costs import OUTCOMES
+from polarseval.metrics.label import fnr, fpr, precision, recall, selection_rate
 
 Tips = dict[str, str]  # the title of each field in a tooltip
 
 BAND = ("lower", "upper")
-CELLS = ("threshold", "tp", "fp", "fn", "tn")
+CELLS = ("threshold", *OUTCOMES)
 ONE_CLASS = "it needs both classes"
 
 
@@ -53,21 +56,13 @@ def hints(figure: Figure, tips: Tips) -> list[Channel]:
 
 def operating(figure: Figure, point: pl.DataFrame) -> pl.DataFrame:
     """The rates at each operating point. That of given predictions has no threshold."""
-    require_columns(point, CELLS[1:])
+    require_columns(point, [*OUTCOMES])
     if "threshold" not in point:
         point = point.with_columns(threshold=pl.lit(None, pl.Float64))
-    tp, fp, fn, tn = (pl.col(name).cast(pl.Float64) for name in CELLS[1:])
-    recall, selected = tp / (tp + fn), (tp + fp) / (tp + fp + fn + tn)
-    return figure.place(point, CELLS).with_columns(
-        fpr=fp / (fp + tn),
-        tpr=recall,
-        fnr=1 - recall,
-        recall=recall,
-        precision=tp / (tp + fp),
-        selection_rate=selected,
-        gain=recall,
-        lift=recall / selected,
-    )
+    pair = Pair(*(pl.col(name).cast(pl.Float64) for name in OUTCOMES))
+    found, selected = recall(pair), selection_rate(pair)
+    rates = {"fpr": fpr(pair), "fnr": fnr(pair), "precision": precision(pair), "selection_rate": selected}
+    return figure.place(point, CELLS).with_columns(**rates, tpr=found, recall=found, gain=found, lift=found / selected)
 
 
 def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> None:

@@ -7,6 +7,7 @@ import polars as pl
 from polarseval.charts import marks, text
 from polarseval.charts.figure import METRIC, Chart, Figure, Look
 from polarseval.charts.frames import extent, finite, require_columns
+from polarseval.charts.names import metric_title
 from polarseval.charts.style import number
 
 MOST_DOTS = 60
@@ -63,7 +64,7 @@ def learning_curve(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack
     figure = Figure(own, ["rows", "test"], look, size=(340, 240))
     rows = figure.rows.with_columns(x="rows", y="test").sort("x", maintain_order=True)
     x = number("x", "Training rows", (0, 1.04 * extent(rows, "x", including=[0])[1]))
-    y = number("y", text.metric_title(metric), extent(rows, "test", "train", *marks.BAND, pad=0.05))
+    y = number("y", metric_title(metric), extent(rows, "test", "train", *marks.BAND, pad=0.05))
     tips = {"x": "Training rows", "y": "Value"}
     if "train" in rows:
         training = finite(rows.with_columns(y="train"), "y")

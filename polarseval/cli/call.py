@@ -9,8 +9,8 @@ import polars as pl
 from polarseval.cli.gates import Gate
 from polarseval.cli.reading.wishes import Role, Spelling, Wanted
 from polarseval.errors import EvalError
-
-OUTCOMES = ("tp", "fp", "fn", "tn")
+from polarseval.inference.intervals import LEVEL
+from polarseval.inputs.costs import OUTCOMES
 
 
 class Call:
@@ -56,7 +56,7 @@ class Call:
         from polarseval.namespace.frame import Eval
 
         if any(gate.column != "value" for gate in self.gates):
-            keywords.setdefault("ci", 0.95)
+            keywords.setdefault("ci", LEVEL)
         gated = [gate.metric for gate in self.gates]
         if not names:
             result = Eval(rows).metrics(**keywords).collect()

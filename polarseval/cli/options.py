@@ -49,7 +49,7 @@ measures = _together(
         "--cost", "costs", multiple=True, metavar="ERROR=COST", help="fn=4, fp=1 or LABEL:PREDICTION=4. Repeatable."
     ),
     click.option("--ci", type=float, metavar="LEVEL", help="The level of confidence intervals, such as 0.95."),
-    click.option("--resamples", type=int, help="Bootstrap resamples.  [default: 2000]"),
+    click.option("--resamples", type=int, help="Bootstrap resamples.  [default: 2000; in a report, 500]"),
     click.option("--seed", type=int, help="Seed of the bootstrap.  [default: 0]"),
     click.option("--beta", type=float, help="For fbeta."),
     click.option("--k", type=int, help="For precision_at_k, recall_at_k, ndcg and top_k_accuracy."),

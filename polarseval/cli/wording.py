@@ -2,11 +2,14 @@
 
 import re
 
+from polarseval.inputs.classes import AVERAGES
+
 _PHRASES = {
-    ', or an average: "macro", "micro" or "weighted"': ", or ask for an average such as --metric f1_macro",
+    AVERAGES: ", or ask for an average such as --metric f1_macro",
     " with .str.strip_chars().str.to_lowercase()": " in the file",
     " with .replace()": " in the file",
     ", or rename it with .alias()": "",
+    "Rename it with .alias()": "Rename it in the file",
     ", or cast the column to an Enum": "",
     "Cast it to Float64": "Store it as numbers",
     "Cast one of them": "Spell the classes alike",
@@ -26,7 +29,6 @@ _KEYWORDS = (
 # Quoted text is the user's own, and is passed over.
 _PARTS = re.compile(
     rf"""(?P<quoted>(?<!\w)'(?:[^'\\]|\\.)*')
-    |(?P<rename>Rename\ it:\ by=pl\.col.*)
     |(?<![\w-])(?P<keyword>{_KEYWORDS})=(?:"(?P<word>\w+)"|(?P<value>(?=[\w'(\[{{-])))?
     |(?<=asked\ for\ as\ )(?P<role>{_KEYWORDS})\b""",
     re.VERBOSE,
@@ -42,8 +44,6 @@ def in_options(message: str) -> str:
 def _reworded(part: re.Match[str]) -> str:
     if part["quoted"]:
         return part[0]
-    if part["rename"]:
-        return "Rename it in the file."
     name = part["keyword"] or part["role"]
     option = "--" + _RENAMED.get(name, name).replace("_", "-")
     return f"{option} {part['word']}" if part["word"] else option if part["value"] is None else f"{option} "

@@ -145,8 +145,7 @@ class ModelCounts(Memo):
         def make() -> Target:
             if model.classes and name is not None and name not in model.classes:
                 raise EvalError(f"The positive class {name!r} has no column among the class scores. Add one.")
-            column = model.scores[model.classes.index(name) if model.classes and name is not None else 0]
-            return Target(sample, sample.rows.get_column(column), sample.hits(name), self.traceable)
+            return Target(sample, sample.rows.get_column(model.score_of(name)), sample.hits(name), self.traceable)
 
         return self.once(("target", name), make)
 

@@ -170,6 +170,5 @@ class NativeTally:
         if model.classes and positive is None:
             forecast: Forecast = SplitForecast(list(map(of, model.classes, model.scores)))
         else:
-            score = model.scores[model.classes.index(positive) if model.classes else 0]
-            forecast = of(1 if positive is None else positive, score)
+            forecast = of(1 if positive is None else positive, model.score_of(positive))
         return cast(Symbolic, loss(forecast)).expr

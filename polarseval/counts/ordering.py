@@ -21,6 +21,7 @@ from polarseval.numeric.traced import Array
 
 # Up to here a general sort finishes before the keys are packed.
 SMALL = 1024
+STRETCH = 2 * BLOCK
 MAX_ROWS = 2**31
 
 
@@ -191,7 +192,7 @@ def _settle_ties(scores: pl.Series, hits: Array, sorted_hits: Array, ends: Array
 
 def whole_runs(ends: Array, stops: Array | None = None) -> list[slice]:
     """Blocks of sorted rows that divide no run of equal scores, or given the `stops` of groups, no group."""
-    marks = range(2 * BLOCK, len(ends), 2 * BLOCK)
+    marks = range(STRETCH, len(ends), STRETCH)
     if stops is None:
         cuts = [mark + int(ends[mark:].argmax()) + 1 for mark in marks]
     else:

@@ -92,14 +92,15 @@ class Block(Steps):
         self.share: Array = None
 
     def mean(self, term: Array) -> Array:
-        self.share = self.runs.sum(term * self.pos)
-        return self._reduced(Runs.sum) / self.positives
+        return self._reduced(Runs.sum, term * self.pos) / self.positives
 
     def max(self, term: Array) -> Array:
-        self.share = self.runs.max(term)
-        return self._reduced(Runs.max)
+        return self._reduced(Runs.max, term)
 
-    def _reduced(self, reduce: Callable[[Runs, Array], Array]) -> Array:
+    def _reduced(self, reduce: Callable[[Runs, Array], Array], term: Array) -> Array:
+        if self.share is not None:
+            raise TypeError("A ranking formula must call mean or max just once.")
+        self.share = reduce(self.runs, term)
         return self.share if self.shares is None else reduce(Runs(np.array([len(plain(self.shares))])), self.shares)
 
 

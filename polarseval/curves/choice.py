@@ -32,7 +32,7 @@ CLOSEST = Metric(
 def threshold_metric(name: str) -> Metric:
     """A metric that a threshold on one score determines."""
     found = request(name)
-    if found.average or found.metric.reads not in (Reads.PAIR, Reads.TABLE):
+    if not found.fits_a_threshold:
         raise EvalError(f"{name} does not belong to one threshold. Name a label metric with no average, such as f1.")
     return found.metric
 

@@ -33,7 +33,7 @@ def named(models: Any) -> dict[str, Any]:
     """A dict of models as it is; one model, or a list, by class name."""
     if not isinstance(models, Mapping):
         listed = models if isinstance(models, list | tuple) else [models]
-        models = {type(model).__name__: model for model in listed}
+        models = {(model if isinstance(model, type) else type(model)).__name__: model for model in listed}
         if len(models) < len(listed):
             raise EvalError("Some models are of one class. Name them in a {name: model} dict.")
     if not models:

@@ -20,8 +20,6 @@ from polarseval.queries import Queries
 # The chance that a row is in a bootstrap sample, rounded as Efron (1983) does.
 IN_BAG = 0.632
 CHANCE_ROWS = 1_000_000
-# Means over rows, which a test part of any size estimates without bias.
-ROW_MEANS = ("accuracy", "error_rate", "cost", "log_loss", "brier", "quadratic_loss", "top_k_accuracy")
 
 
 class Estimate(NamedTuple):
@@ -91,7 +89,8 @@ class Results:
         """Whether to take the metric over all held-out rows at once, since there is no sound mean of the folds."""
         if len(self.splits) == 1:
             return True
-        if asked.name in ROW_MEANS and self.data.weights is None:
+        # A test part of any size estimates a mean over rows without bias.
+        if asked.metric.is_row_mean and self.data.weights is None:
             return False
         if asked.metric.reads.family != "ranking":
             return self.single_rows or folds.has_nulls()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polarseval.inference.intervals import Estimate
-from polarseval.inference.proportions import wilson
+from polarseval.inference.proportions import newcombe, wilson
 from polarseval.inference.segments import Split
 from polarseval.numeric.traced import Array
 
@@ -44,8 +44,7 @@ def disparities(rates: list[Estimate], split: Split, level: float) -> tuple[Disp
     rate = grid([each.value for each in rates])
     low, high = wilson(rate, grid([each.trials for each in rates]), 1 - (1 - level) / pairs)
     a, b = np.s_[..., :, None], np.s_[..., None, :]
-    gap = rate[a] - rate[b]
-    gaps = gap, gap - np.hypot((rate - low)[a], (high - rate)[b]), gap + np.hypot((high - rate)[a], (rate - low)[b])
+    gaps = newcombe(*((rate[side], low[side], high[side]) for side in (a, b)))
     ratio, down, up = rate[b] / rate[a], np.log(rate / low), np.log(high / rate)
     zero = (rate[a] == 0) | (rate[b] == 0)
     smallest = np.where(zero, low[b] / high[a], ratio / np.exp(np.hypot(down[b], up[a])))

@@ -38,7 +38,10 @@ def compare(first: Estimate, second: Estimate, test: str, level: float) -> Compa
         test = "mcnemar" if by_rows and independent else "delong" if request.name in ("auc", "gini") else "wald"
     if test == "mcnemar":
         if not (by_rows and independent):
-            raise EvalError('test="mcnemar" compares accuracy on independent rows of equal weight. Use test="auto".')
+            raise EvalError(
+                'test="mcnemar" compares accuracy on independent rows of equal weight. '
+                'Pass metric="accuracy", or use test="auto".'
+            )
         return _mcnemar(a, b, difference, level)
     if not suits(test, request):
         raise EvalError(f'test="delong" compares auc, not {request.name}. Use test="auto".')

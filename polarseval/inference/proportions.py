@@ -24,6 +24,13 @@ def wilson(rate: Array, size: Array, level: float) -> tuple[Array, Array]:
     return np.minimum(lower.clip(0, 1), rate), np.maximum(upper.clip(0, 1), rate)
 
 
+def newcombe(first: tuple[Array, ...], second: tuple[Array, ...]) -> tuple[Array, Array, Array]:
+    """One rate less another, with its limits, from each rate and its own limits."""
+    (a, a_low, a_high), (b, b_low, b_high) = first, second
+    down, up = ((a - a_low) ** 2 + (b_high - b) ** 2) ** 0.5, ((a_high - a) ** 2 + (b - b_low) ** 2) ** 0.5
+    return a - b, a - b - down, a - b + up
+
+
 def clopper_pearson(rate: Array, size: Array, level: float) -> tuple[Array, Array]:
     from scipy.special import betaincinv
 

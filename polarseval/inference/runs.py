@@ -38,6 +38,9 @@ def compare_runs(
     error = error if error > noise else np.float64("nan")
     one_sided = alternative != "two-sided" and test != "bayes"
     lower, upper, statistic, p_value = t_test(centre, error, dof, 2 * level - 1 if one_sided else level)
+    if test == "5x2cv":
+        # Its statistic is of the first fold's gap, so it gives no interval for the mean.
+        lower = upper = np.nan
     columns = {
         "difference": mean,
         "lower": lower,

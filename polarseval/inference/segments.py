@@ -101,7 +101,7 @@ class Segments:
         p_values = np.full((len(self.names), groups), np.nan)
         p_values[self.place, self.group] = columns.pop("p_value")
         columns["p_adjusted"] = holm(p_values)[self.place, self.group]
-        order = np.lexsort((columns["value"] * (-1 if measure.metric.better == "lower" else 1), self.group))
+        order = np.lexsort((columns["value"] * measure.metric.sign, self.group))
         return Groups.of(self.group[order], groups), self.place[order], {name: x[order] for name, x in columns.items()}
 
 

@@ -1,1 +1,1 @@
-"""From arguments and dtypes to a `Task`, and from its rows to a checked `Sample`. Every refusal starts here."""
+"""From arguments and dtypes to a `Task`, and from its rows to a checked `Sample`."""

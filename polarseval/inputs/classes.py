@@ -13,6 +13,10 @@ import polars as pl
 from polarseval.errors import EvalError, listing
 
 MAX_CLASSES = 200_000
+AVERAGES = (
+    ', or average over the classes: average="macro", "micro" or "weighted" in a method for one metric (for auc also '
+    '"ovo" or "ovo_weighted"), and elsewhere a name such as "f1_macro"'
+)
 
 
 def _kind(dtype: pl.DataType) -> str:
@@ -155,7 +159,7 @@ class Classes:
             return pair[1]
         if not self.seen:
             return None
-        choice = ', or an average: "macro", "micro" or "weighted"' if len(self.values) > 2 else ""
+        choice = AVERAGES if len(self.values) > 2 else ""
         raise EvalError(
             f"Column {self.title!r} has the classes {listing(self.values)}, and none is positive by default. "
             f"Choose one with positive={choice}."

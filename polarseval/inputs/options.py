@@ -1,6 +1,8 @@
 """The keywords that methods share: declared for type checkers, then checked into `Settings`."""
 
+import inspect
 import math
+import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -131,7 +133,7 @@ class Settings:
     def parse(cls, options: Mapping[str, Any], allowed: Any, **own: Any) -> "Settings":
         """Check a method's `**options` against their TypedDict, and add those that it names itself."""
         for name in options.keys() - allowed.__optional_keys__:
-            raise unknown("option", name, sorted(allowed.__optional_keys__))
+            raise unknown("option", name, [*_own_keywords(), *sorted(allowed.__optional_keys__)])
         given = {**options, **own}
         # numpy's small integers would overflow in the formulas.
         given |= {name: _plain(given[name]) for name in given.keys() & {*_WHOLE, *_RULES}}
@@ -143,6 +145,16 @@ class Settings:
             elif name in _RULES and (value is not None or name == "beta") and not _RULES[name][0](value):
                 raise EvalError(f"{name}={value!r} is out of range. Give {_RULES[name][1]}.")
         return cls(**given)
+
+
+def _own_keywords() -> Sequence[str]:
+    """The named parameters of the method that the user called: the outermost one here that takes `**options`."""
+    names: Sequence[str] = ()
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        parameters = inspect.getargs(frame.f_code)
+        if frame.f_globals.get("__name__", "").startswith("polarseval.") and parameters.varkw == "options":
+            names = [name for name in parameters.args if name != "self"]
+    return names
 
 
 def is_number(value: Any) -> bool:

@@ -44,6 +44,10 @@ class Model:
     classes: list[Any] | None = None  # of class scores, one for each column, in class order
     length: str | None = None  # of List scores, to check against the classes
 
+    def score_of(self, name: Any) -> str:
+        """The column of a class's scores."""
+        return self.scores[self.classes.index(name) if self.classes and name is not None else 0]
+
 
 @dataclass
 class Task:

@@ -5,9 +5,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
+from polarseval.inputs.options import Settings
 from polarseval.inputs.task import Needs
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -53,6 +54,8 @@ class Metric:
     pointwise: bool = False
     # How far noise alone tends to lift it, from the same counts. Intervals reach that much further down.
     noise: Callable[..., Any] | None = None
+    # Whether a formula of the confusion matrix is a mean over the rows, as a loss is.
+    additive: bool = False
 
     @property
     def name(self) -> str:
@@ -67,6 +70,18 @@ class Metric:
         """The settings that the formula takes, as keyword-only parameters."""
         parameters = inspect.signature(self.compute).parameters
         return [name for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY]
+
+    def bound(self, settings: Settings) -> Callable[..., Any]:
+        return partial(self.compute, **{name: getattr(settings, name) for name in self.options})
+
+    @property
+    def is_row_mean(self) -> bool:
+        return self.additive or self.reads in (Reads.FORECAST, Reads.CLASS_RANKS)
+
+    @property
+    def sign(self) -> int:
+        """-1 if less is better, else 1."""
+        return -1 if self.better == "lower" else 1
 
     @property
     def averages(self) -> tuple[str, ...]:

@@ -28,14 +28,14 @@ def occurs(c: Pair) -> Array:
     return c.support + c.fp > 0
 
 
-@metric(TABLE, "correct / all", "Standard", trials=lambda t: t.total)
+@metric(TABLE, "correct / all", "Standard", trials=lambda t: t.total, additive=True)
 def accuracy(t: Table | Pair) -> Array:
     """What share of the predictions is right?"""
     right = t.sum(lambda c: c.tp)
     return right / (right + t.sum(lambda c: c.fn))
 
 
-@metric(TABLE, "wrong / all", "Standard", better="lower", trials=lambda t: t.total)
+@metric(TABLE, "wrong / all", "Standard", better="lower", trials=lambda t: t.total, additive=True)
 def error_rate(t: Table | Pair) -> Array:
     """What share of the predictions is wrong (the 0-1 loss)?"""
     wrong = t.sum(lambda c: c.fn)
@@ -176,7 +176,7 @@ def selection_rate(c: Pair) -> Array:
     return c.predicted / c.total
 
 
-@metric(TABLE, "sum of cost(label, prediction) / all", "Elkan (2001)", range=REAL, better="lower")
+@metric(TABLE, "sum of cost(label, prediction) / all", "Elkan (2001)", range=REAL, better="lower", additive=True)
 def cost(t: Table | Pair, *, costs: Prices) -> Array:
     """What do the predictions cost for each row?"""
     return t.charge(costs) / t.total

@@ -9,11 +9,18 @@ from polarseval.errors import EvalError, require_choice, unknown
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs
 from polarseval.metrics import METRICS
-from polarseval.metrics.declare import Metric
+from polarseval.metrics.declare import Metric, Reads
 
 RANKING_DEFAULTS = ["auc", "average_precision"]
 LOSS_DEFAULTS = ["log_loss", "brier"]
 SCORE_DEFAULTS = RANKING_DEFAULTS + LOSS_DEFAULTS
+SYNONYMS = {
+    **dict.fromkeys(["sensitivity", "tpr"], "recall"),
+    "tnr": "specificity",
+    "ppv": "precision",
+    **dict.fromkeys(["roc_auc", "auroc"], "auc"),
+    **dict.fromkeys(["pr_auc", "auprc", "ap"], "average_precision"),
+}
 
 
 class Request(NamedTuple):
@@ -26,6 +33,11 @@ class Request(NamedTuple):
     def name(self) -> str:
         return f"{self.metric.name}_{self.average}" if self.average else self.metric.name
 
+    @property
+    def fits_a_threshold(self) -> bool:
+        """Whether the four counts at a threshold determine it."""
+        return not self.average and self.metric.reads in (Reads.PAIR, Reads.TABLE)
+
 
 @cache
 def _by_name() -> dict[str, Request]:
@@ -36,7 +48,9 @@ def _by_name() -> dict[str, Request]:
 def request(name: str, average: str = "binary") -> Request:
     known = _by_name()
     if not isinstance(name, str) or name not in known:
-        raise unknown("metric", name, known)
+        # The nearest spelling of "tpr" is "fpr", which is another metric.
+        meant = SYNONYMS.get(str(name).lower())
+        raise EvalError(f"The metric {name!r} is called {meant!r} here.") if meant else unknown("metric", name, known)
     if average == "binary":
         return known[name]
     require_choice("average", average, ("binary", *known[name].metric.averages))

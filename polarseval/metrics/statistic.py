@@ -24,10 +24,9 @@ from polarseval.numeric.traced import Array, plain
 
 
 def bound(metric: Metric, counts: ModelCounts) -> Callable[..., Array]:
-    """The formula with its options filled in."""
-    settings = counts.sample.settings
-    options = {name: counts.prices if name == "costs" else getattr(settings, name) for name in metric.options}
-    return partial(metric.compute, **options)
+    """The formula with its options filled in, and any costs checked against the classes."""
+    formula = metric.bound(counts.sample.settings)
+    return partial(formula, costs=counts.prices) if "costs" in metric.options else formula
 
 
 @dataclass
@@ -96,7 +95,7 @@ class Measure:
     def two_by_two(self, read: Reading) -> Pair | None:
         """The four counts, if the metric is a formula of them alone."""
         counts, classes = self.counts, self.counts.sample.classes
-        if self.metric.reads not in (Reads.PAIR, Reads.TABLE) or self.request.average or counts.sample.task.multilabel:
+        if not self.request.fits_a_threshold or counts.sample.task.multilabel:
             return None
         cells, two = counts.cells, len(counts.cells.classes) == 2
         if self.target is not None or self.metric.reads is Reads.PAIR or self._against_rest(cells):

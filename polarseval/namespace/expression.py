@@ -18,7 +18,7 @@ from polarseval.inputs.options import (
 )
 from polarseval.inputs.task import Needs
 from polarseval.metrics.request import request
-from polarseval.queries.expressions import aggregate
+from polarseval.queries.expressions import EITHER, aggregate
 
 
 class ExprEval:
@@ -153,6 +153,6 @@ class ExprEval:
         scored = settings.score is not None or isinstance(column, Mapping)
         scored |= Needs.DECISIONS not in asked.metric.reads.needs or (column is None and settings.threshold is not None)
         role = "score" if scored else "prediction"
-        named = next(each for each in (column, settings.score, role) if each is not None)
+        named = next(each for each in (column, settings.score, "score" if scored else EITHER) if each is not None)
         given = {"label": self._label, role: named, "weight": settings.weight, "count": settings.count}
         return aggregate(asked, {role: each for role, each in given.items() if each is not None}, settings).alias(name)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from polarseval.errors import unknown
 from polarseval.inputs.options import Column, Columns, Costs, DecisionOptions, Settings, ValueOptions, Weighting
 from polarseval.queries.plan import Base, FrameT
 
@@ -53,7 +52,5 @@ class ReportMethods(Base[FrameT]):
         from polarseval.report.build import build
 
         own: dict[str, Any] = {"segments": segments, "time": time, "group": group, "metric": metric, "title": title}
-        for name in options.keys() - ReportOptions.__optional_keys__:
-            raise unknown("option", name, [*own, *sorted(ReportOptions.__optional_keys__)])
         settings = Settings.parse({"resamples": RESAMPLES, **options}, ReportOptions)
         return build(self._frame, settings, {"label": label, "prediction": prediction, **options, **own})

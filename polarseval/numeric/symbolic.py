@@ -22,6 +22,13 @@ _OPERATIONS: dict[Any, Callable[..., pl.Expr]] = {
     np.square: lambda x: x.pow(2),
     np.sqrt: pl.Expr.sqrt,
     np.log: pl.Expr.log,
+    np.exp: pl.Expr.exp,
+    np.minimum: pl.min_horizontal,
+    np.maximum: pl.max_horizontal,
+    np.less: operator.lt,
+    np.less_equal: operator.le,
+    np.greater: operator.gt,
+    np.greater_equal: operator.ge,
     np.where: lambda test, a, b: pl.when(test).then(a).otherwise(b),
 }
 

@@ -12,6 +12,7 @@ from polarseval.curves.choice import CLOSEST, Goal, limits, threshold_metric
 from polarseval.curves.points import Points
 from polarseval.errors import EvalError, require_whole
 from polarseval.inference.bands import calibration_band, choice_limits, pr_band, roc_band
+from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import (
     MAX_BINS,
     Binning,
@@ -32,7 +33,6 @@ from polarseval.queries.metrics import INTERVAL
 from polarseval.queries.plan import Base, FrameT
 from polarseval.queries.result import Piece, each_group
 from polarseval.queries.targets import (
-    CELLS,
     Pick,
     each_target,
     quantiles,
@@ -210,7 +210,7 @@ class CurveQueries(Base[FrameT]):
             self._frame,
             label,
             Settings.parse(options, ThresholdOptions, score=score),
-            ["threshold", *CELLS, *asked],
+            ["threshold", *OUTCOMES, *asked],
             compute,
             thinned=thins(choose),
         )
@@ -251,7 +251,7 @@ class CurveQueries(Base[FrameT]):
         names = [
             "threshold",
             "value",
-            *CELLS,
+            *OUTCOMES,
             *CHOICE_RATES,
             *([*INTERVAL, "value_lower", "value_upper"] if settings.ci else []),
         ]
@@ -262,7 +262,7 @@ class CurveQueries(Base[FrameT]):
                 return each_group(size, dict.fromkeys(names))
             goal = Goal(
                 bound(metric, counts),
-                -1 if metric.better == "lower" else 1,
+                metric.sign,
                 [(bound(m, counts), sign, limit) for m, sign, limit in floors],
             )
             require_float_thresholds(target)
@@ -343,4 +343,4 @@ class CurveQueries(Base[FrameT]):
 
 def _cells(counts: ModelCounts, pair: Any) -> dict[str, Array]:
     unit = counts.sample.unit
-    return {name: getattr(pair, name) if unit == 1 else getattr(pair, name) * unit for name in CELLS}
+    return {name: getattr(pair, name) if unit == 1 else getattr(pair, name) * unit for name in OUTCOMES}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ import polars as pl
 from polarseval.counts.losses import mean_of
 from polarseval.counts.model import ModelCounts
 from polarseval.counts.native import NativeTally, kinds_of
+from polarseval.errors import EvalError
 from polarseval.inputs.columns import ColumnFinder, Named, one_column
 from polarseval.inputs.options import Settings
 from polarseval.inputs.task import Needs, Task, settle
@@ -20,12 +21,15 @@ from polarseval.metrics.statistic import Measure
 from polarseval.queries.plan import run_models
 from polarseval.queries.result import Piece, each_group, floats
 
+# Stands for the column `prediction` if there is one, else `score`.
+EITHER = pl.struct(pl.selectors.by_name("prediction", "score", require_all=False), none=None)
+
 
 def aggregate(asked: Request, given: Mapping[str, Any], settings: Settings) -> pl.Expr:
     """`given` has the label, the prediction or score, and any weight and count, under those names."""
     classes = list(given["score"]) if isinstance(given.get("score"), Mapping) else []
     roles = [role for role in given if role != "score" or not classes]
-    columns = [one_column(given[role], role) for role in roles]
+    columns = [EITHER if given[role] is EITHER else one_column(given[role], role) for role in roles]
     columns += [one_column(given["score"][name], "score") for name in classes]
     titles = [each.meta.output_name(raise_if_undetermined=False) or "expression" for each in columns]
 
@@ -34,6 +38,8 @@ def aggregate(asked: Request, given: Mapping[str, Any], settings: Settings) -> p
         named: dict[str, Any] = dict(zip(roles, found, strict=False))
         if classes:
             named["score"] = dict(zip(classes, found[len(roles) :], strict=True))
+        if given.get("prediction") is EITHER:
+            named |= _first_field(named.pop("prediction"))
         label, prediction = named.pop("label"), named.pop("prediction", None)
         task, used = settle(
             ColumnFinder(pl.DataFrame()), label, prediction, replace(settings, **named), asked.metric.reads.needs
@@ -49,12 +55,20 @@ def aggregate(asked: Request, given: Mapping[str, Any], settings: Settings) -> p
     return pl.pipe_with_dtype(columns, plan)
 
 
+def _first_field(either: Named) -> dict[str, Named]:
+    fields = pl.Schema(cast(pl.Struct, either.dtype).to_schema())
+    for role in ("prediction", "score"):
+        if role in fields:
+            return {role: Named(role, either.expr.struct[role], fields[role])}
+    raise EvalError("There is no column 'prediction' or 'score'. Name the predictions, or pass score=.")
+
+
 def _reduction(
     asked: Request, task: Task, columns: Mapping[str, pl.Expr]
 ) -> tuple[dict[str, pl.Expr], Callable[[pl.DataFrame], pl.DataFrame]]:
     """Aggregations, and how to read them as rows: native sums where a few will do, else each group's values."""
     reads = asked.metric.reads
-    loss = asked.metric.compute if reads is Reads.FORECAST else None
+    loss = asked.metric.bound(task.settings) if reads is Reads.FORECAST else None
     if (loss or reads.needs == Needs.DECISIONS) and (
         kinds := kinds_of(task, reads is Reads.PAIR and not asked.average)
     ):

@@ -1,4 +1,4 @@
-"""The confusion matrix, the table of classes, and agreement among raters."""
+"""The confusion matrix and the table of classes."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,18 +11,16 @@ from polarseval.counts.cells import Cells
 from polarseval.counts.grids import against_rest, class_grid, confusion_grid, require_room
 from polarseval.counts.model import ModelCounts
 from polarseval.errors import EvalError, listing, require_choice
-from polarseval.inputs.columns import ColumnFinder
-from polarseval.inputs.options import Column, Columns, ConfusionOptions, LabelOptions, RowOptions, Settings
-from polarseval.inputs.sample import Sample
-from polarseval.inputs.task import Model, Needs, Task, describe
-from polarseval.metrics.agreement import Ratings, fleiss_kappa, krippendorff_alpha
+from polarseval.inputs.costs import OUTCOMES
+from polarseval.inputs.options import Column, Columns, ConfusionOptions, LabelOptions, Settings
+from polarseval.inputs.task import Needs, Task, describe
 from polarseval.metrics.request import request
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
 from polarseval.queries.metrics import measured
-from polarseval.queries.plan import Base, FrameT, finish, run, run_models
-from polarseval.queries.result import Coded, Piece, each_group
+from polarseval.queries.plan import Base, FrameT, finish, run_models
+from polarseval.queries.result import Coded, Piece
 
 AXES = {"label": (2,), "prediction": (1,), "all": (1, 2)}
 RATES = ("precision", "recall", "specificity", "f1")
@@ -87,43 +85,11 @@ class TableQueries(Base[FrameT]):
             scored = describe(self._frame, label, prediction, settings, Needs.DECISIONS | Needs.ORDER)
             task, rows = scored if all(model.classes for model in scored[0].models) else (task, rows)
         names = RATES + AREAS * (Needs.ORDER in task.needs)
-        schema = {"class": task.rules.dtype} | dict.fromkeys(("support", "tp", "fp", "fn", "tn"), task.count_dtype)
+        schema = {"class": task.rules.dtype} | dict.fromkeys(("support", *OUTCOMES), task.count_dtype)
         schema |= {
             name + end: pl.Float64() for name in names for end in (("", "_lower", "_upper") if settings.ci else ("",))
         }
         return run_models(task, rows, schema, lambda counts: [_per_class(counts, names)])
-
-    def agreement(self, raters: Columns, **options: Unpack[RowOptions]) -> FrameT:
-        """`metric, value` for `fleiss_kappa` and `krippendorff_alpha`. Rows are items and columns are raters.
-
-        Here `missing="drop"` leaves out the absent ratings, not their items.
-
-        >>> df.eval.agreement(["label", "prediction"]).get_column("value").round(3).to_list()
-        [0.467, 0.5]
-        """
-        columns = [column.expr.alias(column.title) for column in ColumnFinder(self._frame).many(raters, "raters")]
-        if len(columns) < 2:
-            raise EvalError("Agreement needs two or more raters. Give a list of their columns.")
-        task, rows = describe(
-            self._frame, columns[0], columns[1:], Settings.parse(options, RowOptions), Needs.DECISIONS
-        )
-        if task.multilabel:
-            raise EvalError(
-                "Agreement needs one class from each rater for each item, not a list. Compare one class at a time."
-            )
-        models: list[Model] = task.models
-        task.raters = ["label", *(model.decision for model in models)]
-
-        def compute(sample: Sample) -> Iterable[Piece]:
-            groups, mass = sample.groups, np.ones(sample.height) if sample.mass is None else sample.mass
-            ratings = Ratings.of(
-                np.stack([sample.ratings(name) for name in task.raters]), len(sample.classes.values), groups, mass
-            )
-            alpha = krippendorff_alpha(ratings, groups.sum(mass) / groups.total(sample.moment(0)))
-            yield each_group(groups.size, {"metric": "fleiss_kappa", "value": fleiss_kappa(ratings)})
-            yield each_group(groups.size, {"metric": "krippendorff_alpha", "value": alpha})
-
-        return run(task, rows, {"metric": pl.String(), "value": pl.Float64()}, compute)
 
 
 def _blocks(groups: int, length: int) -> Runs:
@@ -135,7 +101,7 @@ def _per_class(counts: ModelCounts, names: Iterable[str]) -> Piece:
     classes, groups = cells.classes, sample.groups.size
     require_room(sample, len(classes), "A table")
     pair = class_grid(cells, counts.reading)
-    columns = {name: getattr(pair, name) * sample.unit for name in ("support", "tp", "fp", "fn", "tn")}
+    columns = {name: getattr(pair, name) * sample.unit for name in ("support", *OUTCOMES)}
     tallied = against_rest(cells) if sample.settings.ci and sample.clusters is None and sample.height else None
 
     def one_class(name: str, target: Any) -> dict[str, Array]:

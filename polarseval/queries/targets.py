@@ -9,6 +9,7 @@ from polarseval.counts.grids import MAX_CELLS
 from polarseval.counts.model import ModelCounts, Target
 from polarseval.curves.points import Points
 from polarseval.errors import EvalError, require_whole
+from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import (
     Column,
     Settings,
@@ -18,7 +19,6 @@ from polarseval.inputs.task import Needs, describe
 from polarseval.queries.plan import FrameT, run_models
 from polarseval.queries.result import Piece
 
-CELLS = ("tp", "fp", "fn", "tn")
 FEWEST_POINTS = 4
 
 
@@ -35,7 +35,7 @@ def each_target(
     """A table for the positive class, or with class scores for each class."""
     task, rows = describe(frame, label, None, settings, needs)
     by_class = any(model.classes for model in task.models)
-    dtypes = dict.fromkeys((*CELLS, "count"), task.count_dtype) | {"method": pl.String()}
+    dtypes = dict.fromkeys((*OUTCOMES, "count"), task.count_dtype) | {"method": pl.String()}
     schema = {"class": task.rules.dtype} if by_class else {}
     schema |= {name: dtypes.get(name, pl.Float64()) for name in names}
 

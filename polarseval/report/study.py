@@ -100,7 +100,7 @@ class Study:
         model = self.models[0]
         if model.predicts or self.threshold_fault or (model.classes and not self.task.multilabel):
             return None
-        return 0.5 if self.settings.threshold is None else self.settings.threshold
+        return self.task.threshold
 
     @cached_property
     def class_sizes(self) -> pl.DataFrame:
@@ -205,9 +205,10 @@ class Study:
         """Rows or a tally with these models' columns and the `keys`. If `rough`, bands may stand in for scores."""
         if not (self.rows.many and (keys or rough or (self.rows.streamed and len(models) > 1))):
             return self.rows.of(models[0])
-        threshold = 0.5 if self.threshold is None else self.threshold
         bands = {
-            x: Bands.of(self.sweep(model), threshold, self.task.dtypes[x]) for model in models for x in model.scores
+            x: Bands.of(self.sweep(model), self.task.threshold, self.task.dtypes[x])
+            for model in models
+            for x in model.scores
         }
         return self.rows.banded(models, keys, bands)
 
@@ -247,7 +248,7 @@ class Study:
         return pl.struct(pl.col(column).alias(str(name)) for column, name in fields).alias(model.name)
 
     def positive_score(self, model: Model) -> str:
-        return model.scores[model.classes.index(self.positive) if model.classes else 0]
+        return model.score_of(self.positive)
 
     def is_positive(self, column: str) -> pl.Expr:
         dtype = self.task.rules.dtype
@@ -266,7 +267,7 @@ class Study:
 
 def sign(metric: str) -> int:
     """1 if more of the metric is better, else -1."""
-    return -1 if request(metric).metric.better == "lower" else 1
+    return request(metric).metric.sign
 
 
 def require_ranking(metric: str) -> None:

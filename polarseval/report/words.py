@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
 
+from polarseval.charts.names import metric_name as metric_name
+from polarseval.charts.names import metric_title as metric_title
 from polarseval.charts.numbers import UNDEFINED as UNDEFINED
 from polarseval.charts.numbers import count as count
 from polarseval.charts.numbers import number as number
@@ -12,8 +14,6 @@ from polarseval.charts.numbers import p_value as p_value
 from polarseval.charts.numbers import percent as percent
 from polarseval.charts.numbers import threshold as threshold
 from polarseval.charts.text import heading as heading
-from polarseval.charts.text import metric_name as metric_name
-from polarseval.charts.text import metric_title as metric_title
 
 
 def signed(value: float | None) -> str:

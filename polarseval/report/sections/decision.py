@@ -8,8 +8,8 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.curves.decisions import decide
+from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.task import Model
-from polarseval.metrics.declare import Reads
 from polarseval.metrics.request import request
 from polarseval.queries import Queries
 from polarseval.report import words
@@ -23,9 +23,8 @@ from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, table
 
 SLIDER_STEPS = 100
 RATIOS = (1, 2, 5, 10, 20, 50)
-CELLS = ("tp", "fp", "fn", "tn")
 RATES = ("precision", "recall", "specificity")
-OUTCOMES: dict[str, Shown] = {
+PER_THOUSAND: dict[str, Shown] = {
     "Alerts per 1,000": lambda row: _per_thousand(row, "tp", "fp"),
     "Misses per 1,000": lambda row: _per_thousand(row, "fn"),
 }
@@ -44,8 +43,7 @@ def decision(study: Study) -> Iterator[Block | Finding]:
 
 
 def _criterion(study: Study) -> str:
-    metric, average = request(study.metric)
-    own = not average and metric.reads in (Reads.PAIR, Reads.TABLE)
+    own = request(study.metric).fits_a_threshold
     return "cost" if study.settings.costs is not None else study.metric if own else "youden"
 
 
@@ -102,7 +100,7 @@ def _shown(threshold: float) -> float:
 def _per_thousand(row: Row, *cells: str) -> str:
     if row["tp"] is None:
         return words.UNDEFINED
-    rate = 1000 * sum(row[cell] for cell in cells) / sum(row[cell] for cell in CELLS)
+    rate = 1000 * sum(row[cell] for cell in cells) / sum(row[cell] for cell in OUTCOMES)
     return words.number(rate) if 0 < rate < 1 else f"{rate:,.1f}"
 
 
@@ -118,7 +116,7 @@ def _recommendations(study: Study, found: pl.DataFrame, criterion: str) -> Block
         columns[f"{name}, held out"] = estimate("held_out", "held_out_")
     if "change" in found:
         columns["Change from now"] = estimate("change", "change_", words.signed)
-    columns |= {"Precision": "precision", "Recall": "recall", **OUTCOMES}
+    columns |= {"Precision": "precision", "Recall": "recall", **PER_THOUSAND}
     note = "Held out: each half of the rows is judged at the threshold that the other half chose."
     if "change" in found:
         note += f" A change is called established only at the {100 * search_alpha(study.level):g}% level."
@@ -155,7 +153,7 @@ def _slider(study: Study, tables: dict[str, pl.DataFrame], chosen: dict[str, Any
     def track(model: Model) -> dict[str, Any]:
         rows, start = tables[model.name].to_dicts(), chosen[model.name]
         readings = {"threshold": [_threshold(row).text for row in rows]}
-        readings |= {cell: [words.count(row[cell]) for row in rows] for cell in CELLS}
+        readings |= {cell: [words.count(row[cell]) for row in rows] for cell in OUTCOMES}
         readings |= {metric: [words.number(row[metric]) for row in rows] for metric in metrics}
         readings["alerts"] = [_per_thousand(row, "tp", "fp") for row in rows]
         at = next((i for i, row in enumerate(rows) if start is not None and row["threshold"] == _shown(start)), 0)
@@ -189,7 +187,7 @@ def _cost_ratios(study: Study) -> Block:
         "Recall": "recall",
     }
     return table(
-        "cost_ratios", f"How the threshold{study.of(study.best)} moves with the costs", found, columns | OUTCOMES
+        "cost_ratios", f"How the threshold{study.of(study.best)} moves with the costs", found, columns | PER_THOUSAND
     )
 
 
@@ -214,7 +212,7 @@ def _class_thresholds(study: Study) -> Block:
     found = study.ask("best_threshold", study.best, criterion="f1", costs=None)
     shown = found.sort("value", nulls_last=True, maintain_order=True) if found.height > MOST_ROWS else found
     columns: dict[str, Shown] = {"Class": "class", "Threshold": _threshold, "F1": "value"}
-    columns |= {"Precision": "precision", "Recall": "recall", **OUTCOMES}
+    columns |= {"Precision": "precision", "Recall": "recall", **PER_THOUSAND}
     note = (
         "For flagging one class against the rest. These rows chose the thresholds, so expect a little less on new ones."
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from polarseval.inference.proportions import newcombe
 from polarseval.report import words
 from polarseval.report.evidence import search_alpha
 from polarseval.report.model import Block, Cell, Finding, Text
@@ -108,14 +109,8 @@ def _pairs(study: Study, group: str, metric: str, alpha: float) -> pl.DataFrame:
     by, size = pl.col(group).alias("group"), study.rows_of(study.best, keys=[group])[group].n_unique()
     level = 1 - alpha / max(size * (size - 1) // 2, 1)
     rates = study.ask("metrics", study.best, keys=[group], by=by, metrics=metric, ci=level)
-    rates = rates.select("group", "value", down=pl.col("value") - pl.col("lower"), up=pl.col("upper") - pl.col("value"))
-    gap = pl.col("value") - pl.col("value_right")
-    return (
-        rates.join(rates, how="cross", maintain_order="left_right")
-        .with_columns(
-            gap=gap,
-            lower=gap - (pl.col("down") ** 2 + pl.col("up_right") ** 2).sqrt(),
-            upper=gap + (pl.col("up") ** 2 + pl.col("down_right") ** 2).sqrt(),
-        )
-        .with_row_index("pair")
-    )
+    rates = rates.select("group", "value", "lower", "upper")
+    sides = (tuple(pl.col(name + side) for name in ("value", "lower", "upper")) for side in ("", "_right"))
+    gap, lower, upper = newcombe(*sides)
+    pairs = rates.join(rates, how="cross", maintain_order="left_right")
+    return pairs.with_columns(gap=gap, lower=lower, upper=upper).with_row_index("pair")

@@ -69,9 +69,9 @@ def _searches(study: Study, tables: Mapping[str, pl.DataFrame], sections: set[st
 
 
 def _spelled(value: Any) -> str:
-    """An argument as code. The repr of an expression has its address in memory, which differs from run to run."""
+    """An argument as code. polars cannot print an expression as code, so one that computes is left to the reader."""
     if isinstance(value, pl.Expr):
-        return f"pl.{value}" if str(value).startswith("col(") else str(value)
+        return f"pl.col({value.meta.output_name()!r})" if value.meta.is_column() else f"YOUR_EXPRESSION({str(value)!r})"
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {_spelled(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple | pl.Series):
