@@ -131,7 +131,8 @@ def assert_like_the_frame(frame, name, options):
     ):
         expected = outcome(lambda by=by: frame.eval.metrics(metrics=name, by=by, **options).drop("metric"))
         if isinstance(expected, str):
-            assert outcome(found)[:40] == expected[:40]
+            # The streaming engine may hand the groups over in batches, each with its own number of gaps.
+            assert outcome(found)[: 14 if by else 40] == expected[: 14 if by else 40]
         else:
             assert_same(outcome(found).drop_nulls("value"), expected.drop_nulls("value"))
 
