@@ -67,11 +67,11 @@ def _cheapest_class(probabilities: list[pl.Series], prices: Array) -> pl.Series:
 def _cheaper_of_two(probability: pl.Series, prices: Array, positive: int) -> pl.Series:
     """The costs give a threshold, which is compared in the precision of the scores."""
     miss, alarm = (prices[label, 1 - label] - prices[label, label] for label in (positive, 1 - positive))
-    limit = as_scores(np.array([alarm / (abs(miss + alarm) or 1)]), probability.dtype)[0]
-    numbers = probability.cast(pl.Float64)
-    flagged: pl.Series = (numbers if miss + alarm > 0 else numbers * np.sign(miss + alarm)) >= limit - ROUNDING * abs(
-        limit
-    )
+    # Flagging is no dearer where probability * (miss + alarm) >= alarm.
+    slope, numbers = miss + alarm, probability.cast(pl.Float64)
+    limit = as_scores(np.array([alarm / abs(slope) if slope else alarm]), probability.dtype)[0]
+    signed = numbers if slope > 0 else numbers * np.sign(slope)
+    flagged: pl.Series = signed >= limit - ROUNDING * abs(limit)
     return (flagged if positive else ~flagged).cast(pl.get_index_type()).scatter(numbers.is_nan().arg_true(), None)
 
 

@@ -151,14 +151,18 @@ class Estimate:
 
     def _with_a_fuller_cell(self, level: float) -> list[Array]:
         """The metric with each of four cells in turn at its upper score limit. An empty one shows no variance."""
-        cells, squares = (self.measure.two_by_two(read) for read in (Reading(), Reading.of_power(2)))
+        cells, squares = (self.measure.outcomes(read) for read in (Reading(), Reading.of_power(2)))
         if cells is None:
             return []
         formula, z = bound(self.metric, self.measure.counts), normal_quantile(level)
 
+        # Where no cluster differs from another, a whole cluster may be what was missed.
+        clustered = self.sample.clusters is not None
+        unit = np.where(self.spread.variance > 0, 1, self.row_events / self.events) if clustered else 1
+
         def fuller(name: str) -> Pair:
             mass = getattr(cells, name)
-            row = np.where(mass > 0, getattr(squares, name) / mass, self.sample.mean_weight)
+            row = unit * np.where(mass > 0, getattr(squares, name) / mass, self.sample.mean_weight)
             return replace(cells, **{name: mass + row * z * (z / 2 + np.sqrt(mass / row + z**2 / 4))})
 
         return [formula(fuller(name)) for name in OUTCOMES]

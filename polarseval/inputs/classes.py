@@ -33,6 +33,7 @@ class ClassRules:
     declared: list[Any]  # from classes= or the Enums, in order
     closed: bool  # classes= was given
     positive: Any = None
+    partial: bool = False  # the rows may be a batch of the groups, or a few that stand for many
 
     @classmethod
     def of(cls, dtypes: Mapping[str, pl.DataType], classes: Sequence[Any] | None, positive: Any) -> "ClassRules":
@@ -128,8 +129,10 @@ class Classes:
                     )
         elif _kind(rules.dtype) == "text":
             _refuse_near_twins(self.seen.union(scored), [title for title, _ in found])
+        # That a batch lacks a declared class is no sign of a mistake.
+        vouched = rules.partial and bool(rules.declared or scored)
         for title, values in found:
-            if len(values) > 1 and len(self.in_label) > 1 and self.in_label.isdisjoint(values):
+            if not vouched and len(values) > 1 and len(self.in_label) > 1 and self.in_label.isdisjoint(values):
                 raise EvalError(
                     f"Columns {self.title!r} ({listing(sorted(self.in_label))}) and {title!r} "
                     f"({listing(sorted(values))}) have no class in common. Map one onto the other with .replace()."
@@ -140,7 +143,7 @@ class Classes:
                     "Map one onto the other with .replace(), or list all three classes in classes=."
                 )
         self.values = rules.arrange(self.seen.union(scored))
-        if rules.positive is not None and rules.positive not in self.seen and len(self.seen) > 1:
+        if not vouched and rules.positive is not None and rules.positive not in self.seen and len(self.seen) > 1:
             raise _not_a_class(rules.positive, sorted(self.seen))
 
     @cached_property
@@ -161,8 +164,8 @@ class Classes:
             return None
         choice = AVERAGES if len(self.values) > 2 else ""
         raise EvalError(
-            f"Column {self.title!r} has the classes {listing(self.values)}, and none is positive by default. "
-            f"Choose one with positive={choice}."
+            f"Column {self.title!r} has the classes {listing(self.values)}{' at least' * self.rules.partial}, "
+            f"and none is positive by default. Choose one with positive={choice}."
         )
 
     @cached_property

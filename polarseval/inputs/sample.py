@@ -161,7 +161,8 @@ class Sample:
         if value not in found:
             return np.zeros(self.height, bool)
         if coded := self._bytes[name]:
-            return coded[1].view(bool) if found[1:] == [value] else coded[1] == found.index(value)
+            code, codes = found.index(value), coded[1]
+            return codes.view(bool) if (code, len(found)) == (1, 2) else codes == code
         # polars reads bare bytes as a list of numbers.
         return to_array(self.rows.get_column(name) == (pl.Series([value]) if isinstance(value, bytes) else value))
 

@@ -59,7 +59,9 @@ class Measure:
         if reads in (Reads.PAIR, Reads.TABLE, Reads.SET):
             return self._of_decisions(formula)
         if reads in (Reads.FORECAST, Reads.CLASS_RANKS):
-            return self.counts.once((self.request, plainly or formula), lambda: self._of_losses(formula))
+            # An estimate and its interval share the rows' losses.
+            make = partial(self._of_losses, formula)
+            return self.counts.once(self.request, make) if plainly else make()
         return self._of_scores(formula, most_steps, plainly)
 
     def _require(self, condition: object, otherwise: str) -> None:
@@ -92,7 +94,7 @@ class Measure:
             return lambda read: formula(read.view(cells.pair))
         return lambda read: formula(read.view(cells.table))
 
-    def two_by_two(self, read: Reading) -> Pair | None:
+    def outcomes(self, read: Reading) -> Pair | None:
         """The four counts, if the metric is a formula of them alone."""
         counts, classes = self.counts, self.counts.sample.classes
         if not self.request.fits_a_threshold or counts.sample.task.multilabel:

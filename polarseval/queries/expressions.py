@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -44,13 +43,13 @@ def aggregate(asked: Request, given: Mapping[str, Any], settings: Settings) -> p
         task, used = settle(
             ColumnFinder(pl.DataFrame()), label, prediction, replace(settings, **named), asked.metric.reads.needs
         )
+        task.rules.partial = True
         aggregates, read = _reduction(asked, task, {name: each.expr for name, each in used.items()})
-        return pl.map_batches(
-            [each.alias(name) for name, each in aggregates.items()],
-            partial(_values, asked, task, read),
-            pl.Float64,
-            is_elementwise=True,
-        )
+
+        def finish(found: Sequence[pl.Series]) -> pl.Series:
+            return _values(asked, task, read, pl.DataFrame(dict(zip(aggregates, found, strict=True))))
+
+        return pl.map_batches(list(aggregates.values()), finish, pl.Float64, is_elementwise=True)
 
     return pl.pipe_with_dtype(columns, plan)
 
@@ -69,9 +68,10 @@ def _reduction(
     """Aggregations, and how to read them as rows: native sums where a few will do, else each group's values."""
     reads = asked.metric.reads
     loss = asked.metric.bound(task.settings) if reads is Reads.FORECAST else None
-    if (loss or reads.needs == Needs.DECISIONS) and (
-        kinds := kinds_of(task, reads is Reads.PAIR and not asked.average)
-    ):
+    # A constant or a filtered column takes its length from the others only within a Struct.
+    by_row = all(column.meta.is_length_preserving() for column in columns.values())
+    summable = by_row and (loss or reads.needs == Needs.DECISIONS)
+    if summable and (kinds := kinds_of(task, needs_positive=reads is Reads.PAIR and not asked.average)):
         tally = NativeTally(task, columns, kinds, loss)
         return tally.aggregates, tally.read
     return {"rows": pl.struct(each.alias(name) for name, each in columns.items()).implode()}, _exploded
@@ -86,16 +86,16 @@ def _exploded(found: pl.DataFrame) -> pl.DataFrame:
 
 
 def _values(
-    asked: Request, task: Task, read: Callable[[pl.DataFrame], pl.DataFrame], aggregates: Sequence[pl.Series]
+    asked: Request, task: Task, read: Callable[[pl.DataFrame], pl.DataFrame], groups: pl.DataFrame
 ) -> pl.Series:
     def compute(counts: ModelCounts) -> list[Piece]:
         sample = counts.sample
         statistic = Measure(counts, asked).statistic()
         if "loss" in sample.rows.columns:
+            # That has made the checks, and polars has worked out the losses.
             statistic = mean_of(sample, sample.numbers("loss").__getitem__)
         return [each_group(sample.groups.size, {"value": statistic(counts.reading)})]
 
-    groups = pl.DataFrame(aggregates)
     if groups.height > 1:
         titles, dtypes = task.titles | {"group": "group"}, task.dtypes | {"group": pl.Int64()}
         task = replace(task, by=["group"], titles=titles, dtypes=dtypes)
@@ -103,4 +103,5 @@ def _values(
         found = run_models(task, read(groups), floats("value"), compute)
     values = np.full(groups.height, np.nan)
     values[found["group"].to_numpy() if task.by else slice(None)] = found["value"].to_numpy()
-    return pl.Series(values, nan_to_null=True)
+    # A sliding sum of perfect predictions can end just below 0.
+    return pl.Series(values.clip(*asked.metric.range) if asked.metric.is_row_mean else values, nan_to_null=True)
