@@ -7,6 +7,7 @@ import pytest
 
 PACKAGE = Path(__file__).parent.parent / "polarseval"
 LAYERS = [
+    "caching",
     "errors",
     "progress",
     "numeric",
@@ -24,7 +25,7 @@ LAYERS = [
 ]
 
 
-@pytest.mark.parametrize("layer", LAYERS[2:])
+@pytest.mark.parametrize("layer", LAYERS[3:])
 def test_a_package_imports_only_those_before_it(layer):
     source = "".join(path.read_text("utf-8") for path in (PACKAGE / layer).rglob("*.py"))
     imported = set(re.findall(r"^\s*from polarseval(?:\.| import )(\w+)", source, re.MULTILINE)) & set(LAYERS)
@@ -32,4 +33,4 @@ def test_a_package_imports_only_those_before_it(layer):
 
 
 def test_every_package_has_its_place():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS[2:])
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS[3:])

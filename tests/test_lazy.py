@@ -4,13 +4,16 @@ import gc
 import os
 import subprocess
 import sys
+import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
 from polars.io.plugins import register_io_source
 
 from polarseval import EvalError
+from polarseval.counts import cells
 from polarseval.queries.streaming import BUDGET
 from tests import oracles, samples
 from tests.samples import assert_same
@@ -152,3 +155,17 @@ pl.DataFrame({"label": [0, 1], "score": [0.1, 0.9]}).eval.auc()
 print(heavy())
 """
     assert run_python(code).split() == ["[]", "['numpy']"]
+
+
+def test_two_calls_can_count_at_the_same_time(monkeypatch):
+    """polars runs steps on several threads, and a step that waits for another can stop them all."""
+    meeting, count = threading.Barrier(2, timeout=20), cells.two_by_two
+
+    def count_together(*flags):
+        meeting.wait()
+        return count(*flags)
+
+    monkeypatch.setattr(cells, "two_by_two", count_together)
+    frame = pl.DataFrame({"label": [0, 1], "prediction": [1, 1]})
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda rows: rows.eval.accuracy().item(), [frame, frame.clone()])) == [0.5, 0.5]

@@ -1,12 +1,12 @@
 """Confusion cells. Only those that occur are kept, so 20,000 classes need no grid."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.tables import Pair, Table
 from polarseval.errors import EvalError

@@ -1,9 +1,9 @@
 """What every kind of count has in common, and how formulas read them."""
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
+from polarseval.caching import cached_property
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array

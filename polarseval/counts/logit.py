@@ -1,9 +1,10 @@
 """The sums behind the calibration slope and intercept."""
 
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
+from polarseval.caching import cached_property
 from polarseval.counts.count import Count, Members, Statistic
 from polarseval.counts.losses import BinaryForecast
 from polarseval.inputs.sample import Sample

@@ -1,12 +1,12 @@
 """All the counts of one model. Each is made on first use and once: twenty metrics share one sort and one count."""
 
 from collections.abc import Callable, Hashable, Mapping
-from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.counts import rises
 from polarseval.counts.bins import Bins, hull_cuts, quantile_cuts, swept_bins, uniform_bins
 from polarseval.counts.cells import Cells

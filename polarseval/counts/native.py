@@ -5,7 +5,7 @@ like those of `shrink`. The row most likely to be refused joins it, so the check
 """
 
 from collections.abc import Callable, Mapping
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import product
 from math import prod
 from operator import add, and_, or_
@@ -14,6 +14,7 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.counts.losses import BinaryForecast, Forecast, SplitForecast
 from polarseval.inputs.task import Task
 from polarseval.numeric.symbolic import Symbolic

@@ -1,11 +1,11 @@
 """Confusion counts of multilabel rows, where label and prediction are sets of classes."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.tables import Margins, Pair
 from polarseval.errors import EvalError

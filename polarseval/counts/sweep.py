@@ -1,11 +1,11 @@
 """The sweep: positives and negatives at each score, highest first. Every curve and ranking metric reads it."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.counts import slopes
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.ordering import order

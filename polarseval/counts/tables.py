@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from polarseval.caching import cached_property
 from polarseval.inputs.costs import Prices
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from polarseval.caching import cached_property
 from polarseval.counts.sweep import Sweep
 from polarseval.counts.tables import Pair
 from polarseval.numeric.codes import as_scores

@@ -1,12 +1,12 @@
 """The checked rows of an experiment, and their splits."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, TypedDict
 
 import numpy as np
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.curves.decisions import cost_weights
 from polarseval.errors import EvalError, listing
 from polarseval.experiments.labels import Labels, checked_weights, require_complete, without_nan

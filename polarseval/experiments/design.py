@@ -1,12 +1,12 @@
 """The values of a regression's terms, handed out a block of rows at a time."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from polarseval.caching import cached_property
 from polarseval.numeric.blocks import map_blocks
 from polarseval.numeric.traced import Array
 

@@ -1,11 +1,11 @@
 """Several models fitted on the same splits."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.errors import EvalError, listing
 from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import each, fit_split, named

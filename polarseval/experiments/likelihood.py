@@ -4,12 +4,12 @@ Coefficients are (outcomes - 1, terms), each row against outcome 0, and flat whe
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 
+from polarseval.caching import cached_property
 from polarseval.experiments.design import Design
 from polarseval.numeric.blocks import map_blocks
 from polarseval.numeric.newton import Derivatives

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.errors import EvalError
 from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import Fit

@@ -1,10 +1,10 @@
 """Large-sample variance of any statistic, from its influence function."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from polarseval.caching import cached_property
 from polarseval.counts.count import Reading, Statistic
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import RowValues, fill, map_blocks

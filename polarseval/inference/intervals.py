@@ -1,11 +1,11 @@
 """A confidence interval for any metric."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from polarseval.caching import cached_property
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.tables import Pair
 from polarseval.errors import EvalError

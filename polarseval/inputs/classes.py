@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.errors import EvalError, listing
 
 MAX_CLASSES = 200_000

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from polarseval.caching import cached_property
 from polarseval.errors import EvalError, listing
 from polarseval.inputs.classes import Classes
 from polarseval.inputs.options import Costs, is_number

@@ -1,12 +1,12 @@
 """The checked rows of a task, with their classes, groups and weights."""
 
 from copy import copy
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.errors import EvalError, listing
 from polarseval.inputs.checks import FLOATS, out_of_range, unsummed, usable_rows, weight_unit
 from polarseval.inputs.classes import Classes, class_values

@@ -5,9 +5,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
+from polarseval.caching import cached_property
 from polarseval.inputs.options import Settings
 from polarseval.inputs.task import Needs
 

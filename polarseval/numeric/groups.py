@@ -1,9 +1,8 @@
 """Sums within groups along the last axis of an array. Earlier axes hold replicates."""
 
-from functools import cached_property
-
 import numpy as np
 
+from polarseval.caching import cached_property
 from polarseval.numeric.blocks import BLOCK, map_blocks
 from polarseval.numeric.traced import Array, linear, plain, take
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import polars as pl
+
+from polarseval.caching import cached_property
 
 if TYPE_CHECKING:
     import altair as alt

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from polarseval import charts
+from polarseval.caching import cached_property
 from polarseval.charts.figure import MAX_SERIES
 from polarseval.errors import EvalError
 from polarseval.inference.intervals import LEVEL

@@ -1,9 +1,8 @@
 """The text of all the files together, typed by what each column is used for."""
 
-from functools import cached_property
-
 import polars as pl
 
+from polarseval.caching import cached_property
 from polarseval.cli.reading.classes import as_classes
 from polarseval.cli.reading.dates import ORDERS, as_dates
 from polarseval.cli.reading.grid import Part

@@ -6,9 +6,9 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
+from polarseval.caching import cached_property
 from polarseval.errors import EvalError
 
 _SIGNATURES = {
