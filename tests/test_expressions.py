@@ -157,7 +157,9 @@ def test_several_classes_as_people_hold_them(case):
         assert_like_the_frame(frame, name, options)
     for name in ("log_loss", "brier", "quadratic_loss", "accuracy"):
         assert_like_the_frame(frame, name, options | {"score": CLASS_SCORES})
-        assert_like_the_frame(frame, name, options | {"score": "scores", "classes": CLASSES})
+        assert_like_the_frame(frame, name, options | {"score": pl.struct(CLASSES)})
+        for scores in ("scores", pl.concat_arr(CLASSES)):
+            assert_like_the_frame(frame, name, options | {"score": scores, "classes": CLASSES})
 
 
 @pytest.mark.parametrize(
@@ -218,6 +220,11 @@ def test_a_score_may_be_a_constant_or_computed_within_its_group(name, score):
     expected = frame.with_columns(score=score.over("g")).eval.metrics(score="score", metrics=name, by="g")
     assert_same(found.sort("g", nulls_last=True), expected.drop("metric"))
     assert frame.clear().select(pl.col("label").eval.metric(name, score=score)).item() is None
+
+
+@pytest.mark.parametrize("name", ["f1_micro", "hamming_loss", "auc_macro"])
+def test_several_classes_a_row(name):
+    assert_like_the_frame(samples.multilabel(), name, {"score": pl.struct(CLASSES)})
 
 
 def test_columns_may_be_filtered():
