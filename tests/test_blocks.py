@@ -115,3 +115,22 @@ def test_groups_of_text_come_in_order(frame, dtype, last):
     rows[-1, "n"] = last
     expected = rows.group_by("n").agg(((SCORE - pl.col("label")) ** 2).mean().alias("brier")).sort("n", nulls_last=True)
     samples.assert_same(rows.cast({"n": dtype}).eval.brier(by="n"), expected.cast({"n": dtype}))
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32])
+@pytest.mark.parametrize(
+    ("classes", "positive"),
+    [([0, 1], None), ([1, 0], 0), ([False, True], None), ([-1, 1], None), (["stay", "leave"], "leave"), ([3, 9], 9)],
+    ids=str,
+)
+def test_two_classes_are_checked_and_counted_in_one_read(frame, classes, positive, dtype):
+    rows = chunked(frame.select(pl.col("label").replace_strict([0, 1], classes), SCORE.cast(dtype)), 150_001)
+    y, p = frame["label"].to_numpy(), rows["score"].to_numpy().astype(float)
+    found = rows.eval.metrics(metrics=["log_loss", "brier"], positive=positive)["value"].to_list()
+    assert found == pytest.approx([-np.log(np.where(y, p, 1 - p)).mean(), np.mean((y - p) ** 2)], 1e-12)
+    assert rows.eval.recall(positive=positive).item() == pytest.approx((p[y == 1] >= 0.5).mean(), 1e-12)
+    with pytest.raises(EvalError, match="outside"):
+        rows.with_columns(SCORE.shift(-1, fill_value=1.5)).eval.brier(positive=positive)
+    if positive is not None and 0 not in classes:
+        with pytest.raises(EvalError, match="positive="):
+            rows.eval.log_loss()

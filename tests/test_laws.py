@@ -127,7 +127,7 @@ def test_the_routes_for_large_inputs_agree(case, options, monkeypatch):
     assert_same(call(frame, **options), expected)
     monkeypatch.setattr(
         "polarseval.queries.plan.shrunk",
-        lambda task, rows: rows if task.multilabel else shrink.shrink(task, rows.lazy()).collect(),
+        lambda task, rows, losses: rows if task.multilabel else shrink.shrink(task, rows.lazy()).collect(),
     )
     assert_same(call(frame, **options), expected)
 

@@ -47,12 +47,12 @@ class Cells:
             every = fill(cells, sample.height, dtype=np.intp)
             return (np.arange(grid), every) if size == 2 else compact(every, grid)
 
-        if sample.mass is None and (grid <= BLOCK // 8 or size == 2):
+        if sample.mass is None and (grid <= max(BLOCK, sample.height) // 8 or size == 2):
             # Plain rows are counted in one pass, and which row went where is left until an interval asks.
             if grid == 4 and size == 2:
                 sums = two_by_two(label, prediction)
             else:
-                block = max(BLOCK, 8 * grid)
+                block = max(BLOCK, 2 * grid)
                 sums = sum(map_blocks(lambda rows: np.bincount(cells(rows), minlength=grid), sample.height, block))
             used = np.arange(grid) if size == 2 else sums.nonzero()[0]
             self.count = self._count(lambda: index()[1], len(used), lambda _: sums[used] * 1.0)

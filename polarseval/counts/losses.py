@@ -1,5 +1,7 @@
 """Sums of per-row losses."""
 
+from collections.abc import Callable, Mapping
+
 import numpy as np
 import polars as pl
 
@@ -62,6 +64,7 @@ class SplitForecast:
 
 
 Forecast = BinaryForecast | ClassForecast | SplitForecast
+Losses = Mapping[str, Callable[[Forecast], Array]]
 
 
 def floats(column: pl.Series) -> RowValues:

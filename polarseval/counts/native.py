@@ -4,7 +4,7 @@ There is a sum for each kind of row: each cell of the confusion matrix, or each 
 like those of `shrink`. The row most likely to be refused joins it, so the checks need no native twin.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import reduce
 from itertools import product
 from math import prod
@@ -15,10 +15,9 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.counts.losses import BinaryForecast, Forecast, SplitForecast
+from polarseval.counts.losses import BinaryForecast, Forecast, Losses, SplitForecast
 from polarseval.inputs.task import Task
 from polarseval.numeric.symbolic import Symbolic
-from polarseval.numeric.traced import Array
 
 # Past this, a sum for each kind of row takes longer than gathering the rows.
 MOST_KINDS = 16
@@ -42,20 +41,20 @@ def kinds_of(task: Task, needs_positive: bool) -> dict[str, pl.Series] | None:
 
 
 class NativeTally:
-    """`columns` are the task's, by internal name. `loss` is a formula to average over the rows."""
+    """`columns` are the task's, by internal name. `losses` are formulas to average over the rows, by name."""
 
     def __init__(
         self,
         task: Task,
         columns: Mapping[str, pl.Expr],
         kinds: Mapping[str, pl.Series],
-        loss: Callable[[Forecast], Array] | None,
+        losses: Losses,
     ) -> None:
         self.task, self.model = task, task.models[0]
         self.columns = columns
         self.scores = {name: columns[name].cast(pl.Float64) for name in self.model.scores}
         self.kinds = kinds
-        self.loss = loss
+        self.losses = losses
 
     @cached_property
     def aggregates(self) -> dict[str, pl.Expr]:
@@ -66,9 +65,9 @@ class NativeTally:
         kept = [complete] if dropping else []
         flags = [[self._is(name, value) for value in values] for name, values in self.kinds.items()]
         found = {f"kind:{i}": reduce(and_, [*kind, *kept]).sum() for i, kind in enumerate(product(*flags))}
-        if self.loss:
-            losses = self._losses(self.loss)
-            found["loss"] = (pl.when(complete).then(losses) if dropping else losses).sum()
+        for name, formula in self.losses.items():
+            loss = cast(Symbolic, formula(self._forecast())).expr
+            found[f"loss:{name}"] = (pl.when(complete).then(loss) if dropping else loss).sum()
         if not dropping:
             found |= {f"missing:{name}": gap.sum() for name, gap in gaps.items()}
         rows = pl.struct(column.alias(name) for name, column in self.columns.items())
@@ -89,10 +88,10 @@ class NativeTally:
         tally = pl.DataFrame(rows | {"group": group, "moment:0": counts[kind, group]}).with_columns(**self._harmless)
         if witnesses := self._witnesses(found):
             tally = pl.concat([tally, *witnesses], how="diagonal_relaxed")
-        if self.loss:
+        for name in self.losses:
             # Every row has its group's mean, so that a witness that passes the checks changes nothing.
-            means = pl.Series(found["loss"].to_numpy() / counts.sum(axis=0))
-            tally = tally.with_columns(loss=means.gather(tally["group"]))
+            means = pl.Series(found[f"loss:{name}"].to_numpy() / counts.sum(axis=0))
+            tally = tally.with_columns(means.gather(tally["group"]).alias(f"loss:{name}"))
         return tally
 
     @cached_property
@@ -131,13 +130,13 @@ class NativeTally:
         """Whether a row has an impossible class, an impossible probability or the wrong number of scores."""
         named = (name for name in self.kinds if name in self.columns)
         sound = [pl.any_horizontal(self._is(name, value) for value in self.kinds[name]) for name in named]
-        if self.loss or self.task.settings.threshold is None:
+        if self.losses or self.task.settings.threshold is None:
             sound += [score.is_between(0, 1) for score in self.scores.values()]
         refused = complete & ~reduce(and_, sound)
         # A short list has gaps too, but is not to be dropped for them.
         return refused | (self.columns[self.model.length] != len(self.scores)) if self.model.length else refused
 
-    def _losses(self, loss: Callable[[Forecast], Array]) -> pl.Expr:
+    def _forecast(self) -> Forecast:
         model, positive = self.model, self.task.rules.positive
 
         def of(value: Any, score: str) -> BinaryForecast:
@@ -145,7 +144,5 @@ class NativeTally:
             return BinaryForecast(Symbolic(hits), Symbolic(self.scores[score]))
 
         if model.classes and positive is None:
-            forecast: Forecast = SplitForecast(list(map(of, model.classes, model.scores)))
-        else:
-            forecast = of(1 if positive is None else positive, model.score_of(positive))
-        return cast(Symbolic, loss(forecast)).expr
+            return SplitForecast(list(map(of, model.classes, model.scores)))
+        return of(1 if positive is None else positive, model.score_of(positive))

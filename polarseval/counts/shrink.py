@@ -9,29 +9,28 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from polarseval.counts.cells import two_by_two
-from polarseval.inputs.checks import FLOATS, are_probabilities, weight_unit
+from polarseval.counts.binary import binary_tally
+from polarseval.counts.losses import Losses
+from polarseval.inputs.checks import weight_unit
 from polarseval.inputs.task import Needs, Task
-from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
-from polarseval.numeric.codes import is_second, largest_unsigned, likely_pair
-from polarseval.numeric.traced import Array
+from polarseval.numeric.codes import likely_pair
 
 WORTHWHILE_ROWS = 200_000
 PROBE_ROWS = 2048
 POWERS = (0, 1, 2, 4)
 
 
-def shrunk(task: Task, rows: pl.DataFrame) -> pl.DataFrame:
-    """The tally where a probe of the rows says that it pays, else the rows."""
+def shrunk(task: Task, rows: pl.DataFrame, losses: Losses | None = None) -> pl.DataFrame:
+    """The tally where a probe of the rows says that it pays, else the rows. `losses` are all that is asked for."""
     if rows.height < WORTHWHILE_ROWS or "moment:0" in rows.columns:
         return rows
+    decisions = task.needs == Needs.DECISIONS and not task.raters
+    if (decisions or losses) and (tally := binary_tally(task, rows, losses or {})) is not None:
+        return tally
     if task.multilabel or task.needs == Needs.VALUES or weight_unit(rows) != 1:
         return rows
-    if task.needs == Needs.DECISIONS and not task.raters:
-        if rows.width == 2 and rows.height > 4 * BLOCK and (tally := _binary_tally(task, rows)) is not None:
-            return tally
-        if _counted_directly(task, rows):
-            return rows
+    if decisions and _counted_directly(task, rows):
+        return rows
     kinds = rows[np.arange(0, rows.height, rows.height // PROBE_ROWS)].select(_keys(task)).hash_rows().n_unique()
     return rows if kinds > 0.95 * PROBE_ROWS else shrink(task, rows.lazy()).collect()
 
@@ -43,33 +42,6 @@ def _counted_directly(task: Task, rows: pl.DataFrame) -> bool:
         column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Enum) or likely_pair(column) is not None
         for column in rows
     )
-
-
-def _binary_tally(task: Task, rows: pl.DataFrame) -> pl.DataFrame | None:
-    """The tally of clean scores against labels of two classes, read from memory once."""
-    model, (label, score) = task.models[0], rows.get_columns()
-    if model.predicts or model.classes or score.dtype not in FLOATS or label.has_nulls() or score.has_nulls():
-        return None
-    whole = label.dtype == pl.Int64 and largest_unsigned(label.head(PROBE_ROWS).to_numpy()) <= 1
-    if (pair := pl.Series([0, 1]) if whole else likely_pair(label)) is None:
-        return None
-    labels, scores, by_default = Reader(label) if whole else None, Reader(score), task.settings.threshold is None
-
-    def count(block: slice) -> Array:
-        flagged = task.flags(p := scores[block])
-        # The default threshold needs probabilities; any other, only numbers.
-        clean = are_probabilities(p) if by_default else not np.isnan(p.max())
-        if labels is not None:
-            actual = (y := labels[block]).astype(bool)
-            clean = clean and largest_unsigned(y) <= 1
-        else:
-            actual, flagged = is_second(label[block], pair), pl.Series(flagged)
-        return two_by_two(actual, flagged) if clean and actual is not None else np.full(4, np.nan)
-
-    cells = np.sum(map_blocks(count, score, 4 * BLOCK), axis=0)
-    at = cells.nonzero()[0]
-    tally = {"label": pair.gather(at // 2), score.name: at * 0.0, model.decision: at % 2 == 1, "moment:0": cells[at]}
-    return None if np.isnan(cells).any() else pl.DataFrame(tally)
 
 
 def shrink(

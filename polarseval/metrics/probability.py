@@ -17,8 +17,8 @@ HALF_NORMAL_MEAN = np.sqrt(2 / np.pi)
 @metric(Reads.FORECAST, "mean of -ln(probability of the true class)", "Good (1952)", range=UNBOUNDED, better="lower")
 def log_loss(f: Forecast) -> Array:
     """How surprised is the model by what happened?"""
-    losses = f.truth.clip(EPSILON, 1 - EPSILON)
-    return np.negative(np.log(losses, out=losses), out=losses)
+    row = f.truth
+    return np.negative(np.log(row.clip(EPSILON, 1 - EPSILON, out=row), out=row), out=row)
 
 
 @metric(

@@ -124,11 +124,11 @@ class Measure:
             not sample.task.multilabel or (positive is not None and not ranks),
             "is not defined for several classes a row. Use an averaged auc or average_precision",
         )
-        if classes and (positive is None or ranks):
-            forecast = counts.class_forecast()
-            return mean_of(sample, lambda rows: formula(forecast(rows)), max(4 * BLOCK // len(classes), 8192))
-        target = counts.target()
-        return mean_of(sample, lambda rows: formula(target.forecast(rows)))
+        by_class = classes and (positive is None or ranks)
+        forecast = counts.class_forecast() if by_class else counts.target().forecast
+        if (tallied := f"loss:{self.metric.name}") in sample.rows.columns:
+            return mean_of(sample, sample.numbers(tallied).__getitem__)
+        return mean_of(sample, lambda rows: formula(forecast(rows)), max(2 * BLOCK // len(counts.model.scores), 8192))
 
     def _of_scores(self, formula: Callable[..., Array], most_steps: Array | int | None, plainly: bool) -> Statistic:
         counts, average, reads = self.counts, self.request.average, self.metric.reads

@@ -49,11 +49,15 @@ def encode_bytes(series: pl.Series) -> tuple[pl.Series, Array] | None:
         reader, codes = Reader(numbers), np.empty(len(series), np.uint8)
 
         def narrow(rows: slice) -> int:
-            codes[rows] = block = reader[rows]
-            return largest_unsigned(block)
+            highest = largest_unsigned(block := reader[rows])
+            codes[rows] = block
+            return highest
 
         # A look at the start spares most of the passes that would be wasted.
-        if narrow(slice(0, min(len(series), 100))) < 128 and (high := max(map_blocks(narrow, numbers))) < 128:
+        if (
+            narrow(slice(0, min(len(series), 100))) < 128
+            and (high := max(map_blocks(narrow, numbers, 2 * BLOCK))) < 128
+        ):
             used, codes = compact(codes, high + 1)
             return _values(series, numbers, used), codes.astype(np.uint8, copy=False)
     if (pair := likely_pair(series)) is not None:

@@ -45,7 +45,7 @@ class Symbolic(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         return _apply(function, arguments)
 
-    def clip(self, low: float, high: float) -> Array:
+    def clip(self, low: float, high: float, out: Any = None) -> Array:
         return Symbolic(self.expr.clip(low, high))
 
 

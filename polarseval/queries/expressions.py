@@ -7,7 +7,6 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from polarseval.counts.losses import mean_of
 from polarseval.counts.model import ModelCounts
 from polarseval.counts.native import NativeTally, kinds_of
 from polarseval.errors import EvalError
@@ -67,12 +66,12 @@ def _reduction(
 ) -> tuple[dict[str, pl.Expr], Callable[[pl.DataFrame], pl.DataFrame]]:
     """Aggregations, and how to read them as rows: native sums where a few will do, else each group's values."""
     reads = asked.metric.reads
-    loss = asked.metric.bound(task.settings) if reads is Reads.FORECAST else None
+    losses = {asked.name: asked.metric.bound(task.settings)} if reads is Reads.FORECAST else {}
     # A constant or a filtered column takes its length from the others only within a Struct.
     by_row = all(column.meta.is_length_preserving() for column in columns.values())
-    summable = by_row and (loss or reads.needs == Needs.DECISIONS)
+    summable = by_row and (losses or reads.needs == Needs.DECISIONS)
     if summable and (kinds := kinds_of(task, needs_positive=reads is Reads.PAIR and not asked.average)):
-        tally = NativeTally(task, columns, kinds, loss)
+        tally = NativeTally(task, columns, kinds, losses)
         return tally.aggregates, tally.read
     return {"rows": pl.struct(each.alias(name) for name, each in columns.items()).implode()}, _exploded
 
@@ -89,12 +88,7 @@ def _values(
     asked: Request, task: Task, read: Callable[[pl.DataFrame], pl.DataFrame], groups: pl.DataFrame
 ) -> pl.Series:
     def compute(counts: ModelCounts) -> list[Piece]:
-        sample = counts.sample
-        statistic = Measure(counts, asked).statistic()
-        if "loss" in sample.rows.columns:
-            # That has made the checks, and polars has worked out the losses.
-            statistic = mean_of(sample, sample.numbers("loss").__getitem__)
-        return [each_group(sample.groups.size, {"value": statistic(counts.reading)})]
+        return [each_group(counts.sample.groups.size, {"value": Measure(counts, asked).value()})]
 
     if groups.height > 1:
         titles, dtypes = task.titles | {"group": "group"}, task.dtypes | {"group": pl.Int64()}

@@ -7,6 +7,7 @@ from typing import Generic
 import numpy as np
 import polars as pl
 
+from polarseval.counts.losses import Losses
 from polarseval.counts.model import ModelCounts
 from polarseval.counts.native import NativeTally, kinds_of
 from polarseval.counts.shrink import shrink, shrunk
@@ -14,6 +15,7 @@ from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model, Needs, Task
+from polarseval.metrics.declare import Reads
 from polarseval.metrics.request import Request
 from polarseval.queries.result import Piece, Schema, assemble
 from polarseval.queries.streaming import can_stream, exact_values, streamed_tally
@@ -52,12 +54,13 @@ def run(
     schema: Schema,
     compute: Callable[[Sample], Iterable[Piece]],
     unbounded: Sequence[str] = (),
+    losses: Losses | None = None,
 ) -> FrameT:
     """The result of a task: its `by` columns, then `schema`. `unbounded` columns may hold infinities."""
     keys = {task.titles[name]: task.dtypes[name] for name in task.by}
     for name in keys.keys() & schema.keys():
         raise EvalError(f"The by column {name!r} has the name of a result column. Rename it with .alias().")
-    read: Callable[[pl.DataFrame], pl.DataFrame] = partial(shrunk, task)
+    read: Callable[[pl.DataFrame], pl.DataFrame] = partial(shrunk, task, losses=losses)
     if isinstance(rows, pl.LazyFrame) and task.needs == Needs.DECISIONS and not task.multilabel and reads_files(rows):
         rows, read = _tallied(task, rows)
 
@@ -76,9 +79,9 @@ def _tallied(task: Task, rows: pl.LazyFrame) -> tuple[pl.LazyFrame, Callable[[pl
     """A plan that streams the rows of a task of decisions, and how to read its result as a tally."""
     plain = len(task.titles) == 2 and not task.raters
     if plain and (kinds := kinds_of(task, needs_positive=False)):
-        tally = NativeTally(task, {name: pl.col(name) for name in task.titles}, kinds, None)
+        tally = NativeTally(task, {name: pl.col(name) for name in task.titles}, kinds, {})
         return rows.select(each.alias(name) for name, each in tally.aggregates.items()), tally.read
-    return shrink(task, rows), partial(shrunk, task)
+    return shrink(task, rows), lambda tally: tally
 
 
 def run_models(
@@ -110,7 +113,10 @@ def run_models(
             (streamed_tally(task, rows, model, streams), partial(pieces, [model], rows)) for model in task.models
         ]
         return pl.concat([run(task, tally, schema, each, unbounded) for tally, each in tallies], parallel=False)
-    return run(task, rows, schema, partial(pieces, task.models, None), unbounded)
+    metrics = [request.metric for request in streams or ()]
+    summed = task.needs == Needs.VALUES and not task.settings.ci and all(m.reads is Reads.FORECAST for m in metrics)
+    losses = {metric.name: metric.bound(task.settings) for metric in metrics} if summed else None
+    return run(task, rows, schema, partial(pieces, task.models, None), unbounded, losses)
 
 
 def reads_files(rows: pl.LazyFrame) -> bool:
