@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from polarseval.namespace.frame import Eval
     from polarseval.report import Report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Bootstrap632",
     "Eval",

@@ -24,7 +24,11 @@ LIFT_FROM = 0.01
 def roc(
     frame: pl.DataFrame, *, point: pl.DataFrame | None = None, area: pl.DataFrame | None = None, **look: Unpack[Look]
 ) -> Chart:
-    """The result of `roc`, with its band if it has one."""
+    """The result of `roc`, with its band if it has one.
+
+    >>> polarseval.charts.roc(df.eval.roc()).description
+    'ROC curve.'
+    """
     figure = Figure(frame, ["threshold", "fpr", "tpr"], look, merit=_area("fpr", "tpr"))
     figure.annotate(area, "auc", "AUC")
     x, y = number("x", "False positive rate", UNIT), number("y", "True positive rate", UNIT)
@@ -36,7 +40,11 @@ def roc(
 def pr(
     frame: pl.DataFrame, *, point: pl.DataFrame | None = None, area: pl.DataFrame | None = None, **look: Unpack[Look]
 ) -> Chart:
-    """The result of `pr`, as the steps whose area is the average precision. The dashed line is the prevalence."""
+    """The result of `pr`, as the steps whose area is the average precision. The dashed line is the prevalence.
+
+    >>> polarseval.charts.pr(df.eval.pr()).description
+    'Precision-recall curve.'
+    """
     figure = Figure(frame, ["threshold", "recall", "precision"], look, merit=_area("recall", "precision"))
     figure.annotate(area, "average_precision", "AP")
     x, y = number("x", "Recall", UNIT), number("y", "Precision", UNIT)
@@ -49,7 +57,11 @@ def pr(
 
 
 def det(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `det`, on normal-deviate axes. Rates of 0 and 1 lie infinitely far out, and are left off."""
+    """The result of `det`, on normal-deviate axes. Rates of 0 and 1 lie infinitely far out, and are left off.
+
+    >>> polarseval.charts.det(df.eval.det()).description
+    'Detection error trade-off.'
+    """
     figure = Figure(frame, ["threshold", "fpr", "fnr"], look, merit=-_area("fpr", "fnr"))
 
     def deviates(rows: pl.DataFrame) -> pl.DataFrame:
@@ -78,7 +90,11 @@ def det(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpac
 
 
 def gains(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `gains`: the share of positives found against the share of rows flagged."""
+    """The result of `gains`: the share of positives found against the share of rows flagged.
+
+    >>> polarseval.charts.gains(df.eval.gains()).description
+    'Cumulative gains.'
+    """
     figure = Figure(frame, ["threshold", "selection_rate", "gain"], look, merit=_area("selection_rate", "gain"))
     x = number("x", "Share of rows flagged", UNIT, format=".0%")
     y = number("y", "Share of positives found", UNIT, format=".0%")
@@ -90,7 +106,11 @@ def gains(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unp
 
 
 def lift(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `gains`: how many times richer in positives the flagged rows are than all rows, from 1% flagged."""
+    """The result of `gains`: how many times richer in positives the flagged rows are than all rows, from 1% flagged.
+
+    >>> polarseval.charts.lift(df.eval.gains()).description
+    'Lift.'
+    """
     figure = Figure(frame, ["threshold", "selection_rate", "lift"], look, merit=_area("selection_rate", "lift"))
     rows = _xy(figure.rows, "selection_rate", "lift").filter(pl.col("x") >= LIFT_FROM)
     marked = _marked(figure, point, "selection_rate", "lift")
@@ -103,7 +123,11 @@ def lift(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpa
 
 
 def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `cost_curve`, under the dashed cost of flagging all or none. An operating point is a line here."""
+    """The result of `cost_curve`, under the dashed cost of flagging all or none. An operating point is a line here.
+
+    >>> polarseval.charts.cost_curve(df.eval.cost_curve()).description
+    'Cost curve.'
+    """
     columns = ["threshold", "probability_cost", "normalized_cost"]
     figure = Figure(frame, columns, look, size=(340, 240), merit=-_area(*columns[1:]))
     x, y = (
@@ -121,7 +145,11 @@ def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look
 
 
 def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `calibration`, zoomed to where the scores are. A dot's area grows with its bin's rows."""
+    """The result of `calibration`, zoomed to where the scores are. A dot's area grows with its bin's rows.
+
+    >>> polarseval.charts.calibration(df.eval.calibration()).description
+    'Reliability diagram. Dot size: rows in the bin, 1 to 2.'
+    """
     gap = ((pl.col("observed") - pl.col("mean_score")).abs() * pl.col("count")).sum() / pl.col("count").sum()
     figure = Figure(frame, ["score_from", "count", "mean_score", "observed"], look, merit=-gap)
     rows = _xy(figure.rows, "mean_score", "observed")

@@ -22,6 +22,9 @@ def thresholds(
     """Each metric column of a result of `thresholds`, against the threshold.
 
     A metric holds still between one score and the next. Pass `steps=False` if the rows are a grid given as `at=`.
+
+    >>> polarseval.charts.thresholds(df.eval.thresholds()).description
+    'Metrics against the threshold.'
     """
     require_columns(frame, ["threshold"])
     start = frame.columns.index("threshold")
@@ -60,7 +63,11 @@ def thresholds(
 
 
 def decision_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `decision_curve`, beside treating all and none, up to where no model has any benefit left."""
+    """The result of `decision_curve`, beside treating all and none, up to where no model has any benefit left.
+
+    >>> polarseval.charts.decision_curve(df.eval.decision_curve()).description
+    'Decision curve.'
+    """
     merit = pl.col("net_benefit").clip(0).mean() / pl.col("treat_all").max()
     figure = Figure(frame, ["threshold", "net_benefit", "treat_all"], look, size=SIZE, merit=merit)
     rows = finite(figure.rows.with_columns(x="threshold", y="net_benefit"), "x", "y").sort("x", maintain_order=True)

@@ -18,7 +18,11 @@ PER_CLASS = ("precision", "recall", "f1", "auc")
 
 
 def metrics(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `metrics` or `fairness`. If some values are far larger than rates, each metric has its own axis."""
+    """The result of `metrics` or `fairness`. If some values are far larger than rates, each metric has its own axis.
+
+    >>> polarseval.charts.metrics(df.eval.metrics()).description
+    'Metrics.'
+    """
     require_columns(frame, ["metric", "value"])
     apart = bool((frame["value"].abs() > 2).any()) and frame["metric"].n_unique() > 1
     if apart:
@@ -34,7 +38,11 @@ def metrics(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
 
 
 def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `per_class`: precision, recall, F1 and any AUC. Past 30 classes, those of lowest F1."""
+    """The result of `per_class`: precision, recall, F1 and any AUC. Past 30 classes, those of lowest F1.
+
+    >>> polarseval.charts.per_class(df.eval.per_class()).description
+    'Metrics of each class.'
+    """
     require_columns(frame, ["class", "f1"])
     count, start = frame["class"].n_unique(), frame.columns.index("class")
     if count > MOST_CLASSES:
@@ -67,7 +75,11 @@ def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
 
 
 def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `compare` or `compare_runs`: each difference with its interval and corrected p-value."""
+    """The result of `compare` or `compare_runs`: each difference with its interval and corrected p-value.
+
+    >>> polarseval.charts.compare(df.eval.compare(score=["score", "other"])).description
+    'Differences between models.'
+    """
     figure = Figure(frame, ["model_a", "model_b", "difference"], look, size=SIZE, hues=())
     rows = figure.rows.rename({"difference": "value"})
     measured = rows["metric"].unique(maintain_order=True).to_list() if "metric" in rows else []
@@ -96,6 +108,9 @@ def segments(
     Segments with too few events are greyed, and are the first to go past 30. `metric` names the axis, `overall` is the
     result of `metrics` for it on all rows (a dashed line), and a Boolean column `reversed` flags reversals. Several
     models' segments are sorted by the worst of their values, and `sort=False` keeps the order of the rows.
+
+    >>> polarseval.charts.segments(df.eval.segments(segments="region")).description
+    'Segments, worst first. Grey: too few events to judge.'
     """
     figure = Figure(frame, ["column", "segment", "value", "p_adjusted", "reliable"], look, size=SIZE)
     # The result is sorted worst first, which tells whether low or high values are the bad ones.
@@ -128,6 +143,10 @@ def odds_ratios(frame: pl.DataFrame, *, intercept: str | None = "intercept", **l
     """A regression's `coefficients()`, on a log axis: `[class], term, odds_ratio, [lower, upper]`.
 
     The term named `intercept` is left out. Past 30 terms, those whose intervals lie furthest from 1 are shown.
+
+    >>> model = polarseval.LogisticRegression().fit(df.select("score"), df["label"])
+    >>> polarseval.charts.odds_ratios(model.coefficients()).description
+    'Odds ratios.'
     """
     figure = Figure(frame, ["term", "odds_ratio"], look, size=SIZE)
     rows = figure.rows.rename({"odds_ratio": "value"}).filter(pl.col("term").ne_missing(intercept))
@@ -146,6 +165,9 @@ def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -
     """Each fold's result, training beside test, with their means. Columns: `model, train, test`, a row for each fold.
 
     `train` may be absent or null, and `metric` names the axis.
+
+    >>> polarseval.charts.folds(folds.rename({"auc": "test"}), metric="auc").description
+    'Results of each fold. Solid: test. Bar: mean.'
     """
     require_columns(frame, ["model", "test"])
     parts = {name: title for name, title in (("train", "training"), ("test", "test")) if name in frame}

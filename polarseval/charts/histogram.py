@@ -29,6 +29,9 @@ def score_bins(
 
     All models and groups share the bins, which hold their lower edge. If outliers are left off the even scale, the
     outer bin that holds them reaches to infinity.
+
+    >>> polarseval.charts.score_bins(df, bins=2).rows()
+    [(0.0, 0.5, 1, 4), (0.5, 1.0, 2, 1)]
     """
     require_whole("bins", bins, 2, MAX_BINS)
     Settings.parse(options, RowOptions)
@@ -62,7 +65,11 @@ def score_bins(
 
 
 def scores(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `score_bins`. Each class sums to 100%, so that a rare one shows. `point` marks a `threshold`."""
+    """The result of `score_bins`. Each class sums to 100%, so that a rare one shows. `point` marks a `threshold`.
+
+    >>> polarseval.charts.scores(polarseval.charts.score_bins(df)).description
+    'Distribution of the scores in each class.'
+    """
     positives, negatives = (pl.col(name) / pl.col(name).sum() for name in ("positives", "negatives"))
     figure = Figure(frame, COLUMNS, look, size=(340, 220), hues=(), merit=(positives - negatives).abs().sum())
     figure.name_series(["positives", "negatives"], colours=COLOURS)

@@ -20,6 +20,9 @@ def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[L
 
     Cells are shaded by their share of the row. A column `share` takes its place and is printed too; `normalize` says
     how it was made. Past 30 classes, those of lowest recall are shown, with a last column for any other prediction.
+
+    >>> polarseval.charts.confusion(df.eval.confusion()).description
+    'Confusion matrix.'
     """
     require_choice("normalize", normalize, list(SHARES))
     figure = Figure(frame, ["label", "prediction", "count"], look, hues=())

@@ -13,7 +13,11 @@ BAR_GAP = 7
 
 
 def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `rank_models`, best first. A bar joins models within the critical difference of each other."""
+    """The result of `rank_models`, best first. A bar joins models within the critical difference of each other.
+
+    >>> polarseval.charts.rank_models(folds.eval.rank_models("auc", run="fold")).description[:28]
+    'Critical-difference diagram.'
+    """
     require_columns(frame, ["model", "mean_rank", "critical_difference", "p_value"])
     figure = Figure(
         frame.select("mean_rank", "critical_difference", "p_value", "model"), ["mean_rank"], look, size=(320, 0)

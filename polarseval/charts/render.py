@@ -27,7 +27,11 @@ INERT = {ord(mark): f"&#{ord(mark)};" for mark in "\\`*_[]{}$@~^#|'\"-"}
 
 
 def to_spec(chart: Drawing) -> dict[str, Any]:
-    """The Vega-Lite specification, in the font that its labels are measured in. Embed it with Jinja's `tojson`."""
+    """The Vega-Lite specification, in the font that its labels are measured in. Embed it with Jinja's `tojson`.
+
+    >>> polarseval.charts.to_spec(df.eval.plot.roc())["description"]
+    'ROC curve. AUC 0.867.'
+    """
     spec: dict[str, Any] = _plain(chart.to_dict(validate=False))
     spec["config"] = {"font": FONT, **spec.get("config", {})}
     return spec
@@ -38,12 +42,19 @@ def to_svg(chart: Drawing, *, inline: bool = True, name: str = "") -> str:
 
     `inline` SVG goes straight into HTML: it has no background and takes the page's text colour, light or dark. With
     `inline=False` it is a file of its own, on white. Ids differ between charts; `name` parts two copies of one chart.
+
+    >>> polarseval.charts.to_svg(df.eval.plot.roc())[:4]
+    '<svg'
     """
     return ElementTree.tostring(_drawn(chart, inline, name), encoding="unicode")
 
 
 def to_png(chart: Drawing, *, scale: float = 2) -> bytes:
-    """The chart as PNG, on white, with `scale` pixels for each of the chart's."""
+    """The chart as PNG, on white, with `scale` pixels for each of the chart's.
+
+    >>> polarseval.charts.to_png(df.eval.plot.roc())[1:4]
+    b'PNG'
+    """
     # The resolution tells Word and LaTeX the size on paper. vl-convert counts 72 pixels to the inch, and CSS 96.
     return vl_convert.vegalite_to_png(to_spec(chart), scale=72 / 96, ppi=96 * scale)
 

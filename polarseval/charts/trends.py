@@ -17,6 +17,9 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
     """A panel for each metric, by period. Columns: `[model], metric, period, value, [lower, upper]`.
 
     `period` is a Date, Datetime or number, and `time` names its axis. Rows of a null model (prevalence) are grey.
+
+    >>> polarseval.charts.over_time(folds.select("model", metric=pl.lit("auc"), period="fold", value="auc")).description
+    'Metrics over time.'
     """
     require_columns(frame, ["metric", "period", "value"])
     long = frame.select(
@@ -58,6 +61,9 @@ def learning_curve(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack
 
     Columns: `[model], rows, test, [train], [lower, upper]`, a row for each size. The band is that of `test`, and
     `metric` names the axis.
+
+    >>> polarseval.charts.learning_curve(pl.DataFrame({"rows": [10, 100], "test": [0.7, 0.8]})).description
+    'Learning curve.'
     """
     require_columns(frame, ["rows", "test"])
     own = frame.select(*_present(frame, "model"), "rows", "test", *_present(frame, "train", *marks.BAND))

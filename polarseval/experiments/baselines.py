@@ -67,7 +67,11 @@ class OneR(Classifier):
     min_bucket: int = 6
 
     def rule(self) -> pl.DataFrame:
-        """`feature, value, prediction` for each branch. A null value stands for missing ones."""
+        """`feature, value, prediction` for each branch. A null value stands for missing ones.
+
+        >>> polarseval.OneR(1).fit(df.select("region"), df["prediction"]).rule().rows()
+        [('region', 'north', 0), ('region', 'south', 0)]
+        """
         self._require_fitted()
         feature, keys, numeric, totals, _ = self._rule
         values = keys.to_list()

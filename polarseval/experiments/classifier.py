@@ -20,7 +20,11 @@ class Classifier(ABC):
     """A model whose fields are its parameters. `X` is a polars frame, or an array whose columns are x0, x1, ..."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from the rows. A weight of 2 counts as two rows, as in scikit-learn."""
+        """Learn from the rows. A weight of 2 counts as two rows, as in scikit-learn.
+
+        >>> polarseval.Majority().fit(df.select("score"), df["label"]).classes_.tolist()
+        [0, 1]
+        """
         features, label = _frame(X), _series(y, "y")
         weights = None if sample_weight is None else checked_weights(_series(sample_weight, "sample_weight"))
         for name, given in (("y", label), ("sample_weight", weights)):
@@ -39,16 +43,28 @@ class Classifier(ABC):
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        """The probabilities (rows, classes), in the order of `classes_`."""
+        """The probabilities (rows, classes), in the order of `classes_`.
+
+        >>> polarseval.Majority().fit(df.select("score"), df["label"]).predict_proba(df.head(1)).tolist()
+        [[0.625, 0.375]]
+        """
         return self._probabilities(self._features(X))[:, np.argsort(self._classes)]
 
     def predict(self, X: Any) -> Array:
-        """The most probable class; the first in class order on a tie."""
+        """The most probable class; the first in class order on a tie.
+
+        >>> polarseval.OneR(1).fit(df.select("score"), df["label"]).predict(df.tail(2)).tolist()
+        [0, 0]
+        """
         best = self._probabilities(self._features(X)).argmax(axis=1)
         return np.asarray(self._classes[best])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy."""
+        """The accuracy.
+
+        >>> polarseval.Majority().fit(df.select("score"), df["label"]).score(df, df["label"])
+        0.625
+        """
         rows = pl.DataFrame({"label": _series(y, "y"), "prediction": _series(self.predict(X), "prediction")})
         weight = None if sample_weight is None else pl.lit(_series(sample_weight, "sample_weight"))
         return float(Queries(rows).accuracy(weight=weight).item())

@@ -43,17 +43,29 @@ class Report:
 
     @property
     def findings(self) -> list[Finding]:
-        """Up to eight sentences, the weightiest first. Each section has all of its own."""
+        """Up to eight sentences, the weightiest first. Each section has all of its own.
+
+        >>> df.eval.report(score="score").findings[0].section
+        'scorecard'
+        """
         return foremost(finding for section in self.sections for finding in section.findings)
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
-        """The unrounded numbers behind each table, by name."""
+        """The unrounded numbers behind each table, by name.
+
+        >>> df.eval.report(score="score").tables["scorecard"]["metric"][0]
+        'auc'
+        """
         return {x.name: x.frame for section in self.sections for x in section.blocks if isinstance(x, Table)}
 
     @property
     def charts(self) -> dict[str, "Chart"]:
-        """The Altair chart of each figure, by name."""
+        """The Altair chart of each figure, by name.
+
+        >>> df.eval.report(score="score").charts["roc"].description
+        'ROC curve. AUC 0.867. Dot: threshold 0.5.'
+        """
         return {figure.name: figure.chart for figure in self._figures}
 
     @property

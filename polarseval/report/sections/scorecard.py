@@ -201,7 +201,7 @@ def _against_chance(study: Study) -> Iterator[Finding]:
         if row["lower"] is None:
             continue
         evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, study.level)
-        # With few hits, kappa's interval falls below 0 too often by chance.
+        # Only scores can point the wrong way.
         if study.scored and row["upper"] < chance and study.excludes(model, metric, chance):
             claim = f"{model.name} ranks worse than chance: its scores may point the wrong way"
             yield Finding("chance", "warning", claim, evidence, "scorecard")
