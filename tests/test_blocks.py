@@ -128,7 +128,9 @@ def test_two_classes_are_checked_and_counted_in_one_read(frame, classes, positiv
     y, p = frame["label"].to_numpy(), rows["score"].to_numpy().astype(float)
     found = rows.eval.metrics(metrics=["log_loss", "brier"], positive=positive)["value"].to_list()
     assert found == pytest.approx([-np.log(np.where(y, p, 1 - p)).mean(), np.mean((y - p) ** 2)], 1e-12)
-    assert rows.eval.recall(positive=positive).item() == pytest.approx((p[y == 1] >= 0.5).mean(), 1e-12)
+    for each in (rows, rows.rechunk()):
+        tenths = each.with_columns(SCORE.round(1)).eval.recall(positive=positive, threshold=0.7).item()
+        assert tenths == pytest.approx((p[y == 1] >= 0.65).mean(), 1e-12)
     with pytest.raises(EvalError, match="outside"):
         rows.with_columns(SCORE.shift(-1, fill_value=1.5)).eval.brier(positive=positive)
     if positive is not None and 0 not in classes:
