@@ -178,11 +178,10 @@ def _rest(whole: Estimate, split: Split) -> Array:
         members, shape = count.members, (split.size, count.members.bins.size)
         codes = split.codes if members.rows is None else split.codes[members.rows]
         masses = members.masses(sample.mass)
-        if shape[0] * shape[1] <= 2 * EXACT_CELLS:
-            cells = Groups.of(codes * shape[1] + members.bins.ids, shape[0] * shape[1])
-            dense = cells.total(masses).reshape(shape)
-            return dense.__getitem__, dense.sum(axis=0)
         entries = np.ones(len(codes)) if masses is None else masses * 1.0
+        if shape[0] * shape[1] <= 2 * EXACT_CELLS:
+            dense = Groups.of(codes * shape[1] + members.bins.ids, shape[0] * shape[1]).sum(entries).reshape(shape)
+            return dense.__getitem__, dense.sum(axis=0)
         sparse = csr_array((entries, (codes, members.bins.ids)), shape=shape)
         return lambda segments: sparse[segments].toarray(), sparse.sum(axis=0)
 

@@ -31,7 +31,11 @@ def make_sections(study: Study) -> list[Section]:
     # numpy works on one core, so two sections at a time. More would multiply the memory.
     pool = ThreadPoolExecutor(2)
     try:
-        made = track(pool.map(partial(_section, study), MAKERS), "Computing the report", len(MAKERS))
+        # The longest starts first, so that it does not run on alone at the end.
+        started = {
+            maker: pool.submit(_section, study, maker) for maker in sorted(MAKERS, key=lambda x: x is not segments)
+        }
+        made = track((started[maker].result() for maker in MAKERS), "Computing the report", len(MAKERS))
         return [section for section in made if section.blocks]
     finally:
         pool.shutdown(cancel_futures=True)
