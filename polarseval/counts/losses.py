@@ -69,7 +69,7 @@ Losses = Mapping[str, Callable[[Forecast], Array]]
 
 def floats(column: pl.Series) -> RowValues:
     reader = Reader(column if column.dtype in FLOATS else column.cast(pl.Float64))
-    return lambda rows: reader[rows].astype(float, copy=False)
+    return lambda rows: as_floats(reader[rows])
 
 
 def mean_of(sample: Sample, values: RowValues, block: int = BLOCK) -> Statistic:

@@ -37,7 +37,7 @@ def evaluate(formulas: Sequence[Formula], ordering: Ordering, mass: Array | None
         return pos.sum(), np.subtract(mass[rows], pos, out=pos).sum()
 
     reached = np.array([(0.0, 0.0), *map_threads(totals, blocks, len(hits))]).cumsum(axis=0)
-    whole = Steps(reached[-1:, 0], reached[-1:, 1], Runs(np.array([1])), mean_weight)
+    whole = Steps(reached[-1:, 0], reached[-1:, 1], Runs.single(1), mean_weight)
 
     def shares(i: int) -> list[Array]:
         part = steps(blocks[i], slice(1))

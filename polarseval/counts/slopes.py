@@ -39,12 +39,12 @@ def _of_shares(formula: Formula, counts: Array, runs: Runs, mean_weight: Array, 
     reached = reached.cumsum(axis=0)[..., None]
 
     def totals() -> Steps:
-        return Steps(leaf(reached[-1, 1]), leaf(reached[-1, 0]), Runs(np.array([1])), mean_weight)
+        return Steps(leaf(reached[-1, 1]), leaf(reached[-1, 0]), Runs.single(1), mean_weight)
 
     def trace(i: int) -> Array:
         whole, before = totals(), list(map(leaf, reached[i]))
         neg, pos = map(leaf, counts[:, blocks[i]])
-        part = Steps(pos, neg, Runs(np.array([len(plain(pos))])), mean_weight)
+        part = Steps(pos, neg, Runs.single(len(plain(pos))), mean_weight)
         share = share_of(formula, whole, part.reaching(part.tp + before[1], part.fp + before[0]))
         slope[0, blocks[i]], slope[1, blocks[i]], *rest = gradients(share, [neg, pos, *before, whole.neg, whole.pos])
         return np.concatenate([plain(share), *rest])

@@ -101,7 +101,7 @@ class Block(Steps):
         if self.share is not None:
             raise TypeError("A ranking formula must call mean or max just once.")
         self.share = reduce(self.runs, term)
-        return self.share if self.shares is None else reduce(Runs(np.array([len(plain(self.shares))])), self.shares)
+        return self.share if self.shares is None else reduce(Runs.single(len(plain(self.shares))), self.shares)
 
 
 Formula = Callable[[Steps], Array]

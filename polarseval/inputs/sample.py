@@ -147,24 +147,21 @@ class Sample:
     def hits(self, value: Any) -> Array:
         """Whether each row's label is, or for multilabel rows includes, this class."""
         if value not in self._hits:
-            if self.task.multilabel:
-                rows, codes = self.members("label")
-                found = np.bincount(rows[codes == self.classes.position.get(value, -1)], minlength=self.height)
-                self._hits[value] = found > 0
-            else:
-                self._hits[value] = self.holds("label", value)
+            self._hits[value] = self._find_hits(value)
         return self._hits[value]
 
-    def holds(self, name: str, value: Any) -> Array:
-        """Whether each row of the label or of a prediction is this class."""
-        found = self._found[name]
+    def _find_hits(self, value: Any) -> Array:
+        if self.task.multilabel:
+            rows, codes = self.members("label")
+            return np.bincount(rows[codes == self.classes.position.get(value, -1)], minlength=self.height) > 0
+        found = self._found["label"]
         if value not in found:
             return np.zeros(self.height, bool)
-        if coded := self._bytes[name]:
+        if coded := self._bytes["label"]:
             code, codes = found.index(value), coded[1]
             return codes.view(bool) if (code, len(found)) == (1, 2) else codes == code
         # polars reads bare bytes as a list of numbers.
-        return to_array(self.rows.get_column(name) == (pl.Series([value]) if isinstance(value, bytes) else value))
+        return to_array(self.rows.get_column("label") == (pl.Series([value]) if isinstance(value, bytes) else value))
 
     def members(self, name: str) -> tuple[Array, Array]:
         """The (row, class position) pairs of a multilabel column."""

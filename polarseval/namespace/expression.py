@@ -152,7 +152,7 @@ class ExprEval:
             raise EvalError(f"{name} was given both a column and score=. Give one of them.")
         scored = settings.score is not None or isinstance(column, Mapping)
         scored |= Needs.DECISIONS not in asked.metric.reads.needs or (column is None and settings.threshold is not None)
-        role = "score" if scored else "prediction"
-        named = next(each for each in (column, settings.score, "score" if scored else EITHER) if each is not None)
+        role, default = ("score", "score") if scored else ("prediction", EITHER)
+        named = next(each for each in (column, settings.score, default) if each is not None)
         given = {"label": self._label, role: named, "weight": settings.weight, "count": settings.count}
         return aggregate(asked, {role: each for role, each in given.items() if each is not None}, settings).alias(name)

@@ -72,6 +72,10 @@ class Runs(Groups):
     def of(cls, ids: Array, size: int) -> "Runs":
         return cls(np.bincount(ids, minlength=size).cumsum())
 
+    @classmethod
+    def single(cls, length: int) -> "Runs":
+        return cls(np.array([length]))
+
     @cached_property
     def ids(self) -> Array:
         return np.repeat(np.arange(self.size), self.lengths)

@@ -94,7 +94,7 @@ def exact_values(counts: ModelCounts, rows: pl.LazyFrame, requests: Sequence[Req
     size = max(int(os.environ[BUDGET]) * 1_000_000 // BYTES_A_ROW, FEWEST_ROWS)
     for block in sorted_sums(blocks, int(sample.rows["rows"].sum()), size) if ordered else blocks.collect_batches():
         pos, neg = block["pos"].to_numpy(), block["neg"].to_numpy()
-        part = Steps(pos, neg, Runs(np.array([len(pos)])), whole.mean_weight)
+        part = Steps(pos, neg, Runs.single(len(pos)), whole.mean_weight)
         if ordered:
             part.reaching(part.tp + before[0], part.fp + before[1])
         for metric, formula in formulas.items() if block.height else ():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from polarseval.numeric.codes import as_scores
 from polarseval.numeric.traced import Array
 
 BANDS = 500
@@ -30,7 +31,7 @@ class Bands:
     @classmethod
     def of(cls, sweep: pl.DataFrame, threshold: float, dtype: pl.DataType) -> "Bands":
         dtype = dtype if dtype.is_float() else pl.Float64()
-        threshold = pl.Series([float(threshold)]).cast(dtype).item()
+        threshold = as_scores(np.array([float(threshold)]), dtype).item()
         scores = sweep["threshold"].to_numpy()
         edges = np.unique([*scores[:: len(scores) // BANDS + 1], scores[-1], threshold, -np.inf])
         rows = as_rows(sweep).filter(pl.col("weight") > 0)
