@@ -8,9 +8,11 @@ import polars as pl
 from polarseval.errors import EvalError
 
 if TYPE_CHECKING:
+    from polarseval.api.expression import ExprEval
+    from polarseval.api.frame import Eval
     from polarseval.charts import embed
-    from polarseval.counts.tally import tally
-    from polarseval.curves.decisions import cost_weights, decide
+    from polarseval.decisions.expressions import cost_weights, decide
+    from polarseval.engine.remote import tally
     from polarseval.experiments import (
         Bootstrap632,
         Experiment,
@@ -23,8 +25,6 @@ if TYPE_CHECKING:
     )
     from polarseval.metrics import catalog
     from polarseval.metrics.agreement import kappa_strength
-    from polarseval.namespace.expression import ExprEval
-    from polarseval.namespace.frame import Eval
     from polarseval.report import Report
 
 __version__ = "0.2.0"
@@ -51,14 +51,14 @@ __all__ = [
 
 # Loaded on first use, so that importing polarseval costs next to nothing.
 _HOMES = {
-    "Eval": "namespace.frame",
-    "ExprEval": "namespace.expression",
+    "Eval": "api.frame",
+    "ExprEval": "api.expression",
     "Report": "report",
     "catalog": "metrics",
     "embed": "charts",
     "kappa_strength": "metrics.agreement",
-    "tally": "counts.tally",
-    **dict.fromkeys(["cost_weights", "decide"], "curves.decisions"),
+    "tally": "engine.remote",
+    **dict.fromkeys(["cost_weights", "decide"], "decisions.expressions"),
     **dict.fromkeys(
         ["Bootstrap632", "Experiment", "Holdout", "KFold", "LeaveOneOut", "LogisticRegression", "Majority", "OneR"],
         "experiments",

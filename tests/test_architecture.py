@@ -14,13 +14,15 @@ LAYERS = [
     "inputs",
     "counts",
     "metrics",
-    "curves",
+    "decisions",
     "inference",
+    "diagnosis",
+    "engine",
     "queries",
     "charts",
     "report",
     "experiments",
-    "namespace",
+    "api",
     "cli",
 ]
 

@@ -8,7 +8,7 @@ from sklearn import calibration
 from sklearn import metrics as sk
 
 from polarseval import EvalError
-from polarseval.counts import slopes
+from polarseval.counts.ranking import gradient
 from polarseval.numeric.blocks import BLOCK
 from tests import samples
 
@@ -104,7 +104,7 @@ def test_intervals_are_the_same_traced_in_blocks(options, monkeypatch):
     names = ["auc", "gini", "ks", "average_precision", "eer", "ndcg", "precision_at_k", "partial_auc_standardized"]
     options = {"metrics": names, "ci": 0.95, "k": 30, "fpr_range": (0, 0.3), **options}
     expected = rows.eval.metrics(**options)
-    monkeypatch.setattr(slopes, "STEPS", 3)
+    monkeypatch.setattr(gradient, "STEPS", 3)
     samples.assert_same(rows.eval.metrics(**options), expected)
 
 

@@ -11,7 +11,7 @@ from sklearn import metrics as sk
 
 import polarseval
 from polarseval import EvalError
-from polarseval.counts import ordering
+from polarseval.counts.ranking import ordering
 from tests import samples
 from tests.samples import CLASS_SCORES, CLASSES, assert_same
 

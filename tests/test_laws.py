@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 import polarseval
-from polarseval.counts import ordering, shrink, slopes
+from polarseval.counts.ranking import gradient, ordering
+from polarseval.engine import tally as shrink
 from tests import oracles, samples
 from tests.samples import CLASS_SCORES, assert_same
 
@@ -123,10 +124,10 @@ def test_the_routes_for_large_inputs_agree(case, options, monkeypatch):
     expected = call(frame, **options)
     monkeypatch.setattr(ordering, "SMALL", 0)
     monkeypatch.setattr(ordering, "STRETCH", 50)
-    monkeypatch.setattr(slopes, "STEPS", 12)
+    monkeypatch.setattr(gradient, "STEPS", 12)
     assert_same(call(frame, **options), expected)
     monkeypatch.setattr(
-        "polarseval.queries.plan.shrunk",
+        "polarseval.engine.pipeline.shrunk",
         lambda task, rows, losses: rows if task.multilabel else shrink.shrink(task, rows.lazy()).collect(),
     )
     assert_same(call(frame, **options), expected)

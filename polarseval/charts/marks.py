@@ -7,7 +7,7 @@ from polarseval.charts.figure import CURVE, Figure
 from polarseval.charts.frames import finite, require_columns
 from polarseval.charts.style import Channel
 from polarseval.charts.thinning import visible
-from polarseval.counts.tables import Pair
+from polarseval.counts.confusion import Outcomes
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.metrics.label import fnr, fpr, precision, recall, selection_rate
 
@@ -59,7 +59,7 @@ def operating(figure: Figure, point: pl.DataFrame) -> pl.DataFrame:
     require_columns(point, [*OUTCOMES])
     if "threshold" not in point:
         point = point.with_columns(threshold=pl.lit(None, pl.Float64))
-    pair = Pair(*(pl.col(name).cast(pl.Float64) for name in OUTCOMES))
+    pair = Outcomes(*(pl.col(name).cast(pl.Float64) for name in OUTCOMES))
     found, selected = recall(pair), selection_rate(pair)
     rates = {"fpr": fpr(pair), "fnr": fnr(pair), "precision": precision(pair), "selection_rate": selected}
     return figure.place(point, CELLS).with_columns(**rates, tpr=found, recall=found, gain=found, lift=found / selected)

@@ -53,7 +53,7 @@ class Call:
 
     def measure(self, rows: pl.LazyFrame, names: Sequence[str], **keywords: Any) -> pl.DataFrame:
         """These metrics, or the default ones, and with them all that the gates need."""
-        from polarseval.namespace.frame import Eval
+        from polarseval.api.frame import Eval
 
         if any(gate.column != "value" for gate in self.gates):
             keywords.setdefault("ci", LEVEL)

@@ -9,7 +9,7 @@ import polars as pl
 
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.losses import BinaryForecast
-from polarseval.counts.sweep import Sweep
+from polarseval.counts.ranking.sweep import Sweep
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import BLOCK, fill, map_blocks
 from polarseval.numeric.codes import as_scores

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
+from polarseval.counts.confusion import Matrix, Outcomes
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.tables import Pair, Table
 from polarseval.errors import EvalError
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
@@ -65,29 +65,29 @@ class Cells:
     def _count(self, index: Callable[[], Array], size: int, moments: Callable[[int], Array] | None) -> Count:
         return Count(self.sample, lambda: Members(Groups.of(index(), size)), moments, owners=lambda: self.groups)
 
-    def pair(self, read: Reading, positive: Any = None) -> Pair:
+    def outcomes(self, read: Reading, positive: Any = None) -> Outcomes:
         """One class, by default the positive one, against the rest."""
         positive = self.sample.classes.positive if positive is None else positive
         at = self.classes.index(positive) if positive in self.classes else -1
         actual, flagged = self.label == at, self.prediction == at
         outcomes = (actual & flagged, flagged & ~actual, actual & ~flagged, ~(actual | flagged))
-        return Pair(*(self.groups.sum(read[self.count] * cells) for cells in outcomes))
+        return Outcomes(*(self.groups.sum(read[self.count] * cells) for cells in outcomes))
 
-    def table(self, read: Reading) -> Table:
+    def matrix(self, read: Reading) -> Matrix:
         mass = read[self.count]
         runs, by_label, by_prediction = self._slots[1:]
         wrong = self.label != self.prediction
 
-        def margins(mass: Array) -> tuple[Pair, Array]:
+        def margins(mass: Array) -> tuple[Outcomes, Array]:
             tp, fn, fp = by_label.sum(mass * ~wrong), by_label.sum(mass * wrong), by_prediction.sum(mass * wrong)
             total = self.groups.sum(mass)
-            return Pair(tp, fp, fn, runs.spread(total) - (tp + fn + fp)), total
+            return Outcomes(tp, fp, fn, runs.spread(total) - (tp + fn + fp)), total
 
         classes, total = margins(mass)
         if self.sample.weighted:
             # Subtracting sums of weights leaves rounding dust where there is nothing; counting cells does not.
             classes.tn = np.where(margins((plain(mass) > 0) * 1.0)[0].tn > 0, classes.tn, 0.0)
-        return Table(classes, runs, total, self, mass)
+        return Matrix(classes, runs, total, self, mass)
 
     @property
     def slots(self) -> Array:

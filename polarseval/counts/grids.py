@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.cells import Cells
+from polarseval.counts.confusion import Outcomes
 from polarseval.counts.count import Reading
 from polarseval.counts.model import ModelCounts
 from polarseval.counts.sets import Sets
-from polarseval.counts.shrink import POWERS
-from polarseval.counts.tables import Pair
 from polarseval.errors import EvalError
-from polarseval.inputs.sample import Sample
+from polarseval.inputs.sample import POWERS, Sample
 from polarseval.inputs.task import Needs, describe
 from polarseval.numeric.traced import Array
 
@@ -44,9 +43,9 @@ def confusion_grid(cells: Cells) -> tuple[list[object], Array]:
     return classes, grid.reshape(sample.groups.size, size, size) * sample.unit
 
 
-def class_grid(cells: Cells | Sets, read: Reading) -> Pair:
+def class_grid(cells: Cells | Sets, read: Reading) -> Outcomes:
     """Each class of each group against the rest."""
-    table, size = cells.table(read), len(cells.classes)
+    table, size = cells.matrix(read), len(cells.classes)
 
     def laid_out(counts: Array, absent: Array) -> Array:
         grid = np.repeat(absent, size)
@@ -54,7 +53,9 @@ def class_grid(cells: Cells | Sets, read: Reading) -> Pair:
         return grid
 
     c, nothing = table.classes, np.zeros(len(table.total))
-    return Pair(laid_out(c.tp, nothing), laid_out(c.fp, nothing), laid_out(c.fn, nothing), laid_out(c.tn, table.total))
+    return Outcomes(
+        laid_out(c.tp, nothing), laid_out(c.fp, nothing), laid_out(c.fn, nothing), laid_out(c.tn, table.total)
+    )
 
 
 def against_rest(cells: Cells | Sets) -> ModelCounts:

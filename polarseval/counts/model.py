@@ -7,15 +7,15 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.counts import rises
 from polarseval.counts.bins import Bins, hull_cuts, quantile_cuts, swept_bins, uniform_bins
 from polarseval.counts.cells import Cells
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.logit import LogitFit
 from polarseval.counts.losses import BinaryForecast, ClassForecast, Forecast, floats
+from polarseval.counts.ranking import rises
+from polarseval.counts.ranking.steps import Formula
+from polarseval.counts.ranking.sweep import Ranked, Sweep
 from polarseval.counts.sets import Sets
-from polarseval.counts.steps import Formula
-from polarseval.counts.sweep import Ranked, Sweep
 from polarseval.errors import EvalError
 from polarseval.inputs.costs import Prices
 from polarseval.inputs.sample import Sample

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
+from polarseval.counts.confusion import Margins, Outcomes
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.tables import Margins, Pair
 from polarseval.errors import EvalError
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
@@ -51,19 +51,19 @@ class Sets:
         return Count(self.sample, lambda: Members(slots, rows=rows))
 
     @cached_property
-    def rows(self) -> Pair:
+    def rows(self) -> Outcomes:
         """The four counts of each row, over the classes."""
         tp, fp, fn = (np.bincount(pairs // self.size, minlength=self.sample.height) * 1.0 for pairs in self._pairs)
-        return Pair(tp, fp, fn, len(self.classes) - tp - fp - fn)
+        return Outcomes(tp, fp, fn, len(self.classes) - tp - fp - fn)
 
-    def table(self, read: Reading) -> Margins:
+    def matrix(self, read: Reading) -> Margins:
         runs = Runs(np.arange(1, self.sample.groups.size + 1) * self.size)
         tp, fp, fn = (read[count] for count in self.counts)
         total = runs.spread(read[self.total])
         tn = total - (tp + fp + fn)
         # Sums of the same weights in another order differ by rounding, which is not a true negative.
-        return Margins(Pair(tp, fp, fn, np.where(tn > 1e-13 * total, tn, 0.0)), runs, read[self.total])
+        return Margins(Outcomes(tp, fp, fn, np.where(tn > 1e-13 * total, tn, 0.0)), runs, read[self.total])
 
-    def pair(self, read: Reading, positive: Any = None) -> Pair:
+    def outcomes(self, read: Reading, positive: Any = None) -> Outcomes:
         at = self.sample.classes.position[self.sample.classes.positive if positive is None else positive]
-        return read.view(self.table).classes.map(lambda counts: take(counts, slice(at, None, self.size)))
+        return read.view(self.matrix).classes.map(lambda counts: take(counts, slice(at, None, self.size)))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.curves.decisions import cost_weights
+from polarseval.decisions.expressions import cost_weights
 from polarseval.errors import EvalError, listing
 from polarseval.experiments.labels import Labels, checked_weights, require_complete, without_nan
 from polarseval.experiments.plans import MAX_SPLITS, KFold, Plan, Split, Units

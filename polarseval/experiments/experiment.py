@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 import polars as pl
 
 from polarseval.caching import cached_property
+from polarseval.engine.result import floats, texts
 from polarseval.errors import EvalError, listing
 from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import each, fit_split, named
@@ -16,7 +17,6 @@ from polarseval.inputs.options import BandOptions, FormulaOptions, Settings
 from polarseval.metrics.request import request, requests
 from polarseval.queries import Queries
 from polarseval.queries.comparisons import pairs_of
-from polarseval.queries.result import floats, texts
 
 if TYPE_CHECKING:
     from polarseval.report import Report

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polarseval.engine.result import floats, texts
 from polarseval.errors import EvalError
 from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import each, fit_split
@@ -15,7 +16,6 @@ from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import is_number
 from polarseval.metrics.request import request
 from polarseval.numeric.traced import Array
-from polarseval.queries.result import floats, texts
 
 SIZES = (0.1, 0.25, 0.5, 1.0)
 SCHEMA = (

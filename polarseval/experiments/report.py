@@ -18,8 +18,8 @@ from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import Settings
 from polarseval.report import Report, words
 from polarseval.report.build import build
-from polarseval.report.model import Block, Cell, Code, Facts, Figure, Finding, Section, Text
-from polarseval.report.study import require_ranking, sign
+from polarseval.report.context import require_ranking, sign
+from polarseval.report.model import Block, Cell, Code, Facts, Finding, Picture, Section, Text
 from polarseval.report.tables import Row, Shown, estimate, table
 
 ESTIMATES = {
@@ -141,7 +141,7 @@ class _Story:
     def folds(self) -> Block:
         chart = charts.folds(self.run.scores(self.metric), metric=self.metric, **self.look)
         caption = "A training result far better than the test result means that the model overfits."
-        return Figure("folds", "Each split, training against test", chart, caption)
+        return Picture("folds", "Each split, training against test", chart, caption)
 
     def comparison(self) -> Iterator[Block | Finding]:
         if self.primary.height < 2:
@@ -198,7 +198,7 @@ class _Story:
                 yield Text(f"The learning curve lacks {words.plural(len(faults), 'point')}. {faults[-1]}")
         if points:
             chart = charts.learning_curve(pl.concat(points), metric=self.metric, **self.look)
-            yield Figure(
+            yield Picture(
                 "learning_curve", "Learning curve", chart, "A test result that is still improving calls for more rows."
             )
 
@@ -218,7 +218,7 @@ class _Story:
             of = "each class against the first" if model.positive is None else f"the class {words.name(model.positive)}"
             caption = f"For {of}, per unit of each term, fitted to all rows"
             caption += f" and shrunk towards 1 by l2={model.l2:g}." if model.l2 else "."
-            yield Figure(
+            yield Picture(
                 f"odds_ratios_{name}", f"Odds ratios of {name}", charts.odds_ratios(terms, title=None), caption
             )
 

@@ -5,9 +5,9 @@ import polars as pl
 
 from polarseval.counts.bins import Bins
 from polarseval.counts.count import Reading
-from polarseval.curves.choice import Goal
-from polarseval.curves.points import Points
-from polarseval.curves.shapes import Curve
+from polarseval.decisions.choice import Goal
+from polarseval.decisions.points import Points
+from polarseval.decisions.shapes import Curve
 from polarseval.inference import bootstrap
 from polarseval.inference.influence import Influence, effective_size
 from polarseval.inference.proportions import design_size, wilson
@@ -18,7 +18,7 @@ from polarseval.numeric.traced import Array
 
 def roc_band(points: Points, level: float) -> Curve:
     """The true positive rate at each point's false positive rate, allowing for the uncertainty of both."""
-    squares, pair = _Squares(points), points.pair
+    squares, pair = _Squares(points), points.outcomes
     found, alarms = recall(pair), fpr(pair)
     found_limits = wilson(found, squares.size(found, pair.support, "tp", "fn"), level)
     alarm_limits = wilson(alarms, squares.size(alarms, pair.negatives, "fp", "tn"), level)
@@ -26,7 +26,7 @@ def roc_band(points: Points, level: float) -> Curve:
         return _band(found, found)
     curve = Points.every(points.sweep.ranked.corners, origin=True)
     # Each group's curve is laid beyond the one before, so that one interpolation serves all.
-    across, up = np.nan_to_num(fpr(curve.pair)) + 2 * curve.runs.ids, recall(curve.pair)
+    across, up = np.nan_to_num(fpr(curve.outcomes)) + 2 * curve.runs.ids, recall(curve.outcomes)
     down, rise = (
         np.hypot(limit - found, np.interp(moved + 2 * points.runs.ids, across, up) - found)
         for limit, moved in zip(found_limits, (np.maximum(alarm_limits[0] - 1e-9, -1e-9), alarm_limits[1]), strict=True)
@@ -36,8 +36,8 @@ def roc_band(points: Points, level: float) -> Curve:
 
 def pr_band(points: Points, level: float) -> Curve:
     """The precision at each threshold."""
-    rate = precision(points.pair)
-    return _band(*wilson(rate, _Squares(points).size(rate, points.pair.predicted, "tp", "fp"), level))
+    rate = precision(points.outcomes)
+    return _band(*wilson(rate, _Squares(points).size(rate, points.outcomes.predicted, "tp", "fp"), level))
 
 
 def calibration_band(bins: Bins, level: float) -> Curve:
@@ -70,7 +70,7 @@ class _Squares:
             first, both, second = self._of_clusters(hits, misses)
         elif self.sample.weighted:
             steps = self.sweep.steps(Reading.of_power(2))
-            squares = self.points.pair_of(steps.tp, steps.fp)
+            squares = self.points.outcomes_of(steps.tp, steps.fp)
             first, both, second = getattr(squares, hits), 0.0, getattr(squares, misses)
         else:
             return total
@@ -118,12 +118,12 @@ def choice_limits(goal: Goal, points: Points, chosen: Array, level: float, bound
     full = points.sweep
     own_step = (chosen - np.arange(1, full.runs.size + 1)).clip(0)
     coarse = Points.every(full.only(np.union1d(full.landmarks(bootstrap.STEPS), own_step)), origin=True)
-    sweep, value = coarse.sweep, goal.formula(points.pair)[chosen]
-    in_data = goal.formula(coarse.pair)
+    sweep, value = coarse.sweep, goal.formula(points.outcomes)[chosen]
+    in_data = goal.formula(coarse.outcomes)
 
     def choice(read: Reading) -> Array:
         steps = read.view(sweep.steps)
-        pair = coarse.pair_of(steps.tp, steps.fp)
+        pair = coarse.outcomes_of(steps.tp, steps.fp)
         pair = pair.map(np.atleast_2d)
         best, found = goal.best(coarse, pair)
         optimism = np.take_along_axis(goal.formula(pair), best, -1) - in_data[best]

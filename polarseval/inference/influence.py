@@ -35,15 +35,15 @@ class Influence:
         read = Reading(lambda count: leaf(count.total))
         result = statistic(read)
         found = [] if plain(result) is result else gradients(result, list(read.counts.values()))
-        self.slopes = dict(zip(read.counts, found, strict=False))
+        self.gradients = dict(zip(read.counts, found, strict=False))
         if sample.clusters is None:
-            self.slopes |= {count: count.inflate(slope) for count, slope in self.slopes.items() if count.inflate}
+            self.gradients |= {count: count.inflate(slope) for count, slope in self.gradients.items() if count.inflate}
 
     @cached_property
     def spread(self) -> Spread:
         sample = self.sample
-        if sample.clusters is None and len(self.slopes) == 1:
-            ((count, slope),) = self.slopes.items()
+        if sample.clusters is None and len(self.gradients) == 1:
+            ((count, slope),) = self.gradients.items()
             if count.owners is not None:
                 sums = _power_sums(slope.__getitem__, [count.moment(k) for k in (2, 4)], count.owners())
                 return Spread(*sums, sample.groups.total(sample.moment(0)))
@@ -56,7 +56,7 @@ class Influence:
     def _by_block(self) -> RowValues:
         height = self.sample.height
         direct, scattered = [], []
-        for count, slope in self.slopes.items():
+        for count, slope in self.gradients.items():
             bins, factor, rows = count.members
             if rows is None:
                 direct.append((slope, None if bins.size == 1 else bins.ids, factor))

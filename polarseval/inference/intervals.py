@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polarseval.caching import cached_property
+from polarseval.counts.confusion import Outcomes
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.tables import Pair
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
 from polarseval.inference.influence import Influence, Spread, effective_size
@@ -160,7 +160,7 @@ class Estimate:
         clustered = self.sample.clusters is not None
         unit = np.where(self.spread.variance > 0, 1, self.row_events / self.events) if clustered else 1
 
-        def fuller(name: str) -> Pair:
+        def fuller(name: str) -> Outcomes:
             mass = getattr(cells, name)
             row = unit * np.where(mass > 0, getattr(squares, name) / mass, self.sample.mean_weight)
             return replace(cells, **{name: mass + row * z * (z / 2 + np.sqrt(mass / row + z**2 / 4))})

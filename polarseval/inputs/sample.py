@@ -16,6 +16,9 @@ from polarseval.numeric.codes import encode, encode_bytes, group_rows, nan_as_nu
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
+# The powers of the weights whose sums intervals need.
+POWERS = (0, 1, 2, 4)
+
 
 class Sample:
     """Rows in memory that have passed every check. A row may stand for many: see `moment`."""

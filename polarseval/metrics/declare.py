@@ -22,9 +22,9 @@ REAL = (-math.inf, math.inf)
 class Reads(Enum):
     """What a formula is given: (the family it is listed under, what the rows must supply, the argument)."""
 
-    PAIR = "label", Needs.DECISIONS, "a Pair: tp, fp, fn and tn of one class"
-    TABLE = "label", Needs.DECISIONS, "a Table: the whole confusion matrix"
-    SET = "multilabel", Needs.DECISIONS, "a Pair for each row, counted over the classes; the result is averaged"
+    ONE_CLASS = "label", Needs.DECISIONS, "a Outcomes: tp, fp, fn and tn of one class"
+    MATRIX = "label", Needs.DECISIONS, "a Matrix: the whole confusion matrix"
+    SET = "multilabel", Needs.DECISIONS, "a Outcomes for each row, counted over the classes; the result is averaged"
     STEPS = "ranking", Needs.ORDER, "Steps: the sweep over one score"
     CLASS_RANKS = "ranking", Needs.VALUES, "a ClassForecast of any scores; the result is averaged over rows"
     FORECAST = "probability", Needs.VALUES, "a Forecast; the result is averaged over rows"
@@ -86,7 +86,7 @@ class Metric:
 
     @property
     def averages(self) -> tuple[str, ...]:
-        if self.reads is Reads.PAIR:
+        if self.reads is Reads.ONE_CLASS:
             return "macro", "micro", "weighted", "samples"
         if self.reads is Reads.STEPS:
             return ("macro", "micro", "weighted", "samples") + ("ovo", "ovo_weighted") * (self.name == "auc")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from polarseval.counts.losses import ClassForecast
-from polarseval.counts.steps import Steps
+from polarseval.counts.ranking.steps import Steps
 from polarseval.errors import EvalError
 from polarseval.metrics.declare import REAL, SIGNED, Reads, metric
 from polarseval.numeric.traced import Array, clip, plain

@@ -36,7 +36,7 @@ class Request(NamedTuple):
     @property
     def fits_a_threshold(self) -> bool:
         """Whether the four counts at a threshold determine it."""
-        return not self.average and self.metric.reads in (Reads.PAIR, Reads.TABLE)
+        return not self.average and self.metric.reads in (Reads.ONE_CLASS, Reads.MATRIX)
 
 
 @cache

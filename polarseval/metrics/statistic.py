@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from polarseval.counts.cells import Cells
+from polarseval.counts.confusion import Margins, Outcomes
 from polarseval.counts.count import Count, Members, Reading, Statistic
 from polarseval.counts.losses import mean_of
 from polarseval.counts.model import ModelCounts, Target
 from polarseval.counts.sets import Sets
-from polarseval.counts.tables import Margins, Pair
 from polarseval.errors import EvalError
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import METRICS, Metric, Reads
@@ -56,7 +56,7 @@ class Measure:
             self.counts.require_probabilities(self.metric.name)
         if self.request.average == "samples" or reads is Reads.SET:
             self._require(self.counts.sample.task.multilabel, "needs several classes a row: a List or Struct label")
-        if reads in (Reads.PAIR, Reads.TABLE, Reads.SET):
+        if reads in (Reads.ONE_CLASS, Reads.MATRIX, Reads.SET):
             return self._of_decisions(formula)
         if reads in (Reads.FORECAST, Reads.CLASS_RANKS):
             # An estimate and its interval share the rows' losses.
@@ -82,29 +82,29 @@ class Measure:
                 "f1_macro, f1_micro or f1_samples",
             )
             if whole:
-                return lambda read: formula(read.view(cells.table))
+                return lambda read: formula(read.view(cells.matrix))
         if average == "micro":
-            return lambda read: formula(_pooled(read.view(cells.table)))
+            return lambda read: formula(_pooled(read.view(cells.matrix)))
         if average:
             weights = occurs if average == "macro" else lambda c: c.support
-            return lambda read: class_mean(read.view(cells.table), formula, weights, metric.zero_if_undefined)
+            return lambda read: class_mean(read.view(cells.matrix), formula, weights, metric.zero_if_undefined)
         if self.target is not None:
-            return lambda read: formula(cells.pair(read, self.target))
-        if metric.reads is Reads.PAIR or self._against_rest(cells):
-            return lambda read: formula(read.view(cells.pair))
-        return lambda read: formula(read.view(cells.table))
+            return lambda read: formula(cells.outcomes(read, self.target))
+        if metric.reads is Reads.ONE_CLASS or self._against_rest(cells):
+            return lambda read: formula(read.view(cells.outcomes))
+        return lambda read: formula(read.view(cells.matrix))
 
-    def outcomes(self, read: Reading) -> Pair | None:
+    def outcomes(self, read: Reading) -> Outcomes | None:
         """The four counts, if the metric is a formula of them alone."""
         counts, classes = self.counts, self.counts.sample.classes
         if not self.request.fits_a_threshold or counts.sample.task.multilabel:
             return None
         cells, two = counts.cells, len(counts.cells.classes) == 2
-        if self.target is not None or self.metric.reads is Reads.PAIR or self._against_rest(cells):
-            return cells.pair(read, self.target)
+        if self.target is not None or self.metric.reads is Reads.ONE_CLASS or self._against_rest(cells):
+            return cells.outcomes(read, self.target)
         if two and classes.has_positive:
-            return cells.pair(read)
-        return cells.pair(read, cells.classes[1]) if two and "costs" not in self.metric.options else None
+            return cells.outcomes(read)
+        return cells.outcomes(read, cells.classes[1]) if two and "costs" not in self.metric.options else None
 
     def _against_rest(self, cells: Cells | Sets) -> bool:
         """Whether a metric of the whole table is to see the positive class and the rest."""
@@ -189,7 +189,7 @@ def _mean_of_defined(sample: Sample, values: Array) -> Statistic:
     return lambda read: top(read) / bottom(read)
 
 
-def _pooled(table: Margins) -> Pair:
+def _pooled(table: Margins) -> Outcomes:
     present = occurs(table.classes)
     return table.classes.map(lambda counts: table.runs.sum(counts * present))
 

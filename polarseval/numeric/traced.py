@@ -12,8 +12,8 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-# An array, or a Traced, which formulas cannot tell from one.
-Array: TypeAlias = NDArray[Any] | Any
+# A Traced passes for one of these: formulas cannot tell the two apart.
+Array: TypeAlias = NDArray[Any]
 Pull: TypeAlias = Callable[[Array], Array]
 
 # For each argument of an operation: (gradient of the result, the result, *arguments) -> gradient of that argument.

@@ -6,14 +6,14 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
+from polarseval.engine.pipeline import Base, FrameT, run
+from polarseval.engine.result import ResultRows, each_group
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import ColumnFinder
 from polarseval.inputs.options import Columns, RowOptions, Settings
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model, Needs, describe
 from polarseval.metrics.agreement import Ratings, fleiss_kappa, krippendorff_alpha
-from polarseval.queries.plan import Base, FrameT, run
-from polarseval.queries.result import Piece, each_group
 
 
 class AgreementQueries(Base[FrameT]):
@@ -38,7 +38,7 @@ class AgreementQueries(Base[FrameT]):
         models: list[Model] = task.models
         task.raters = ["label", *(model.decision for model in models)]
 
-        def compute(sample: Sample) -> Iterable[Piece]:
+        def compute(sample: Sample) -> Iterable[ResultRows]:
             groups, mass = sample.groups, np.ones(sample.height) if sample.mass is None else sample.mass
             ratings = Ratings.of(
                 np.stack([sample.ratings(name) for name in task.raters]), len(sample.classes.values), groups, mass

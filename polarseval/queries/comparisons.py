@@ -8,19 +8,19 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
+from polarseval.diagnosis.fairness import CRITERIA, MAX_GROUPS, MAX_PAIRS, disparities
+from polarseval.diagnosis.segments import Partition, Segments, spell
+from polarseval.engine.pipeline import Base, FrameT, run, run_models
+from polarseval.engine.result import Lookup, ResultRows, each_group, floats, texts
 from polarseval.errors import EvalError, require_choice, require_whole, unknown
 from polarseval.inference import paired
-from polarseval.inference.fairness import CRITERIA, MAX_GROUPS, MAX_PAIRS, disparities
 from polarseval.inference.intervals import LEVEL, Estimate
-from polarseval.inference.segments import Segments, Split, spell
 from polarseval.inputs.options import Column, Columns, FairnessOptions, MetricOptions, Settings
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, Task, default_needs, describe
 from polarseval.metrics.request import Request, request
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.codes import encode, nan_as_null
-from polarseval.queries.plan import Base, FrameT, run, run_models
-from polarseval.queries.result import Coded, Piece, each_group, floats, texts
 
 
 def pairs_of(names: list[str], baseline: str | None) -> list[tuple[int, int]]:
@@ -63,7 +63,7 @@ class ComparisonQueries(Base[FrameT]):
         if task.settings.ci_method != "auto":
             raise EvalError("compare takes its intervals from the test. Choose that with test=, not ci_method=.")
 
-        def compute(sample: Sample) -> Iterable[Piece]:
+        def compute(sample: Sample) -> Iterable[ResultRows]:
             found = [Estimate(Measure(ModelCounts(sample, model, traceable=True), asked)) for model in task.models]
             results = [paired.compare(found[a], found[b], test, task.settings.ci or LEVEL) for a, b in pairs]
             adjusted = paired.holm(np.stack([result.p_value for result in results]))
@@ -102,12 +102,12 @@ class ComparisonQueries(Base[FrameT]):
         if not task.segments:
             raise EvalError("segments= is empty. Name one or more columns to split the rows by.")
 
-        def compute(sample: Sample) -> Iterable[Piece]:
+        def compute(sample: Sample) -> Iterable[ResultRows]:
             parts = Segments(sample, {task.titles[name]: sample.rows[name] for name in task.segments}, min_count)
             for model in task.models if sample.height else ():
                 groups, place, columns = parts.table(Measure(ModelCounts(sample, model, traceable=True), asked))
-                names = {"column": Coded(parts.titles, place), "segment": Coded(parts.names, place)}
-                yield Piece(groups, {"model": model.name, **names, **columns})
+                names = {"column": Lookup(parts.titles, place), "segment": Lookup(parts.names, place)}
+                yield ResultRows(groups, {"model": model.name, **names, **columns})
 
         schema = texts(*["model"] * task.several, "column", "segment") | {"count": pl.Int64(), "positives": pl.Int64()}
         schema |= floats("value", "lower", "upper", "difference", "p_adjusted") | {"reliable": pl.Boolean()}
@@ -135,7 +135,7 @@ class ComparisonQueries(Base[FrameT]):
         if len(task.segments) != 1:
             raise EvalError("group takes one column. Join several with pl.concat_str.")
 
-        def compute(counts: ModelCounts) -> Iterable[Piece]:
+        def compute(counts: ModelCounts) -> Iterable[ResultRows]:
             sample = counts.sample
             values, codes = encode(nan_as_null(sample.rows[task.segments[0]]))
             if len(values) > MAX_GROUPS or sample.groups.size * len(values) ** 2 > MAX_PAIRS:
@@ -144,7 +144,7 @@ class ComparisonQueries(Base[FrameT]):
                     f"the limit is {MAX_GROUPS}, and {MAX_PAIRS:,} pairs over all of by=. Bin them, or use segments."
                 )
             names: list[str | None] = spell(values)
-            split = Split(sample, codes, len(values))
+            split = Partition(sample, codes, len(values))
             names.append(None)
             parts = ModelCounts(split.sample, counts.model)
             for criterion, rates in CRITERIA.items():
@@ -152,7 +152,7 @@ class ComparisonQueries(Base[FrameT]):
                     [Estimate(Measure(parts, request(rate))) for rate in rates], split, settings.ci or LEVEL
                 )
                 for form, each in zip(("difference", "ratio"), found, strict=True):
-                    ends = {"highest": Coded(names, each.highest), "lowest": Coded(names, each.lowest)}
+                    ends = {"highest": Lookup(names, each.highest), "lowest": Lookup(names, each.lowest)}
                     yield each_group(sample.groups.size, {"metric": f"{criterion}_{form}", **each._asdict(), **ends})
 
         return run_models(

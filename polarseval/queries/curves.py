@@ -7,9 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from polarseval.counts.model import ModelCounts, Target
-from polarseval.curves import shapes
-from polarseval.curves.choice import CLOSEST, Goal, limits, threshold_metric
-from polarseval.curves.points import Points
+from polarseval.decisions import shapes
+from polarseval.decisions.choice import CLOSEST, Goal, limits, threshold_metric
+from polarseval.decisions.points import Points
+from polarseval.engine.pipeline import Base, FrameT
+from polarseval.engine.result import ResultRows, each_group
 from polarseval.errors import EvalError, require_whole
 from polarseval.inference.bands import calibration_band, choice_limits, pr_band, roc_band
 from polarseval.inputs.costs import OUTCOMES
@@ -30,8 +32,6 @@ from polarseval.metrics.request import listed
 from polarseval.metrics.statistic import bound
 from polarseval.numeric.traced import Array
 from polarseval.queries.metrics import INTERVAL
-from polarseval.queries.plan import Base, FrameT
-from polarseval.queries.result import Piece, each_group
 from polarseval.queries.targets import (
     Pick,
     each_target,
@@ -201,10 +201,10 @@ class CurveQueries(Base[FrameT]):
         asked: dict[str, Metric] = {name: threshold_metric(name) for name in listed(metrics)}
         choose = Pick(max_points, at=at)
 
-        def compute(counts: ModelCounts, target: Target) -> Piece:
+        def compute(counts: ModelCounts, target: Target) -> ResultRows:
             points = choose(target)
-            values = {name: bound(metric, counts)(points.pair) for name, metric in asked.items()}
-            return Piece(points.runs, {"threshold": points.threshold, **_cells(counts, points.pair), **values})
+            values = {name: bound(metric, counts)(points.outcomes) for name, metric in asked.items()}
+            return ResultRows(points.runs, {"threshold": points.threshold, **_cells(counts, points.outcomes), **values})
 
         return each_target(
             self._frame,
@@ -256,7 +256,7 @@ class CurveQueries(Base[FrameT]):
             *([*INTERVAL, "value_lower", "value_upper"] if settings.ci else []),
         ]
 
-        def compute(counts: ModelCounts, target: Target) -> Piece:
+        def compute(counts: ModelCounts, target: Target) -> ResultRows:
             size = counts.sample.groups.size
             if not counts.sample.height:
                 return each_group(size, dict.fromkeys(names))
@@ -267,8 +267,8 @@ class CurveQueries(Base[FrameT]):
             )
             require_float_thresholds(target)
             points = Points.every(target.ranked.full, origin=True)
-            best, found = goal.best(points, points.pair)
-            pair = points.pair.map(lambda cells: cells[best])
+            best, found = goal.best(points, points.outcomes)
+            pair = points.outcomes.map(lambda cells: cells[best])
             columns = {"threshold": points.threshold[best], "value": goal.formula(pair), **_cells(counts, pair)}
             columns |= {name: threshold_metric(name).compute(pair) for name in CHOICE_RATES}
             if settings.ci:
@@ -298,7 +298,7 @@ class CurveQueries(Base[FrameT]):
         """
         settings: Settings = Settings.parse(options, CurveOptions, score=score, bins=bins, binning=binning)
 
-        def compute(counts: ModelCounts, target: Target) -> Piece:
+        def compute(counts: ModelCounts, target: Target) -> ResultRows:
             counts.require_probabilities("calibration")
             found = target.bins(binning, bins)
             sums = found.sums(counts.reading)
@@ -308,7 +308,7 @@ class CurveQueries(Base[FrameT]):
                 "mean_score": sums.expected / sums.mass,
                 "observed": sums.observed / sums.mass,
             }
-            return Piece(found.runs, columns | (calibration_band(found, settings.ci) if settings.ci else {}))
+            return ResultRows(found.runs, columns | (calibration_band(found, settings.ci) if settings.ci else {}))
 
         names = ["score_from", "score_to", "count", "mean_score", "observed", *(BAND if settings.ci else ())]
         return each_target(
@@ -325,11 +325,11 @@ class CurveQueries(Base[FrameT]):
         band: Callable[[Points, float], shapes.Curve] | None = None,
         purpose: str | None = None,
     ) -> FrameT:
-        def compute(counts: ModelCounts, target: Target) -> Piece:
+        def compute(counts: ModelCounts, target: Target) -> ResultRows:
             if purpose:
                 counts.require_probabilities(purpose)
             points = choose(target)
-            return Piece(points.runs, shape(points) | (band(points, settings.ci) if band and settings.ci else {}))
+            return ResultRows(points.runs, shape(points) | (band(points, settings.ci) if band and settings.ci else {}))
 
         return each_target(
             self._frame,

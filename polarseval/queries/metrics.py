@@ -6,6 +6,8 @@ from typing import Any, Unpack
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
+from polarseval.engine.pipeline import Base, FrameT, run_models
+from polarseval.engine.result import ResultRows, each_group
 from polarseval.inference.intervals import Estimate, suits
 from polarseval.inputs.options import (
     Average,
@@ -21,8 +23,6 @@ from polarseval.inputs.options import (
 from polarseval.inputs.task import default_needs, describe
 from polarseval.metrics.request import SCORE_DEFAULTS, default_requests, needs_of, request, requests
 from polarseval.metrics.statistic import Measure
-from polarseval.queries.plan import Base, FrameT, run_models
-from polarseval.queries.result import Piece, each_group
 
 INTERVAL = {"lower": pl.Float64(), "upper": pl.Float64(), "method": pl.String()}
 
@@ -62,7 +62,7 @@ class MetricQueries(Base[FrameT]):
         needs = needs_of(asked) if asked else default_needs(self._frame, prediction, settings)
         task, rows = describe(self._frame, label, prediction, settings, needs)
 
-        def compute(counts: ModelCounts) -> Iterable[Piece]:
+        def compute(counts: ModelCounts) -> Iterable[ResultRows]:
             listed = asked or default_requests(counts.sample)
             counts.wanted = [each.metric.name for each in listed]
             for each in listed:

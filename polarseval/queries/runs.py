@@ -5,6 +5,8 @@ from typing import Generic, Literal
 import numpy as np
 import polars as pl
 
+from polarseval.engine.pipeline import Base, FrameT, finish
+from polarseval.engine.result import Lookup, ResultRows, assemble, each_group, floats, texts
 from polarseval.errors import EvalError, listing, require_choice
 from polarseval.inference import runs
 from polarseval.inference.intervals import LEVEL
@@ -16,8 +18,6 @@ from polarseval.numeric.codes import encode, group_rows
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 from polarseval.queries.comparisons import pairs_of
-from polarseval.queries.plan import Base, FrameT, finish
-from polarseval.queries.result import Coded, Piece, assemble, each_group, floats, texts
 
 MAX_MODELS = 1000
 
@@ -70,8 +70,8 @@ class RunQueries(Base[FrameT]):
                 runs.compare_runs(table[:, a], table[:, b], test, alternative, test_share, rope, ci) for a, b in pairs
             ]
             columns = {name: np.array([each[name] for each in found], float) for name in found[0]}
-            first, second = (Coded(names, side) for side in np.transpose(pairs))
-            piece = Piece(Groups(1, len(pairs)), columns | {"p_adjusted": holm(columns["p_value"][:, None])[:, 0]})
+            first, second = (Lookup(names, side) for side in np.transpose(pairs))
+            piece = ResultRows(Groups(1, len(pairs)), columns | {"p_adjusted": holm(columns["p_value"][:, None])[:, 0]})
             return assemble([piece.tagged(model_a=first, model_b=second, test=test)], schema)
 
         return finish(results.rows, compute, schema)
@@ -100,7 +100,9 @@ class RunQueries(Base[FrameT]):
             names, table = results.table(rows)
             pairs_of(names, None)
             columns = runs.friedman(-table if higher_is_better else table, ci)
-            return assemble([each_group(len(names), columns).tagged(model=Coded(names, np.arange(len(names))))], schema)
+            return assemble(
+                [each_group(len(names), columns).tagged(model=Lookup(names, np.arange(len(names))))], schema
+            )
 
         return finish(results.rows, compute, schema)
 

@@ -10,6 +10,8 @@ import polars as pl
 from polarseval.counts.cells import Cells
 from polarseval.counts.grids import against_rest, class_grid, confusion_grid, require_room
 from polarseval.counts.model import ModelCounts
+from polarseval.engine.pipeline import Base, FrameT, finish, run_models
+from polarseval.engine.result import Lookup, ResultRows
 from polarseval.errors import EvalError, listing, require_choice
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import Column, Columns, ConfusionOptions, LabelOptions, Settings
@@ -19,8 +21,6 @@ from polarseval.metrics.statistic import Measure
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
 from polarseval.queries.metrics import measured
-from polarseval.queries.plan import Base, FrameT, finish, run_models
-from polarseval.queries.result import Coded, Piece
 
 AXES = {"label": (2,), "prediction": (1,), "all": (1, 2)}
 RATES = ("precision", "recall", "specificity", "f1")
@@ -56,14 +56,18 @@ class TableQueries(Base[FrameT]):
         if wide and task.rules.dtype == pl.Boolean and not task.rules.closed:
             task.rules = replace(task.rules, declared=[False, True], closed=True)
 
-        def compute(counts: ModelCounts) -> Iterable[Piece]:
+        def compute(counts: ModelCounts) -> Iterable[ResultRows]:
             assert isinstance(counts.cells, Cells)
             classes, grid = confusion_grid(counts.cells)
             _, actual, predicted = np.indices(grid.shape).reshape(3, -1)
-            columns = {"label": Coded(classes, actual), "prediction": Coded(classes, predicted), "count": grid.ravel()}
+            columns = {
+                "label": Lookup(classes, actual),
+                "prediction": Lookup(classes, predicted),
+                "count": grid.ravel(),
+            }
             if normalize:
                 columns["share"] = (grid / grid.sum(axis=AXES[normalize], keepdims=True)).ravel()
-            yield Piece(_blocks(len(grid), len(classes) ** 2), columns)
+            yield ResultRows(_blocks(len(grid), len(classes) ** 2), columns)
 
         schema = {"label": task.rules.dtype, "prediction": task.rules.dtype, "count": task.count_dtype}
         cells: FrameT = run_models(task, rows, schema | ({"share": pl.Float64()} if normalize else {}), compute)
@@ -96,7 +100,7 @@ def _blocks(groups: int, length: int) -> Runs:
     return Runs(np.arange(1, groups + 1) * length)
 
 
-def _per_class(counts: ModelCounts, names: Iterable[str]) -> Piece:
+def _per_class(counts: ModelCounts, names: Iterable[str]) -> ResultRows:
     sample, cells = counts.sample, counts.cells
     classes, groups = cells.classes, sample.groups.size
     require_room(sample, len(classes), "A table")
@@ -124,7 +128,7 @@ def _per_class(counts: ModelCounts, names: Iterable[str]) -> Piece:
     real = np.tile(np.arange(len(classes)), groups) < len(classes) - (None in classes)
     columns = {name: values[real] for name, values in columns.items() if isinstance(values, np.ndarray)}
     size = len(classes) - (None in classes)
-    return Piece(_blocks(groups, size), {"class": Coded(classes, np.tile(np.arange(size), groups)), **columns})
+    return ResultRows(_blocks(groups, size), {"class": Lookup(classes, np.tile(np.arange(size), groups)), **columns})
 
 
 def _widened(cells: FrameT, task: Task, value: str) -> FrameT:

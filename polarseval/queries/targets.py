@@ -7,7 +7,9 @@ import polars as pl
 
 from polarseval.counts.grids import MAX_CELLS
 from polarseval.counts.model import ModelCounts, Target
-from polarseval.curves.points import Points
+from polarseval.decisions.points import Points
+from polarseval.engine.pipeline import FrameT, run_models
+from polarseval.engine.result import ResultRows
 from polarseval.errors import EvalError, require_whole
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import (
@@ -16,8 +18,6 @@ from polarseval.inputs.options import (
     is_number,
 )
 from polarseval.inputs.task import Needs, describe
-from polarseval.queries.plan import FrameT, run_models
-from polarseval.queries.result import Piece
 
 FEWEST_POINTS = 4
 
@@ -27,7 +27,7 @@ def each_target(
     label: Column,
     settings: Settings,
     names: Sequence[str],
-    compute: Callable[[ModelCounts, Target], Piece],
+    compute: Callable[[ModelCounts, Target], ResultRows],
     needs: Needs = Needs.ORDER,
     unbounded: Sequence[str] = (),
     thinned: bool = False,
@@ -39,7 +39,7 @@ def each_target(
     schema = {"class": task.rules.dtype} if by_class else {}
     schema |= {name: dtypes.get(name, pl.Float64()) for name in names}
 
-    def pieces(counts: ModelCounts) -> Iterable[Piece]:
+    def pieces(counts: ModelCounts) -> Iterable[ResultRows]:
         every = counts.model.classes if task.rules.positive is None else None
         for name in every or [counts.sample.classes.positive]:
             yield compute(counts, counts.target(name)).tagged(**{"class": name})

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from polarseval.engine.pipeline import FrameT
 from polarseval.errors import EvalError
 from polarseval.inputs.options import Settings
-from polarseval.queries.plan import FrameT
 from polarseval.report import words
+from polarseval.report.context import ReportContext
 from polarseval.report.document import Report
 from polarseval.report.model import Section
 from polarseval.report.sections import make_sections
 from polarseval.report.sections.method import method
-from polarseval.report.study import Study
 
 
 def build(frame: FrameT, settings: Settings, arguments: Mapping[str, Any]) -> Report:
@@ -19,9 +19,11 @@ def build(frame: FrameT, settings: Settings, arguments: Mapping[str, Any]) -> Re
     keys = {role: arguments[role] for role in ("segments", "time", "group")}
     if not isinstance(title, str | None):
         raise EvalError(f"title={title!r} is not text. Give a string.")
-    study = Study(frame, label, prediction, keys, metric, settings)
-    sections: list[Section] = make_sections(study)
-    models = words.series(study.names) if len(study.models) <= 3 else words.plural(len(study.models), "model")
-    subtitle = f"An evaluation of {models} on {words.plural(study.size, 'row')}, by {words.metric_name(study.metric)}"
-    title = title or f"Predicting {study.title('label')}"
-    return Report(title, subtitle, [*sections, method(study, sections, arguments)])
+    context = ReportContext(frame, label, prediction, keys, metric, settings)
+    sections: list[Section] = make_sections(context)
+    models = words.series(context.names) if len(context.models) <= 3 else words.plural(len(context.models), "model")
+    subtitle = (
+        f"An evaluation of {models} on {words.plural(context.size, 'row')}, by {words.metric_name(context.metric)}"
+    )
+    title = title or f"Predicting {context.title('label')}"
+    return Report(title, subtitle, [*sections, method(context, sections, arguments)])

@@ -15,7 +15,7 @@ from polarseval.errors import EvalError, require_choice
 from polarseval.progress import track
 from polarseval.report.evidence import foremost
 from polarseval.report.files import write_all
-from polarseval.report.model import Figure, Finding, Section, Table
+from polarseval.report.model import Finding, Picture, Section, Table
 from polarseval.report.plain import plain_report
 from polarseval.report.render import render, summary
 
@@ -69,8 +69,8 @@ class Report:
         return {figure.name: figure.chart for figure in self._figures}
 
     @property
-    def _figures(self) -> list[Figure]:
-        return [block for section in self.sections for block in section.blocks if isinstance(block, Figure)]
+    def _figures(self) -> list[Picture]:
+        return [block for section in self.sections for block in section.blocks if isinstance(block, Picture)]
 
     def with_section(self, section: Section, without: Collection[str] = ()) -> "Report":
         """A copy with one more section before the last, and without the present findings of some kinds."""

@@ -7,20 +7,20 @@ import polars as pl
 
 from polarseval.inputs.task import Model
 from polarseval.queries import Queries
+from polarseval.report.context import ReportContext
 from polarseval.report.rows import row_count
-from polarseval.report.study import Study
 
 
-def held_out(study: Study, model: Model, criterion: str, candidates: pl.Series) -> dict[str, Any]:
+def held_out(context: ReportContext, model: Model, criterion: str, candidates: pl.Series) -> dict[str, Any]:
     """`held_out` and its interval, and where there are decisions to beat, the paired `change` with its test."""
-    halves = _halves(study, model, candidates.sort())
-    own: dict[str, Any] = {"classes": None, "positive": True, "costs": study.prices}
-    options = study.shared("best_threshold", halves, **own, score="step", by="half")
+    halves = _halves(context, model, candidates.sort())
+    own: dict[str, Any] = {"classes": None, "positive": True, "costs": context.prices}
+    options = context.shared("best_threshold", halves, **own, score="step", by="half")
     chosen = Queries(halves).best_threshold(criterion=criterion, **options)["threshold"]
     if chosen.count() < 2:
         return {}
     tuned = Queries(halves.with_columns(tuned=pl.col("step") >= pl.when("half").then(chosen[0]).otherwise(chosen[1])))
-    options = study.shared("metrics", halves, **own, score=None, threshold=None, ci=study.level)
+    options = context.shared("metrics", halves, **own, score=None, threshold=None, ci=context.level)
     value = tuned.metrics("label", "tuned", metrics=criterion, **options).row(0, named=True)
     found = {"held_out": value["value"], "held_out_lower": value["lower"], "held_out_upper": value["upper"]}
     if "current" not in halves:
@@ -29,19 +29,19 @@ def held_out(study: Study, model: Model, criterion: str, candidates: pl.Series) 
     return found | {"change": gain["difference"], **{f"change_{x}": gain[x] for x in ("lower", "upper", "p_value")}}
 
 
-def _halves(study: Study, model: Model, candidates: pl.Series) -> pl.DataFrame:
+def _halves(context: ReportContext, model: Model, candidates: pl.Series) -> pl.DataFrame:
     """The rows, counted and then dealt at random, so that neither their order nor a prior tally matters.
 
     A cluster's rows stay together.
     """
-    rows = study.rows_of(model, rough=True)
-    scores = pl.col(study.positive_score(model)).cast(pl.Float64)
-    keys = {"label": study.is_positive("label"), "step": pl.lit(candidates).search_sorted(scores, "right")}
-    keys |= {} if study.threshold_fault else {"current": study.decision(model)}
-    keys |= {name: pl.col(name) for name in ("weight", "cluster") if name in study.task.titles}
+    rows = context.rows_of(model, rough=True)
+    scores = pl.col(context.positive_score(model)).cast(pl.Float64)
+    keys = {"label": context.is_positive("label"), "step": pl.lit(candidates).search_sorted(scores, "right")}
+    keys |= {} if context.threshold_fault else {"current": context.decision(model)}
+    keys |= {name: pl.col(name) for name in ("weight", "cluster") if name in context.task.titles}
     units = rows.with_columns(**keys).group_by(*keys).agg(count=row_count(rows)).sort(*keys)
     # With the seed alone, rows of the same rank would go to the same half in every data set.
-    rng = np.random.default_rng([study.settings.seed, int(units.filter("label")["step"].cast(pl.Int64).sum())])
+    rng = np.random.default_rng([context.settings.seed, int(units.filter("label")["step"].cast(pl.Int64).sum())])
     count = units["count"].to_numpy()
     if "cluster" in keys:
         cluster = units["cluster"].rank("dense").to_numpy() - 1

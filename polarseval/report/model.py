@@ -76,7 +76,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Figure:
+class Picture:
     """`source` is a chart, or what makes it when it is first needed: JSON and the summary need none."""
 
     kind: ClassVar[str] = "figure"
@@ -100,7 +100,7 @@ class Slider:
     classes: tuple[str, str]  # positive, negative
 
 
-Block: TypeAlias = Text | Code | Facts | Table | Figure | Slider
+Block: TypeAlias = Text | Code | Facts | Table | Picture | Slider
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
-from polarseval.report.model import Block, Code, Facts, Figure, Table, Text
+from polarseval.report.model import Block, Code, Facts, Picture, Table, Text
 
 if TYPE_CHECKING:
     from polarseval.report.document import Report
@@ -33,7 +33,7 @@ def plain_report(report: "Report") -> dict[str, Any]:
 
 
 def _fields(block: Block) -> dict[str, Any]:
-    if isinstance(block, Table | Figure):
+    if isinstance(block, Table | Picture):
         return {"name": block.name, "title": block.title}
     if isinstance(block, Facts):
         return {"items": {name: {"text": x.text, "detail": x.detail} for name, x in block.items.items()}}

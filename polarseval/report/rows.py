@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from polarseval.counts.shrink import shrink
-from polarseval.counts.tally import tally
+from polarseval.diagnosis.segments import Segments
+from polarseval.engine.remote import tally
+from polarseval.engine.tally import shrink
 from polarseval.errors import EvalError
-from polarseval.inference.segments import Segments
 from polarseval.inputs.columns import Frame
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model, Needs, Task

@@ -13,8 +13,8 @@ import polars as pl
 import pytest
 
 from polarseval import EvalError, charts
+from polarseval.api.plots import Plot
 from polarseval.charts.style import COLOURS
-from polarseval.namespace.plots import Plot
 from tests.charts.drawing import CURVES, HOSTILE, PLOTS, data_marks, layers, other_charts, paths, rows, svg, texts
 
 MODELS = ["old", "new"]

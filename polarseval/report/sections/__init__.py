@@ -1,4 +1,4 @@
-"""The sections of a report. Each is a function of the study that yields its blocks and findings, or nothing."""
+"""The sections of a report. Each is a function of the context that yields its blocks and findings, or nothing."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +8,7 @@ import numpy as np
 
 from polarseval.errors import EvalError
 from polarseval.progress import track
+from polarseval.report.context import UNNAMED, ReportContext
 from polarseval.report.model import Block, Finding, Section, Text
 from polarseval.report.sections.calibration import calibration
 from polarseval.report.sections.data import data
@@ -18,21 +19,20 @@ from polarseval.report.sections.ranking import ranking
 from polarseval.report.sections.scorecard import scorecard
 from polarseval.report.sections.segments import segments
 from polarseval.report.sections.time import time
-from polarseval.report.study import UNNAMED, Study
 from polarseval.report.words import heading
 
-Maker = Callable[[Study], Iterable[Block | Finding]]
+Maker = Callable[[ReportContext], Iterable[Block | Finding]]
 
 MAKERS: tuple[Maker, ...] = (data, scorecard, errors, ranking, decision, calibration, segments, fairness, time)
 
 
-def make_sections(study: Study) -> list[Section]:
+def make_sections(context: ReportContext) -> list[Section]:
     # numpy works on one core, so two sections at a time. More would multiply the memory.
     pool = ThreadPoolExecutor(2)
     try:
         # The longest starts first, so that it does not run on alone at the end.
         started = {
-            maker: pool.submit(_section, study, maker) for maker in sorted(MAKERS, key=lambda x: x is not segments)
+            maker: pool.submit(_section, context, maker) for maker in sorted(MAKERS, key=lambda x: x is not segments)
         }
         made = track((started[maker].result() for maker in MAKERS), "Computing the report", len(MAKERS))
         return [section for section in made if section.blocks]
@@ -40,11 +40,11 @@ def make_sections(study: Study) -> list[Section]:
         pool.shutdown(cancel_futures=True)
 
 
-def _section(study: Study, maker: Maker) -> Section:
+def _section(context: ReportContext, maker: Maker) -> Section:
     parts: list[Block | Finding] = []
     try:
         with np.errstate(all="ignore"):
-            parts.extend(maker(study))
+            parts.extend(maker(context))
     except EvalError as refusal:
         # The scorecard uses every argument, so a refusal there is the caller's to see. Elsewhere it is a limit.
         if maker is scorecard:

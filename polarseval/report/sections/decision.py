@@ -7,17 +7,17 @@ from typing import Any
 import polars as pl
 
 from polarseval import charts
-from polarseval.curves.decisions import decide
+from polarseval.decisions.expressions import decide
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.task import Model
 from polarseval.metrics.request import request
 from polarseval.queries import Queries
 from polarseval.report import words
+from polarseval.report.context import ReportContext, sign
 from polarseval.report.evidence import search_alpha
 from polarseval.report.grid import round_grid
 from polarseval.report.holdout import held_out
-from polarseval.report.model import Block, Cell, Figure, Finding, Slider, Text
-from polarseval.report.study import Study, sign
+from polarseval.report.model import Block, Cell, Finding, Picture, Slider, Text
 from polarseval.report.sweeps import as_rows
 from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, table
 
@@ -30,61 +30,63 @@ PER_THOUSAND: dict[str, Shown] = {
 }
 
 
-def decision(study: Study) -> Iterator[Block | Finding]:
-    if not study.scored:
+def decision(context: ReportContext) -> Iterator[Block | Finding]:
+    if not context.scored:
         return
-    if study.one_class:
+    if context.one_class:
         yield Text("Choosing a threshold needs rows of two classes.")
-    elif study.binary:
-        yield from _one_threshold(study)
+    elif context.binary:
+        yield from _one_threshold(context)
     else:
-        yield from _least_expected_cost(study)
-        yield _class_thresholds(study)
+        yield from _least_expected_cost(context)
+        yield _class_thresholds(context)
 
 
-def _criterion(study: Study) -> str:
-    own = request(study.metric).fits_a_threshold
-    return "cost" if study.settings.costs is not None else study.metric if own else "youden"
+def _criterion(context: ReportContext) -> str:
+    own = request(context.metric).fits_a_threshold
+    return "cost" if context.settings.costs is not None else context.metric if own else "youden"
 
 
-def _one_threshold(study: Study) -> Iterator[Block | Finding]:
-    criterion, rows, tables = _criterion(study), [], {}
+def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
+    criterion, rows, tables = _criterion(context), [], {}
     metrics = list(dict.fromkeys([*RATES, criterion]))
-    for model in study.models:
-        row = study.ask("best_threshold", model, criterion=criterion, ci=study.level).row(0, named=True)
-        candidates = study.sweep(model)["threshold"]
-        rows.append(row | held_out(study, model, criterion, candidates))
-        at = _stops(candidates, [row["threshold"], study.threshold])
-        tables[model.name] = study.ask("thresholds", model, metrics=metrics, at=at)
-    best, name = rows[study.models.index(study.best)], words.metric_name(criterion)
+    for model in context.models:
+        row = context.ask("best_threshold", model, criterion=criterion, ci=context.level).row(0, named=True)
+        candidates = context.sweep(model)["threshold"]
+        rows.append(row | held_out(context, model, criterion, candidates))
+        at = _stops(candidates, [row["threshold"], context.threshold])
+        tables[model.name] = context.ask("thresholds", model, metrics=metrics, at=at)
+    best, name = rows[context.models.index(context.best)], words.metric_name(criterion)
     aim = "the least cost" if criterion == "cost" else f"the best {name}"
     advice = " Give costs= to weigh a miss against a false alarm." * (criterion == "youden")
     yield Text(f"The recommended threshold is the one with {aim}.{advice}")
-    yield _recommendations(study, pl.from_dicts(rows), criterion)
-    saving = list(_saving(study, best, criterion)) if criterion != "youden" or study.metric == "youden" else []
+    yield _recommendations(context, pl.from_dicts(rows), criterion)
+    saving = list(_saving(context, best, criterion)) if criterion != "youden" or context.metric == "youden" else []
     yield from saving
-    if not saving and (study.threshold_fault or criterion == "cost"):
-        yield from _recommendation(study, best, criterion)
-    if study.threshold_fault and None not in (best["recall"], best["precision"]):
+    if not saving and (context.threshold_fault or criterion == "cost"):
+        yield from _recommendation(context, best, criterion)
+    if context.threshold_fault and None not in (best["recall"], best["precision"]):
         # With no threshold in use, the errors section has no decisions to describe.
-        finds = words.finds(study.best.name, best["recall"], best["precision"])
+        finds = words.finds(context.best.name, best["recall"], best["precision"])
         claim = f"At threshold {words.threshold(best['threshold'])}, {finds}"
         evidence = "on the rows that chose this threshold, so expect less on new ones"
         yield Finding("operating_point", "neutral", claim, evidence, "decision")
 
     marks = pl.DataFrame(
-        {"threshold": [best["threshold"], study.threshold], "name": ["recommended", "in use"]}, strict=False
+        {"threshold": [best["threshold"], context.threshold], "name": ["recommended", "in use"]}, strict=False
     )
     marks, size = marks.drop_nulls(), charts.Look(width=370, height=230)
     chart = partial(
-        charts.thresholds, tables[study.best.name].select("threshold", *RATES), point=marks, steps=False, **size
+        charts.thresholds, tables[context.best.name].select("threshold", *RATES), point=marks, steps=False, **size
     )
-    yield Figure("thresholds", f"Rates{study.of(study.best)} against the threshold", chart)
-    values = tables[study.best.name].select("model", "threshold", criterion)
-    chart = partial(charts.thresholds, study.drawn(values), point=marks, steps=False, **study.look([study.best]) | size)
-    yield Figure("criterion", f"{words.heading(name)}{study.of(study.best)} against the threshold", chart)
-    yield _slider(study, tables, {row["model"]: row["threshold"] for row in rows}, metrics)
-    yield _cost_ratios(study)
+    yield Picture("thresholds", f"Rates{context.of(context.best)} against the threshold", chart)
+    values = tables[context.best.name].select("model", "threshold", criterion)
+    chart = partial(
+        charts.thresholds, context.drawn(values), point=marks, steps=False, **context.look([context.best]) | size
+    )
+    yield Picture("criterion", f"{words.heading(name)}{context.of(context.best)} against the threshold", chart)
+    yield _slider(context, tables, {row["model"]: row["threshold"] for row in rows}, metrics)
+    yield _cost_ratios(context)
 
 
 def _stops(candidates: pl.Series, marked: list[float | None]) -> list[float]:
@@ -109,7 +111,7 @@ def _threshold(row: Row) -> Cell:
     return Cell("flag none" if row["threshold"] == float("inf") else words.threshold(row["threshold"]), limits)
 
 
-def _recommendations(study: Study, found: pl.DataFrame, criterion: str) -> Block:
+def _recommendations(context: ReportContext, found: pl.DataFrame, criterion: str) -> Block:
     name = words.metric_title(criterion)
     columns: dict[str, Shown] = {"Model": "model", "Threshold": _threshold}
     if "held_out" in found:
@@ -119,37 +121,39 @@ def _recommendations(study: Study, found: pl.DataFrame, criterion: str) -> Block
     columns |= {"Precision": "precision", "Recall": "recall", **PER_THOUSAND}
     note = "Held out: each half of the rows is judged at the threshold that the other half chose."
     if "change" in found:
-        note += f" A change is called established only at the {100 * search_alpha(study.level):g}% level."
+        note += f" A change is called established only at the {100 * search_alpha(context.level):g}% level."
     return table("recommended", "Recommended threshold", found, columns, note * ("held_out" in found))
 
 
-def _recommendation(study: Study, row: Row, criterion: str) -> Iterator[Finding]:
+def _recommendation(context: ReportContext, row: Row, criterion: str) -> Iterator[Finding]:
     if row.get("held_out") is None or row["threshold"] == float("inf"):
         return
     name = words.metric_name(criterion)
-    claim = f"The recommended threshold for {study.best.name} is {words.threshold(row['threshold'])}"
+    claim = f"The recommended threshold for {context.best.name} is {words.threshold(row['threshold'])}"
     claim += ", though a gain from moving to it is not established" * (row.get("change_p_value") is not None)
     limits = {"lower": row["held_out_lower"], "upper": row["held_out_upper"]}
-    evidence = words.with_interval(f"held-out {name} {words.number(row['held_out'])}", limits, study.level)
+    evidence = words.with_interval(f"held-out {name} {words.number(row['held_out'])}", limits, context.level)
     yield Finding("operating_point", "neutral", claim, evidence, "decision")
 
 
-def _saving(study: Study, row: Row, criterion: str) -> Iterator[Finding]:
+def _saving(context: ReportContext, row: Row, criterion: str) -> Iterator[Finding]:
     p_value = row.get("change_p_value")
-    if p_value is None or p_value >= search_alpha(study.level) or sign(criterion) * row["change"] <= 0:
+    if p_value is None or p_value >= search_alpha(context.level) or sign(criterion) * row["change"] <= 0:
         return
-    name, best = words.metric_name(criterion), study.best.name
-    now = "its present decisions" if study.threshold is None else words.threshold(study.threshold)
+    name, best = words.metric_name(criterion), context.best.name
+    now = "its present decisions" if context.threshold is None else words.threshold(context.threshold)
     does = "costs less" if criterion == "cost" else f"has a better {name}"
     claim = f"{best} {does} at threshold {words.threshold(row['threshold'])} than at {now}"
     if row["threshold"] == float("inf"):
         claim = f"Flagging nobody {does} than {best} at {now}"
     limits = {"lower": row["change_lower"], "upper": row["change_upper"]}
-    evidence = words.with_interval(f"held-out {name} {words.signed(row['change'])}", limits, study.level)
+    evidence = words.with_interval(f"held-out {name} {words.signed(row['change'])}", limits, context.level)
     yield Finding("threshold", "warning", claim, evidence, "decision")
 
 
-def _slider(study: Study, tables: dict[str, pl.DataFrame], chosen: dict[str, Any], metrics: list[str]) -> Slider:
+def _slider(
+    context: ReportContext, tables: dict[str, pl.DataFrame], chosen: dict[str, Any], metrics: list[str]
+) -> Slider:
     def track(model: Model) -> dict[str, Any]:
         rows, start = tables[model.name].to_dicts(), chosen[model.name]
         readings = {"threshold": [_threshold(row).text for row in rows]}
@@ -160,18 +164,18 @@ def _slider(study: Study, tables: dict[str, pl.DataFrame], chosen: dict[str, Any
         return {"model": model.name, "start": at, "readings": readings}
 
     quantities = {metric: words.metric_title(metric) for metric in metrics} | {"alerts": "Alerts per 1,000"}
-    negative = next(name for name in study.sample.classes.pair if name != study.positive)
-    classes = words.name(study.positive), "the rest" if negative is None else words.name(negative)
-    return Slider([track(model) for model in study.ranked], quantities, classes)
+    negative = next(name for name in context.sample.classes.pair if name != context.positive)
+    classes = words.name(context.positive), "the rest" if negative is None else words.name(negative)
+    return Slider([track(model) for model in context.ranked], quantities, classes)
 
 
-def _cost_ratios(study: Study) -> Block:
+def _cost_ratios(context: ReportContext) -> Block:
     ratios, given = set(map(float, RATIOS)), None
-    if (costs := study.prices) and costs["fn"] > costs["tp"] and costs["fp"] > costs["tn"]:
+    if (costs := context.prices) and costs["fn"] > costs["tp"] and costs["fp"] > costs["tn"]:
         ratios.add(given := (costs["fn"] - costs["tp"]) / (costs["fp"] - costs["tn"]))
     # A threshold of least cost is a corner of the cost curve, so a table of the corners stands in for the rows.
-    corners = study.ask("cost_curve", study.best)["threshold"].unique().sort(descending=True).to_list()
-    rows = as_rows(study.ask("thresholds", study.best, metrics=(), at=[*corners, float("-inf")]))
+    corners = context.ask("cost_curve", context.best)["threshold"].unique().sort(descending=True).to_list()
+    rows = as_rows(context.ask("thresholds", context.best, metrics=(), at=[*corners, float("-inf")]))
     found = pl.concat(
         Queries(rows)
         .best_threshold(weight="weight", criterion="cost", costs={"fn": ratio, "fp": 1})
@@ -187,29 +191,32 @@ def _cost_ratios(study: Study) -> Block:
         "Recall": "recall",
     }
     return table(
-        "cost_ratios", f"How the threshold{study.of(study.best)} moves with the costs", found, columns | PER_THOUSAND
+        "cost_ratios",
+        f"How the threshold{context.of(context.best)} moves with the costs",
+        found,
+        columns | PER_THOUSAND,
     )
 
 
-def _least_expected_cost(study: Study) -> Iterator[Block | Finding]:
+def _least_expected_cost(context: ReportContext) -> Iterator[Block | Finding]:
     """With several classes, the costs choose a class in place of a threshold."""
-    best, costs = study.best, study.settings.costs
-    if costs is None or study.task.multilabel or not best.classes or study.sample.probability_fault(best):
+    best, costs = context.best, context.settings.costs
+    if costs is None or context.task.multilabel or not best.classes or context.sample.probability_fault(best):
         return
     rule = decide(dict(zip(best.classes, best.scores, strict=True)), costs=costs)
-    rules = [rule.cast(study.task.rules.dtype).alias("rule"), study.decision(best).alias("now")]
-    rows = study.rows_of(best)
-    options = study.shared("compare", rows, score=None, ci=study.level)
+    rules = [rule.cast(context.task.rules.dtype).alias("rule"), context.decision(best).alias("now")]
+    rows = context.rows_of(best)
+    options = context.shared("compare", rows, score=None, ci=context.level)
     row = Queries(rows).compare("label", rules, metric="cost", **options).row(0, named=True)
-    evidence = words.with_interval(f"cost per row {words.signed(row['difference'])}", row, study.level)
-    if row["difference"] < 0 and row["p_value"] is not None and row["p_value"] < search_alpha(study.level):
+    evidence = words.with_interval(f"cost per row {words.signed(row['difference'])}", row, context.level)
+    if row["difference"] < 0 and row["p_value"] is not None and row["p_value"] < search_alpha(context.level):
         claim = f"{best.name} costs less if it predicts the class of least expected cost"
         yield Finding("threshold", "warning", claim, evidence, "decision")
     yield Text(f"polarseval.decide predicts the class of least expected cost. Its effect on {best.name}: {evidence}.")
 
 
-def _class_thresholds(study: Study) -> Block:
-    found = study.ask("best_threshold", study.best, criterion="f1", costs=None)
+def _class_thresholds(context: ReportContext) -> Block:
+    found = context.ask("best_threshold", context.best, criterion="f1", costs=None)
     shown = found.sort("value", nulls_last=True, maintain_order=True) if found.height > MOST_ROWS else found
     columns: dict[str, Shown] = {"Class": "class", "Threshold": _threshold, "F1": "value"}
     columns |= {"Precision": "precision", "Recall": "recall", **PER_THOUSAND}
@@ -218,7 +225,7 @@ def _class_thresholds(study: Study) -> Block:
     )
     return table(
         "recommended",
-        f"The threshold{study.of(study.best)} with the best F1 for each class",
+        f"The threshold{context.of(context.best)} with the best F1 for each class",
         found,
         columns,
         note,

@@ -6,10 +6,10 @@ import polars as pl
 
 from polarseval.inference.proportions import newcombe
 from polarseval.report import words
+from polarseval.report.context import ReportContext
 from polarseval.report.evidence import search_alpha
 from polarseval.report.model import Block, Cell, Finding, Text
 from polarseval.report.rows import row_count
-from polarseval.report.study import Study
 from polarseval.report.tables import Row, Shown, estimate, table
 
 RATES = ("prevalence", "selection_rate", "recall", "fpr", "precision")
@@ -25,40 +25,40 @@ TOLD = ("fpr", "recall", "selection_rate", "precision")
 LEAST_GAP = 0.01
 
 
-def fairness(study: Study) -> Iterator[Block | Finding]:
-    for group in study.keys["group"]:
-        if study.threshold_fault:
+def fairness(context: ReportContext) -> Iterator[Block | Finding]:
+    for group in context.keys["group"]:
+        if context.threshold_fault:
             yield Text("Fairness is judged on decisions, and these scores have no default threshold. Give threshold=.")
             return
-        column = pl.col(group).alias(study.title(group))
-        gaps = study.each("fairness", keys=[group], group=column, ci=study.level) if study.binary else None
-        yield _rates(study, group)
+        column = pl.col(group).alias(context.title(group))
+        gaps = context.each("fairness", keys=[group], group=column, ci=context.level) if context.binary else None
+        yield _rates(context, group)
         if gaps is None:
             yield Text("The gaps between groups are defined for one class against the rest. Name it with positive=.")
         else:
-            yield _gaps(study, gaps)
-            yield from _findings(study, group)
+            yield _gaps(context, gaps)
+            yield from _findings(context, group)
 
 
-def _rates(study: Study, group: str) -> Block:
-    metrics = RATES if study.binary else study.metrics[:4]
-    found = study.each("metrics", keys=[group], by=pl.col(group).alias("group"), metrics=metrics, ci=study.level)
-    best = found.filter(model=study.best.name)
+def _rates(context: ReportContext, group: str) -> Block:
+    metrics = RATES if context.binary else context.metrics[:4]
+    found = context.each("metrics", keys=[group], by=pl.col(group).alias("group"), metrics=metrics, ci=context.level)
+    best = found.filter(model=context.best.name)
 
     def column(metric: str) -> Shown:
         return lambda row: estimate()(best.filter(metric=metric).row(row["index"], named=True))
 
     columns: dict[str, Shown] = {"Group": "group", "Rows": "count"}
     columns |= {words.metric_title(metric): column(metric) for metric in metrics}
-    rows = study.rows_of(study.best, keys=[group])
+    rows = context.rows_of(context.best, keys=[group])
     sizes = rows.group_by(group=group).agg(count=row_count(rows))
     shown = best.filter(metric=metrics[0]).with_row_index()
     shown = shown.join(sizes, on="group", nulls_equal=True, maintain_order="left")
-    return table("groups", f"Rates{study.of(study.best)} by {study.title(group)}", found, columns, shown=shown)
+    return table("groups", f"Rates{context.of(context.best)} by {context.title(group)}", found, columns, shown=shown)
 
 
-def _gaps(study: Study, gaps: pl.DataFrame) -> Block:
-    rows = {row["metric"]: row for row in gaps.filter(model=study.best.name).to_dicts()}
+def _gaps(context: ReportContext, gaps: pl.DataFrame) -> Block:
+    rows = {row["metric"]: row for row in gaps.filter(model=context.best.name).to_dicts()}
 
     def gap(row: Row) -> Row:
         return rows[f"{row['criterion']}_difference"]
@@ -68,7 +68,7 @@ def _gaps(study: Study, gaps: pl.DataFrame) -> Block:
 
     return table(
         "fairness",
-        f"Largest gaps{study.of(study.best)}",
+        f"Largest gaps{context.of(context.best)}",
         gaps,
         {
             "Criterion": lambda row: Cell(*CRITERIA[row["criterion"]]),
@@ -84,31 +84,31 @@ def _gaps(study: Study, gaps: pl.DataFrame) -> Block:
     )
 
 
-def _findings(study: Study, group: str) -> Iterator[Finding]:
+def _findings(context: ReportContext, group: str) -> Iterator[Finding]:
     """The surest gap of the first rate that has one. The largest would often be that of a tiny group."""
     for metric in TOLD:
-        strict = _pairs(study, group, metric, search_alpha(study.level) / len(TOLD))
+        strict = _pairs(context, group, metric, search_alpha(context.level) / len(TOLD))
         established = strict.filter(pl.col("lower") > 0, pl.col("gap") >= LEAST_GAP)
         if established.height:
             surest = established.sort(pl.col("lower") / pl.col("gap"), maintain_order=True)["pair"][-1]
-            row = _pairs(study, group, metric, 1 - study.level).row(surest, named=True)
+            row = _pairs(context, group, metric, 1 - context.level).row(surest, named=True)
             claim = (
-                f"The {words.metric_name(metric)} of {study.best.name} is higher where {study.title(group)} is "
+                f"The {words.metric_name(metric)} of {context.best.name} is higher where {context.title(group)} is "
                 f"{words.name(row['group'])} than where it is {words.name(row['group_right'])}"
             )
             rates = f"{words.number(row['value'])} against {words.number(row['value_right'])}"
-            evidence = words.with_interval(f"{rates}: gap {words.number(row['gap'])}", row, study.level)
+            evidence = words.with_interval(f"{rates}: gap {words.number(row['gap'])}", row, context.level)
             if established.height > 1:
                 evidence += f"; the surest of {established.height:,} gaps between groups"
             yield Finding("fairness", "warning", claim, evidence, "fairness")
             return
 
 
-def _pairs(study: Study, group: str, metric: str, alpha: float) -> pl.DataFrame:
+def _pairs(context: ReportContext, group: str, metric: str, alpha: float) -> pl.DataFrame:
     """Each group's rate less each other's, with Newcombe's intervals, which all hold but for a chance of `alpha`."""
-    by, size = pl.col(group).alias("group"), study.rows_of(study.best, keys=[group])[group].n_unique()
+    by, size = pl.col(group).alias("group"), context.rows_of(context.best, keys=[group])[group].n_unique()
     level = 1 - alpha / max(size * (size - 1) // 2, 1)
-    rates = study.ask("metrics", study.best, keys=[group], by=by, metrics=metric, ci=level)
+    rates = context.ask("metrics", context.best, keys=[group], by=by, metrics=metric, ci=level)
     rates = rates.select("group", "value", "lower", "upper")
     sides = (tuple(pl.col(name + side) for name in ("value", "lower", "upper")) for side in ("", "_right"))
     gap, lower, upper = newcombe(*sides)

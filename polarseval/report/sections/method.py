@@ -9,17 +9,17 @@ import polars as pl
 from polarseval import __version__
 from polarseval.metrics.request import request
 from polarseval.report import words
+from polarseval.report.context import ReportContext
 from polarseval.report.evidence import SEARCHES, search_alpha
 from polarseval.report.model import Block, Code, Section, Table, Text
-from polarseval.report.study import Study
 from polarseval.report.tables import table
 
 PAIRED_TESTS = {"delong": "DeLong's test", "mcnemar": "McNemar's exact test", "wald": "a paired large-sample test"}
 
 
-def method(study: Study, sections: Sequence[Section], arguments: Mapping[str, Any]) -> Section:
+def method(context: ReportContext, sections: Sequence[Section], arguments: Mapping[str, Any]) -> Section:
     tables = {block.name: block.frame for section in sections for block in section.blocks if isinstance(block, Table)}
-    names = [*study.metrics, *(tables["calibration"]["metric"] if "calibration" in tables else ())]
+    names = [*context.metrics, *(tables["calibration"]["metric"] if "calibration" in tables else ())]
     metrics = pl.DataFrame(
         {"metric": name, "question": request(name).metric.question, "formula": request(name).metric.formula}
         for name in dict.fromkeys(names)
@@ -28,39 +28,39 @@ def method(study: Study, sections: Sequence[Section], arguments: Mapping[str, An
     versions = ", ".join(f"{package} {version(package)}" for package in ("polars", "altair"))
     call = "".join(f"    {name}={_spelled(value)},\n" for name, value in arguments.items() if value is not None)
     blocks: list[Block] = [
-        Text(" ".join(_tests(study, tables))),
-        Text(" ".join(_searches(study, tables, {x.name for x in sections}))),
+        Text(" ".join(_tests(context, tables))),
+        Text(" ".join(_searches(context, tables, {x.name for x in sections}))),
         table(
             "definitions", "Metrics used", metrics, columns | {"Answers": "question", "Formula": "formula"}, labels=3
         ),
-        Text(f"Made with polarseval {__version__}, {versions} and seed {study.settings.seed}, by this call:"),
+        Text(f"Made with polarseval {__version__}, {versions} and seed {context.settings.seed}, by this call:"),
     ]
     return Section("method", "Method", [*blocks, Code(f"df.eval.report(\n{call})")])
 
 
-def _tests(study: Study, tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
+def _tests(context: ReportContext, tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
     yield "Intervals are Wilson's for proportions, and from the delta method for the rest."
-    if study.sample.clusters is not None:
-        yield f"They and the tests allow for rows that share a value of {study.title('cluster')}."
+    if context.sample.clusters is not None:
+        yield f"They and the tests allow for rows that share a value of {context.title('cluster')}."
     if "comparisons" in tables:
         tests = words.series(PAIRED_TESTS[test] for test in tables["comparisons"]["test"].unique(maintain_order=True))
-        yield f"Models are compared by {tests} at the {100 * (1 - study.level):g}% level, with Holm's correction."
+        yield f"Models are compared by {tests} at the {100 * (1 - context.level):g}% level, with Holm's correction."
 
 
-def _searches(study: Study, tables: Mapping[str, pl.DataFrame], sections: set[str]) -> Iterator[str]:
+def _searches(context: ReportContext, tables: Mapping[str, pl.DataFrame], sections: set[str]) -> Iterator[str]:
     yield (
         f"A report also searches for up to {SEARCHES} kinds of trouble, so each kind is tested at the "
-        f"{100 * search_alpha(study.level):g}% level, corrected for the number of things looked at. "
+        f"{100 * search_alpha(context.level):g}% level, corrected for the number of things looked at. "
         "Differences too small to matter are not called findings."
     )
-    if "per_class" in tables and not (study.binary or study.task.multilabel):
+    if "per_class" in tables and not (context.binary or context.task.multilabel):
         yield "Each class's recall is tested against that of the other classes."
-    if "recommended" in tables and study.binary:
+    if "recommended" in tables and context.binary:
         yield "A recommended threshold has a bootstrap interval, and is judged on held-out halves."
     if "calibration" in tables:
-        yield f"The calibration slope is tested against 1{', as is observed over expected' * study.binary}."
+        yield f"The calibration slope is tested against 1{', as is observed over expected' * context.binary}."
     if "segments" in tables:
-        paired = ", and the two best models against each other within it" * (len(study.models) > 1)
+        paired = ", and the two best models against each other within it" * (len(context.models) > 1)
         yield f"Each segment is tested against the other rows{paired}."
     if "fairness" in tables:
         yield "Gaps between groups have Newcombe's intervals, widened for the number of pairs."

@@ -13,9 +13,9 @@ from polarseval.metrics.agreement import kappa_strength
 from polarseval.metrics.request import request
 from polarseval.queries import Queries
 from polarseval.report import words
+from polarseval.report.context import ReportContext, sign
 from polarseval.report.evidence import is_material
 from polarseval.report.model import Block, Cell, Finding, Table
-from polarseval.report.study import Study, sign
 from polarseval.report.tables import Row, estimate, table
 
 _VERBS = {"ranking": "ranks better than", "probability": "gives better probabilities than"}
@@ -23,77 +23,79 @@ _VERBS = {"ranking": "ranks better than", "probability": "gives better probabili
 _CHANCE = {"auc": 0.5, "auc_macro": 0.5, "kappa": 0.0}
 
 
-def scorecard(study: Study) -> Iterator[Block | Finding]:
-    majority = None if study.task.multilabel else _majority(study)
-    yield _side_by_side(study, majority)
-    if len(study.models) > 1:
-        yield from _comparisons(study)
-    if study.one_class:
-        evidence = f"{words.plural(study.size, 'row')}, none {'negative' if majority == study.positive else 'positive'}"
+def scorecard(context: ReportContext) -> Iterator[Block | Finding]:
+    majority = None if context.task.multilabel else _majority(context)
+    yield _side_by_side(context, majority)
+    if len(context.models) > 1:
+        yield from _comparisons(context)
+    if context.one_class:
+        evidence = (
+            f"{words.plural(context.size, 'row')}, none {'negative' if majority == context.positive else 'positive'}"
+        )
         claim = "The labels leave nothing to tell apart, so most metrics are undefined"
-        yield Finding("chance", "warning", claim, evidence if study.binary else "one class only", "data")
+        yield Finding("chance", "warning", claim, evidence if context.binary else "one class only", "data")
         return
-    yield from _against_chance(study)
-    if "accuracy" in study.metrics and not study.task.multilabel:
-        yield _against_majority(study, majority)
+    yield from _against_chance(context)
+    if "accuracy" in context.metrics and not context.task.multilabel:
+        yield _against_majority(context, majority)
 
 
-def _majority(study: Study) -> Any:
+def _majority(context: ReportContext) -> Any:
     """The commonest class. None stands for the rest, where one class is set against several."""
-    sizes = study.class_sizes
-    if not study.binary:
+    sizes = context.class_sizes
+    if not context.binary:
         return sizes.sort("weight", descending=True, maintain_order=True)["class"][0]
-    if float(sizes.filter(study.is_positive("class"))["share"].sum()) > 0.5:
-        return study.positive
-    return next(name for name in study.sample.classes.pair if name != study.positive)
+    if float(sizes.filter(context.is_positive("class"))["share"].sum()) > 0.5:
+        return context.positive
+    return next(name for name in context.sample.classes.pair if name != context.positive)
 
 
-def _always(study: Study, majority: Any) -> str:
+def _always(context: ReportContext, majority: Any) -> str:
     if isinstance(majority, str | None):
         return "the rest" if majority is None else words.name(majority)
-    return f"{study.title('label')} = {majority}"
+    return f"{context.title('label')} = {majority}"
 
 
-def _baseline(study: Study, majority: Any) -> dict[str, float | None]:
+def _baseline(context: ReportContext, majority: Any) -> dict[str, float | None]:
     """The metrics of always predicting the commonest class, with the classes' shares as probabilities."""
-    sizes = study.class_sizes
+    sizes = context.class_sizes
     if majority is None:
-        majority = sizes.filter(~study.is_positive("class"))["class"].first()
-    if study.task.multilabel or majority is None:
+        majority = sizes.filter(~context.is_positive("class"))["class"].first()
+    if context.task.multilabel or majority is None:
         return {}
     columns: dict[str, Any] = {"prediction": pl.lit(majority, sizes["class"].dtype)}
-    if study.scored and study.binary:
-        columns["score"] = pl.col("share").filter(study.is_positive("class")).sum().clip(0, 1)
-    elif study.scored:
+    if context.scored and context.binary:
+        columns["score"] = pl.col("share").filter(context.is_positive("class")).sum().clip(0, 1)
+    elif context.scored:
         columns["score"] = {name: pl.lit(share) for name, share in sizes.select("class", "share").rows()}
-    own = {"weight": "weight", "count": None, "threshold": None, "metrics": study.metrics}
-    found = dict(Queries(sizes).metrics("class", **study.shared("metrics", sizes, **own, **columns)).rows())
-    if (costs := study.prices) and "cost" in found:
+    own = {"weight": "weight", "count": None, "threshold": None, "metrics": context.metrics}
+    found = dict(Queries(sizes).metrics("class", **context.shared("metrics", sizes, **own, **columns)).rows())
+    if (costs := context.prices) and "cost" in found:
         # Where misses are dear, the trivial rule to beat is to flag everyone.
-        share = float(sizes.filter(study.is_positive("class"))["share"].sum())
+        share = float(sizes.filter(context.is_positive("class"))["share"].sum())
         found["cost"] = min(share * costs[a] + (1 - share) * costs[b] for a, b in (("tp", "fp"), ("fn", "tn")))
-    elif "cost" in found and not study.binary:
-        found["cost"] = _cheapest_class(study)[1]
+    elif "cost" in found and not context.binary:
+        found["cost"] = _cheapest_class(context)[1]
     return found
 
 
-def _cheapest_class(study: Study) -> tuple[Any, float]:
+def _cheapest_class(context: ReportContext) -> tuple[Any, float]:
     """The class that costs least to predict for every row, and that cost."""
-    shares = dict(study.class_sizes.select("class", "share").rows())
+    shares = dict(context.class_sizes.select("class", "share").rows())
     costs = {name: 1 - share for name, share in shares.items()}
-    for (label, prediction), cost in Prices(study.settings.costs, study.sample.classes).cells.items():
+    for (label, prediction), cost in Prices(context.settings.costs, context.sample.classes).cells.items():
         if prediction in costs:
             costs[prediction] += shares.get(label, 0) * (cost - (label != prediction))
     return min(costs.items(), key=lambda each: each[1])
 
 
-def _side_by_side(study: Study, majority: Any) -> Table:
-    baseline, frame = _baseline(study, majority), study.scorecard
+def _side_by_side(context: ReportContext, majority: Any) -> Table:
+    baseline, frame = _baseline(context, majority), context.scorecard
     # Many models may not all fit the page, so then the best go first.
-    models = study.ranked if len(study.models) > 4 else study.models
+    models = context.ranked if len(context.models) > 4 else context.models
 
     def row(metric: str) -> list[Cell]:
-        results = [study.result(model, metric) for model in models]
+        results = [context.result(model, metric) for model in models]
         values = {sign(metric) * each["value"] for each in results if each["value"] is not None}
         cells = []
         for each in results:
@@ -107,35 +109,34 @@ def _side_by_side(study: Study, majority: Any) -> Table:
         title = Cell(words.metric_title(metric), "lower is better" * (sign(metric) < 0))
         return [title, *cells, *([Cell(words.number(baseline[metric]))] if baseline else [])]
 
-    note = f"Each value has its {100 * study.level:g}% confidence interval."
-    note += " The best in each row is bold, whether or not its lead is established." * (len(study.models) > 1)
+    note = f"Each value has its {100 * context.level:g}% confidence interval."
+    note += " The best in each row is bold, whether or not its lead is established." * (len(context.models) > 1)
     if baseline:
-        note += f" The baseline always predicts {_always(study, majority)}"
-        note += ", and gives every row the same probabilities." if study.scored else "."
-        if "cost" in baseline and study.prices:
+        note += f" The baseline always predicts {_always(context, majority)}"
+        note += ", and gives every row the same probabilities." if context.scored else "."
+        if "cost" in baseline and context.prices:
             note += " Its cost is that of flagging all rows or none, whichever is less."
-        elif "cost" in baseline and not study.binary:
-            note += (
-                f" Its cost is that of the cheapest constant prediction, {_always(study, _cheapest_class(study)[0])}."
-            )
+        elif "cost" in baseline and not context.binary:
+            cheapest = _always(context, _cheapest_class(context)[0])
+            note += f" Its cost is that of the cheapest constant prediction, {cheapest}."
         frame = frame.with_columns(baseline=pl.col("metric").replace_strict(baseline, return_dtype=pl.Float64))
     header = ["Metric", *(model.name for model in models), *["Baseline"] * bool(baseline)]
-    return Table("scorecard", "Metrics", frame, header, [row(metric) for metric in study.metrics], note)
+    return Table("scorecard", "Metrics", frame, header, [row(metric) for metric in context.metrics], note)
 
 
-def _comparisons(study: Study) -> Iterator[Block | Finding]:
-    best, *others = study.ranked
-    metrics = [name for name in study.metrics if name in (study.metric, "cost")]
+def _comparisons(context: ReportContext) -> Iterator[Block | Finding]:
+    best, *others = context.ranked
+    metrics = [name for name in context.metrics if name in (context.metric, "cost")]
     found = pl.concat(
-        study.ask("compare", best, other, metric=metric, ci=study.level) for metric in metrics for other in others
+        context.ask("compare", best, other, metric=metric, ci=context.level) for metric in metrics for other in others
     )
     # The leader was picked by its results, so the correction covers every pair that could have been shown.
-    p_values = np.ones(len(metrics) * len(study.models) * len(others) // 2)
+    p_values = np.ones(len(metrics) * len(context.models) * len(others) // 2)
     p_values[: found.height] = found["p_value"].to_numpy()
     found = found.with_columns(p_adjusted=pl.Series(holm(p_values[:, None])[: found.height, 0], nan_to_null=True))
-    found = found.with_columns(established=(pl.col("p_adjusted") < 1 - study.level).fill_null(False))
+    found = found.with_columns(established=(pl.col("p_adjusted") < 1 - context.level).fill_null(False))
     for metric in metrics:
-        yield _verdict(study, metric, found.filter(metric=metric).to_dicts())
+        yield _verdict(context, metric, found.filter(metric=metric).to_dicts())
 
     def better(row: Row) -> Cell:
         if not row["established"]:
@@ -160,19 +161,23 @@ def _comparisons(study: Study) -> Iterator[Block | Finding]:
     )
 
 
-def _verdict(study: Study, metric: str, rows: list[dict[str, Any]]) -> Finding:
+def _verdict(context: ReportContext, metric: str, rows: list[dict[str, Any]]) -> Finding:
     """What the leader's comparisons on one metric come to."""
-    kind, best, name = "comparison" if metric == study.metric else "cost", study.best.name, words.metric_name(metric)
+    kind, best, name = (
+        "comparison" if metric == context.metric else "cost",
+        context.best.name,
+        words.metric_name(metric),
+    )
     rows.sort(key=lambda row: sign(metric) * (row["difference"] or 0))
     won = [row for row in rows if row["established"] and sign(metric) * row["difference"] > 0]
     lost = [row for row in rows if row["established"] and row not in won]
     level = [row["model_b"] for row in rows if not row["established"]]
     nearest = (lost or won or rows)[0]
     against = f" against {nearest['model_b']}" * (len(rows) > 1)
-    evidence = words.with_interval(f"{name} {words.signed(nearest['difference'])}{against}", nearest, study.level)
+    evidence = words.with_interval(f"{name} {words.signed(nearest['difference'])}{against}", nearest, context.level)
     verb = {"cost": "costs less than", "accuracy": "is more accurate than"}.get(metric)
     verb = verb or _VERBS.get(request(metric).metric.reads.family, f"has a better {name} than")
-    where = f" at threshold {words.threshold(study.threshold)}" if _is_thresholded(study, metric) else ""
+    where = f" at threshold {words.threshold(context.threshold)}" if _is_thresholded(context, metric) else ""
     if lost:
         claim = f"{best} costs more than {words.series(row['model_b'] for row in lost)}{where}"
         return Finding(kind, "warning", claim, evidence, "scorecard")
@@ -186,55 +191,55 @@ def _verdict(study: Study, metric: str, rows: list[dict[str, Any]]) -> Finding:
     return Finding(kind, "neutral", f"{subject}{where} is not established", evidence, "scorecard")
 
 
-def _is_thresholded(study: Study, metric: str) -> bool:
-    return study.threshold is not None and request(metric).metric.reads.needs == Needs.DECISIONS
+def _is_thresholded(context: ReportContext, metric: str) -> bool:
+    return context.threshold is not None and request(metric).metric.reads.needs == Needs.DECISIONS
 
 
-def _against_chance(study: Study) -> Iterator[Finding]:
+def _against_chance(context: ReportContext) -> Iterator[Finding]:
     """By AUC, or without scores by kappa, which shows a skill that accuracy can hide behind a common class."""
-    metric = next((name for name in _CHANCE if name in study.metrics), None)
+    metric = next((name for name in _CHANCE if name in context.metrics), None)
     if metric is None:
         return
-    chance, verb = _CHANCE[metric], "rank" if study.scored else "predict"
-    for model in study.ranked:
-        row = study.result(model, metric)
+    chance, verb = _CHANCE[metric], "rank" if context.scored else "predict"
+    for model in context.ranked:
+        row = context.result(model, metric)
         if row["lower"] is None:
             continue
-        evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, study.level)
+        evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, context.level)
         # Only scores can point the wrong way.
-        if study.scored and row["upper"] < chance and study.excludes(model, metric, chance):
+        if context.scored and row["upper"] < chance and context.excludes(model, metric, chance):
             claim = f"{model.name} ranks worse than chance: its scores may point the wrong way"
             yield Finding("chance", "warning", claim, evidence, "scorecard")
-        elif model is study.best and row["lower"] > chance and study.excludes(model, metric, chance):
+        elif model is context.best and row["lower"] > chance and context.excludes(model, metric, chance):
             yield Finding("chance", "good", f"{model.name} {verb}s better than chance", evidence, "scorecard")
-        elif model is study.best:
+        elif model is context.best:
             claim = f"{model.name} is not shown to {verb} better than chance"
             yield Finding("chance", "warning", claim, evidence, "scorecard")
 
 
-def _against_majority(study: Study, majority: Any) -> Finding:
-    best, dtype = study.best, study.task.rules.dtype
-    label = study.is_positive("label") if study.binary else pl.col("label")
-    constant = pl.lit(majority == study.positive) if study.binary else pl.lit(majority, dtype)
-    predictions = [study.decision(best).alias("model"), constant.alias("constant")]
+def _against_majority(context: ReportContext, majority: Any) -> Finding:
+    best, dtype = context.best, context.task.rules.dtype
+    label = context.is_positive("label") if context.binary else pl.col("label")
+    constant = pl.lit(majority == context.positive) if context.binary else pl.lit(majority, dtype)
+    predictions = [context.decision(best).alias("model"), constant.alias("constant")]
     own: dict[str, Any] = {
         "score": None,
         "threshold": None,
         "classes": None,
         "positive": None,
         "costs": None,
-        "ci": study.level,
+        "ci": context.level,
     }
-    if not study.binary:
-        own["classes"] = study.sample.classes.values
-    rows = study.rows_of(best)
-    found = Queries(rows).compare(label, predictions, metric="accuracy", **study.shared("compare", rows, **own))
-    row, accuracy = found.row(0, named=True), words.number(study.result(best, "accuracy")["value"])
-    evidence = words.with_interval(f"difference {words.signed(row['difference'])}", row, study.level)
-    always = f"always predicting {_always(study, majority)}"
+    if not context.binary:
+        own["classes"] = context.sample.classes.values
+    rows = context.rows_of(best)
+    found = Queries(rows).compare(label, predictions, metric="accuracy", **context.shared("compare", rows, **own))
+    row, accuracy = found.row(0, named=True), words.number(context.result(best, "accuracy")["value"])
+    evidence = words.with_interval(f"difference {words.signed(row['difference'])}", row, context.level)
+    always = f"always predicting {_always(context, majority)}"
     # A p-value is undefined where every row tells the same story.
     p_value = 0 if row["p_value"] is None else row["p_value"]
-    if row["difference"] > 0 and p_value * len(study.models) < 1 - study.level:
+    if row["difference"] > 0 and p_value * len(context.models) < 1 - context.level:
         return Finding(
             "majority", "good", f"{best.name}, with accuracy {accuracy}, beats {always}", evidence, "scorecard"
         )

@@ -10,10 +10,10 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.report import words
+from polarseval.report.context import ReportContext, sign
 from polarseval.report.evidence import is_material, search_alpha
 from polarseval.report.grid import round_step
-from polarseval.report.model import Block, Figure, Finding, Text
-from polarseval.report.study import Study, sign
+from polarseval.report.model import Block, Finding, Picture, Text
 
 MOST_PERIODS, FEWEST_PERIODS = 26, 4
 ROWS_IN_PERIOD = 100
@@ -33,67 +33,67 @@ UNITS = {
 }
 
 
-def time(study: Study) -> Iterator[Block | Finding]:
-    if not study.keys["time"]:
+def time(context: ReportContext) -> Iterator[Block | Finding]:
+    if not context.keys["time"]:
         return
-    (column,) = study.keys["time"]
-    if not study.span or study.span[0] == study.span[1]:
-        yield Text(f"Column {study.title(column)} has fewer than two different times, so there is no trend to show.")
+    (column,) = context.keys["time"]
+    if not context.span or context.span[0] == context.span[1]:
+        yield Text(f"Column {context.title(column)} has fewer than two different times, so there is no trend to show.")
         return
-    unit, period = _periods(study, column)
-    study.rows.derive("period", period)
-    options: dict[str, Any] = {"keys": ["period"], "by": "period", "ci": study.level}
-    metrics = list(dict.fromkeys([study.metric, *["prevalence"] * (study.binary and not study.threshold_fault)]))
-    found = study.each("metrics", study.leaders(MOST_LINES), metrics=metrics, **options)
+    unit, period = _periods(context, column)
+    context.rows.derive("period", period)
+    options: dict[str, Any] = {"keys": ["period"], "by": "period", "ci": context.level}
+    metrics = list(dict.fromkeys([context.metric, *["prevalence"] * (context.binary and not context.threshold_fault)]))
+    found = context.each("metrics", context.leaders(MOST_LINES), metrics=metrics, **options)
     notes = [Text("Rows with no time are left out of this section.")] * found["period"].has_nulls()
     found = found.drop_nulls("period")
-    results, name = found.filter(metric=study.metric), words.metric_title(study.metric)
-    drift = list(_shift(study, results, unit))
+    results, name = found.filter(metric=context.metric), words.metric_title(context.metric)
+    drift = list(_shift(context, results, unit))
     if not drift:
-        yield Text(f"{name}{study.of(study.best)} shows no shift that is both clear and sizeable.")
+        yield Text(f"{name}{context.of(context.best)} shows no shift that is both clear and sizeable.")
     yield from notes
     yield from drift
-    caption = f"Bands are {100 * study.level:g}% confidence intervals."
-    yield Figure("time", f"{name} by {unit}", _chart(study, study.drawn(results), unit), caption)
+    caption = f"Bands are {100 * context.level:g}% confidence intervals."
+    yield Picture("time", f"{name} by {unit}", _chart(context, context.drawn(results), unit), caption)
     if "prevalence" in metrics:
-        rates = found.filter(metric="prevalence", model=study.best.name)
-        yield from _shift(study, rates, unit)
-        yield _levels(study, rates, unit)
+        rates = found.filter(metric="prevalence", model=context.best.name)
+        yield from _shift(context, rates, unit)
+        yield _levels(context, rates, unit)
 
 
-def _periods(study: Study, column: str) -> tuple[str, pl.Expr]:
+def _periods(context: ReportContext, column: str) -> tuple[str, pl.Expr]:
     """The finest round unit that leaves enough rows in each period, and each row's period."""
-    (first, last), times = study.span, study.time(column)
-    most = min(max(study.size // ROWS_IN_PERIOD, FEWEST_PERIODS), MOST_PERIODS)
+    (first, last), times = context.span, context.time(column)
+    most = min(max(context.size // ROWS_IN_PERIOD, FEWEST_PERIODS), MOST_PERIODS)
     if isinstance(first, float):
-        step = max(round_step((last - first) / most), study.task.dtypes[column].is_integer())
-        return study.title(column), (times / step + 1e-9).floor() * step
+        step = max(round_step((last - first) / most), context.task.dtypes[column].is_integer())
+        return context.title(column), (times / step + 1e-9).floor() * step
     finest = timedelta(0) if isinstance(first, datetime) else timedelta(days=1)
     every = next(key for key, (_, length) in UNITS.items() if length >= max((last - first) / most, finest))
     unit, length = UNITS[every]
     return unit, times.dt.truncate(every).dt.date() if length.days else times.dt.truncate(every)
 
 
-def _levels(study: Study, rates: pl.DataFrame, unit: str) -> Figure:
+def _levels(context: ReportContext, rates: pl.DataFrame, unit: str) -> Picture:
     lines = [rates.select("period", "value", "lower", "upper", model=pl.lit(None, pl.String))]
-    for model in study.leaders(MOST_LINES) if study.scored else ():
-        if not study.sample.probability_fault(model):
-            means = study.ask("calibration", model, keys=["period"], by="period", bins=1).drop_nulls("period")
+    for model in context.leaders(MOST_LINES) if context.scored else ():
+        if not context.sample.probability_fault(model):
+            means = context.ask("calibration", model, keys=["period"], by="period", bins=1).drop_nulls("period")
             lines.append(means.select("period", "model", value="mean_score"))
     title = f"Prevalence{' and mean score' * (len(lines) > 1)} by {unit}"
     caption = "A calibrated model's mean score stays near the observed rate, in grey." * (len(lines) > 1)
     levels = pl.concat(lines, how="diagonal").with_columns(metric=pl.lit("prevalence"))
-    return Figure("prevalence", title, _chart(study, levels, unit), caption)
+    return Picture("prevalence", title, _chart(context, levels, unit), caption)
 
 
-def _chart(study: Study, rows: pl.DataFrame, unit: str) -> partial[charts.Chart]:
-    look = study.look(study.leaders(MOST_LINES))
+def _chart(context: ReportContext, rows: pl.DataFrame, unit: str) -> partial[charts.Chart]:
+    look = context.look(context.leaders(MOST_LINES))
     return partial(charts.over_time, rows, time=words.heading(unit), **look | {"width": 370, "height": 210})
 
 
-def _shift(study: Study, results: pl.DataFrame, unit: str) -> Iterator[Finding]:
+def _shift(context: ReportContext, results: pl.DataFrame, unit: str) -> Iterator[Finding]:
     """Test the likeliest change point, and correct for all that there were to choose from."""
-    known = results.filter(model=study.best.name).drop_nulls(["value", "lower"])
+    known = results.filter(model=context.best.name).drop_nulls(["value", "lower"])
     if known.height < 2:
         return
     metric, values = known["metric"][0], known["value"].to_numpy()
@@ -101,19 +101,19 @@ def _shift(study: Study, results: pl.DataFrame, unit: str) -> Iterator[Finding]:
     before = precision.cumsum()[:-1]
     excess = (precision * (values - np.average(values, weights=precision))).cumsum()[:-1]
     start = known["period"][int(np.argmax(excess**2 / before / (precision.sum() - before))) + 1]
-    own: dict[str, Any] = {"keys": ["period"], "metric": metric, "min_count": 0, "ci": study.level}
-    sides = study.ask(
-        "segments", study.best, segments=pl.col("period") >= start, where=pl.col("period").is_not_null(), **own
+    own: dict[str, Any] = {"keys": ["period"], "metric": metric, "min_count": 0, "ci": context.level}
+    sides = context.ask(
+        "segments", context.best, segments=pl.col("period") >= start, where=pl.col("period").is_not_null(), **own
     )
     row = sides.filter(segment="True").row(0, named=True)
     if not sides["reliable"].all() or row["p_adjusted"] is None:
         return
     # Holm has already doubled the p-value, for the two sides of what is one test.
-    if row["p_adjusted"] / 2 * len(before) >= search_alpha(study.level) or not is_material(
+    if row["p_adjusted"] / 2 * len(before) >= search_alpha(context.level) or not is_material(
         row["difference"], row["value"]
     ):
         return
-    evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, study.level)
+    evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, context.level)
     evidence += f", against {words.number(row['value'] - row['difference'])} before"
     since = f"{unit} {words.moment(start)}" if isinstance(start, float) else words.moment(start)
     if metric == "prevalence":
@@ -121,5 +121,5 @@ def _shift(study: Study, results: pl.DataFrame, unit: str) -> Iterator[Finding]:
         yield Finding("prevalence", "warning", claim, evidence, "time")
     else:
         worse = sign(metric) * row["difference"] < 0
-        claim = f"{study.best.name} has done {'worse' if worse else 'better'} since {since}"
+        claim = f"{context.best.name} has done {'worse' if worse else 'better'} since {since}"
         yield Finding("drift", "warning" if worse else "good", claim, evidence, "time")

@@ -9,15 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from polarseval.counts.binary import binary_tally
 from polarseval.counts.losses import Losses
+from polarseval.engine.binary import binary_tally
 from polarseval.inputs.checks import weight_unit
+from polarseval.inputs.sample import POWERS
 from polarseval.inputs.task import Needs, Task
 from polarseval.numeric.codes import likely_pair
 
 WORTHWHILE_ROWS = 200_000
 PROBE_ROWS = 2048
-POWERS = (0, 1, 2, 4)
 
 
 def shrunk(task: Task, rows: pl.DataFrame, losses: Losses | None = None) -> pl.DataFrame:

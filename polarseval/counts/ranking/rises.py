@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polarseval.counts.ordering import Ordering, whole_runs
-from polarseval.counts.steps import Formula, Steps, from_shares, share_of, step_sums
+from polarseval.counts.ranking.ordering import Ordering, whole_runs
+from polarseval.counts.ranking.steps import Formula, Steps, from_shares, share_of, step_sums
 from polarseval.numeric.blocks import as_floats, map_threads
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array

@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from polarseval.charts.figure import require_panels
+from polarseval.engine.pipeline import Base, FrameT
 from polarseval.inputs.columns import ColumnFinder, Named
 from polarseval.queries import Queries
-from polarseval.queries.plan import Base, FrameT
 
 
 class PlotBase(Base[FrameT]):

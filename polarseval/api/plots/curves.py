@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from polarseval import charts
+from polarseval.api.plots.base import PlotBase
 from polarseval.charts import Chart
 from polarseval.charts.histogram import BINS
+from polarseval.engine.pipeline import FrameT
 from polarseval.inputs.options import (
     Binning,
     Column,
@@ -18,9 +20,7 @@ from polarseval.inputs.options import (
     Settings,
     ThresholdOptions,
 )
-from polarseval.namespace.plots.base import PlotBase
 from polarseval.queries.curves import DEFAULT_METRICS
-from polarseval.queries.plan import FrameT
 
 # The default thresholds of a decision curve: closest together at the ends, where rare events are decided.
 RISKS = (np.sin(np.linspace(0, np.pi / 2, 2000, endpoint=False)) ** 2).tolist()

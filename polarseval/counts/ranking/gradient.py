@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from polarseval.counts.steps import Formula, Steps, from_shares, share_of
+from polarseval.counts.ranking.steps import Formula, Steps, from_shares, share_of
 from polarseval.numeric.blocks import BLOCK, map_threads, slices
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array, Traced, gradients, leaf, plain

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
+from polarseval.engine.pipeline import Base, FrameT
 from polarseval.inputs.options import Column, Columns, Missing, Settings
-from polarseval.queries.plan import Base, FrameT
 
 if TYPE_CHECKING:
     from polarseval.experiments import Experiment

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from polarseval.counts.sweep import Sweep
-from polarseval.curves.points import Points
+from polarseval.counts.ranking.sweep import Sweep
+from polarseval.decisions.points import Points
 from polarseval.metrics.label import fnr, fpr, precision, prevalence, recall, selection_rate
 from polarseval.numeric.traced import Array
 
@@ -11,25 +11,25 @@ Curve = dict[str, Array]
 
 
 def roc(points: Points) -> Curve:
-    return {"threshold": points.threshold, "fpr": fpr(points.pair), "tpr": recall(points.pair)}
+    return {"threshold": points.threshold, "fpr": fpr(points.outcomes), "tpr": recall(points.outcomes)}
 
 
 def pr(points: Points) -> Curve:
-    return {"threshold": points.threshold, "recall": recall(points.pair), "precision": precision(points.pair)}
+    return {"threshold": points.threshold, "recall": recall(points.outcomes), "precision": precision(points.outcomes)}
 
 
 def det(points: Points) -> Curve:
-    return {"threshold": points.threshold, "fpr": fpr(points.pair), "fnr": fnr(points.pair)}
+    return {"threshold": points.threshold, "fpr": fpr(points.outcomes), "fnr": fnr(points.outcomes)}
 
 
 def gains(points: Points) -> Curve:
-    selected, gain = selection_rate(points.pair), recall(points.pair)
+    selected, gain = selection_rate(points.outcomes), recall(points.outcomes)
     return {"threshold": points.threshold, "selection_rate": selected, "gain": gain, "lift": gain / selected}
 
 
 def decision_curve(points: Points) -> Curve:
     """Vickers and Elkin (2006): true positives less false ones at the threshold's odds, for each row."""
-    c, threshold = points.pair, points.threshold
+    c, threshold = points.outcomes, points.threshold
     odds, share = threshold / (1 - threshold), prevalence(c)
     return {
         "threshold": threshold,
@@ -47,7 +47,7 @@ def hull_points(hull: Sweep, most: int | None) -> Points:
 
 def cost_curve(points: Points) -> Curve:
     """Drummond and Holte (2006): the corners of the lowest cost line. Each threshold is best from its corner on."""
-    alarms, found = fpr(points.pair), recall(points.pair)
+    alarms, found = fpr(points.outcomes), recall(points.outcomes)
     right, up = np.diff(alarms, prepend=0), np.diff(found, prepend=0)
     share = right / (right + up)
     if points.origin:

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from polarseval.queries.plan import Base, FrameT
+from polarseval.engine.pipeline import Base, FrameT
 
 if TYPE_CHECKING:
-    from polarseval.namespace.plots import Plot
+    from polarseval.api.plots import Plot
 
 
 class PlotMethods(Base[FrameT]):
@@ -16,6 +16,6 @@ class PlotMethods(Base[FrameT]):
         >>> type(df.eval.plot.roc()).__name__
         'LayerChart'
         """
-        from polarseval.namespace.plots import Plot
+        from polarseval.api.plots import Plot
 
         return Plot(self._frame)

@@ -17,21 +17,21 @@ SCORE_COLUMNS = ("threshold", "score_from", "score_to")
 FEW_ROWS = 500
 
 
-class Coded(NamedTuple):
+class Lookup(NamedTuple):
     """A column of classes or names, by position in a list."""
 
     values: Sequence[Any]
     codes: Array
 
 
-class Piece(NamedTuple):
-    """Some rows of a result, with the group of each. A column is an array, a Coded, or one value for all."""
+class ResultRows(NamedTuple):
+    """Some rows of a result, with the group of each. A column is an array, a Lookup, or one value for all."""
 
     groups: Groups
     columns: dict[str, Any]
 
-    def tagged(self, **constants: Any) -> "Piece":
-        return Piece(self.groups, constants | self.columns)
+    def tagged(self, **constants: Any) -> "ResultRows":
+        return ResultRows(self.groups, constants | self.columns)
 
 
 def floats(*names: str) -> dict[str, Any]:
@@ -42,12 +42,15 @@ def texts(*names: str) -> dict[str, Any]:
     return dict.fromkeys(names, pl.String())
 
 
-def each_group(size: int, columns: dict[str, Any]) -> Piece:
-    return Piece(Groups.of(np.arange(size), size), columns)
+def each_group(size: int, columns: dict[str, Any]) -> ResultRows:
+    return ResultRows(Groups.of(np.arange(size), size), columns)
 
 
 def assemble(
-    pieces: Sequence[Piece], schema: Schema, keys: Mapping[str, pl.Series] | None = None, unbounded: Sequence[str] = ()
+    pieces: Sequence[ResultRows],
+    schema: Schema,
+    keys: Mapping[str, pl.Series] | None = None,
+    unbounded: Sequence[str] = (),
 ) -> pl.DataFrame:
     """The pieces' rows by group, and within a group in the order given."""
     columns = [
@@ -64,7 +67,7 @@ def _joined(arrays: list[Array], dtype: Any) -> Array:
     return arrays[0].astype(dtype, copy=False) if len(arrays) == 1 else np.concatenate([np.empty(0, dtype), *arrays])
 
 
-def _column(name: str, dtype: Any, pieces: Sequence[Piece], unbounded: bool) -> pl.Series:
+def _column(name: str, dtype: Any, pieces: Sequence[ResultRows], unbounded: bool) -> pl.Series:
     parts = [(piece.columns[name], piece.groups.length) for piece in pieces]
     if all(isinstance(part, np.ndarray | np.floating) for part, _ in parts) and (
         dtype.is_numeric() or dtype == pl.Boolean
@@ -78,12 +81,12 @@ def _column(name: str, dtype: Any, pieces: Sequence[Piece], unbounded: bool) -> 
             return pl.Series(name, values.astype(bool if dtype == pl.Boolean else np.int64), dtype)
         values = values if unbounded else np.where(np.isinf(values), np.nan, values)
         return pl.Series(name, values, nan_to_null=True).cast(dtype)
-    if all(length == 1 and not isinstance(part, Coded) for part, length in parts):
+    if all(length == 1 and not isinstance(part, Lookup) for part, length in parts):
         return pl.Series(name, [part for part, _ in parts], dtype)
     listed: list[Any] = []
     codes = []
     for part, length in parts:
-        coded = part if isinstance(part, Coded) else Coded([part], np.zeros(length, np.intp))
+        coded = part if isinstance(part, Lookup) else Lookup([part], np.zeros(length, np.intp))
         codes.append(coded.codes % max(len(coded.values), 1) + len(listed))
         listed += coded.values
     at = _joined(codes, np.intp)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from polarseval.caching import cached_property
-from polarseval.counts.sweep import Sweep
-from polarseval.counts.tables import Pair
+from polarseval.counts.confusion import Outcomes
+from polarseval.counts.ranking.sweep import Sweep
 from polarseval.numeric.codes import as_scores
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
@@ -70,16 +70,16 @@ class Points:
         return self.pick(self.sweep.thresholds, np.inf) if self.given is None else self.given
 
     @cached_property
-    def pair(self) -> Pair:
-        return self.pair_of(*self.sweep.running)
+    def outcomes(self) -> Outcomes:
+        return self.outcomes_of(*self.sweep.running)
 
-    def pair_of(self, tp: Array, fp: Array) -> Pair:
+    def outcomes_of(self, tp: Array, fp: Array) -> Outcomes:
         """The confusion counts at these points, from running counts over the steps."""
         totals = (self.runs.spread(self.sweep.runs.last(counts)) for counts in (tp, fp))
         return Flagged(self.pick(tp), self.pick(fp), *totals)
 
 
-class Flagged(Pair):
+class Flagged(Outcomes):
     """Confusion counts along a curve, where the class totals are known and most formulas need no more."""
 
     def __init__(self, tp: Array, fp: Array, positives: Array, negatives: Array) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 from polarseval import charts
 from polarseval.caching import cached_property
 from polarseval.charts.figure import MAX_SERIES
+from polarseval.engine.pipeline import FrameT
 from polarseval.errors import EvalError
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs import options as keywords
@@ -20,7 +21,6 @@ from polarseval.inputs.options import Column, Columns, Settings
 from polarseval.inputs.task import Model, default_needs, describe
 from polarseval.metrics.request import default_requests, request
 from polarseval.queries import Queries
-from polarseval.queries.plan import FrameT
 from polarseval.report.evidence import search_alpha
 from polarseval.report.rows import read
 from polarseval.report.sweeps import Bands
@@ -39,7 +39,7 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-class Study:
+class ReportContext:
     def __init__(
         self,
         frame: FrameT,

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.counts import slopes
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.ordering import order
-from polarseval.counts.steps import Formula, Steps, step_sums
+from polarseval.counts.ranking import gradient
+from polarseval.counts.ranking.ordering import order
+from polarseval.counts.ranking.steps import Formula, Steps, step_sums
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import fill, map_blocks
 from polarseval.numeric.groups import Groups, Runs, differences
@@ -108,8 +108,8 @@ class Sweep:
         )
 
     def evaluate(self, formula: Formula, read: Reading) -> Array:
-        if isinstance(sums := read[self.count], Traced) and self.size > 4 * slopes.STEPS:
-            return slopes.traced(formula, sums, self.runs, self.ranked.sample.mean_weight)
+        if isinstance(sums := read[self.count], Traced) and self.size > 4 * gradient.STEPS:
+            return gradient.traced(formula, sums, self.runs, self.ranked.sample.mean_weight)
         return formula(read.view(self.steps))
 
     @cached_property

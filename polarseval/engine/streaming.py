@@ -14,9 +14,9 @@ import polars as pl
 
 from polarseval.counts.losses import BinaryForecast
 from polarseval.counts.model import ModelCounts
-from polarseval.counts.shrink import shrink
-from polarseval.counts.spill import sorted_sums
-from polarseval.counts.steps import Steps, from_shares, share_of
+from polarseval.counts.ranking.steps import Steps, from_shares, share_of
+from polarseval.engine.spill import sorted_sums
+from polarseval.engine.tally import shrink
 from polarseval.errors import EvalError
 from polarseval.inputs.task import Model, Needs, Task
 from polarseval.metrics.declare import Metric, Reads

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from polarseval import charts
+from polarseval.api.experiments import ExperimentMethods
+from polarseval.api.plots.curves import CurvePlots
 from polarseval.charts import Chart
+from polarseval.engine.pipeline import FrameT
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import (
     Column,
@@ -15,10 +18,7 @@ from polarseval.inputs.options import (
     Missing,
     Settings,
 )
-from polarseval.namespace.experiments import ExperimentMethods
-from polarseval.namespace.plots.curves import CurvePlots
 from polarseval.queries.comparisons import describe_comparison
-from polarseval.queries.plan import FrameT
 
 if TYPE_CHECKING:
     from polarseval.experiments.dataset import LearningOptions

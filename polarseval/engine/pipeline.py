@@ -9,16 +9,16 @@ import polars as pl
 
 from polarseval.counts.losses import Losses
 from polarseval.counts.model import ModelCounts
-from polarseval.counts.native import NativeTally, kinds_of
-from polarseval.counts.shrink import shrink, shrunk
+from polarseval.engine.native import NativeTally, kinds_of
+from polarseval.engine.result import ResultRows, Schema, assemble
+from polarseval.engine.streaming import can_stream, exact_values, streamed_tally
+from polarseval.engine.tally import shrink, shrunk
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model, Needs, Task
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.request import Request
-from polarseval.queries.result import Piece, Schema, assemble
-from polarseval.queries.streaming import can_stream, exact_values, streamed_tally
 
 __all__ = ["Base", "FrameT", "finish", "run", "run_models"]
 
@@ -52,7 +52,7 @@ def run(
     task: Task,
     rows: FrameT,
     schema: Schema,
-    compute: Callable[[Sample], Iterable[Piece]],
+    compute: Callable[[Sample], Iterable[ResultRows]],
     unbounded: Sequence[str] = (),
     losses: Losses | None = None,
 ) -> FrameT:
@@ -88,7 +88,7 @@ def run_models(
     task: Task,
     rows: FrameT,
     schema: Schema,
-    compute: Callable[[ModelCounts], Iterable[Piece]],
+    compute: Callable[[ModelCounts], Iterable[ResultRows]],
     unbounded: Sequence[str] = (),
     streams: Sequence[Request] | None = None,
 ) -> FrameT:
@@ -98,7 +98,7 @@ def run_models(
     """
     schema = {"model": pl.String(), **schema} if task.several else schema
 
-    def pieces(models: Sequence[Model], streamed: pl.LazyFrame | None, sample: Sample) -> Iterable[Piece]:
+    def pieces(models: Sequence[Model], streamed: pl.LazyFrame | None, sample: Sample) -> Iterable[ResultRows]:
         for model in models:
             # Intervals that span several columns of scores follow each row through every sort.
             counts = ModelCounts(sample, model, traceable=bool(task.settings.ci and model.classes))

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polarseval.diagnosis.segments import Partition
 from polarseval.inference.intervals import Estimate
 from polarseval.inference.proportions import newcombe, wilson
-from polarseval.inference.segments import Split
 from polarseval.numeric.traced import Array
 
 CRITERIA = {
@@ -28,7 +28,7 @@ class Disparity(NamedTuple):
     lowest: Array
 
 
-def disparities(rates: list[Estimate], split: Split, level: float) -> tuple[Disparity, Disparity]:
+def disparities(rates: list[Estimate], split: Partition, level: float) -> tuple[Disparity, Disparity]:
     """Highest less lowest, and lowest over highest, for the rate that differs most.
 
     Each pair of groups gets Newcombe's interval from two Wilson intervals, at Bonferroni's level.

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Pair:
-    """The four counts of one class against the rest. It is also a two-class `Table`."""
+class Outcomes:
+    """The four counts of one class against the rest. It is also a two-class `Matrix`."""
 
     tp: Array
     fp: Array
@@ -40,11 +40,11 @@ class Pair:
     def total(self) -> Array:
         return self.support + self.negatives
 
-    def map(self, change: Callable[[Array], Array]) -> "Pair":
-        return Pair(change(self.tp), change(self.fp), change(self.fn), change(self.tn))
+    def map(self, change: Callable[[Array], Array]) -> "Outcomes":
+        return Outcomes(change(self.tp), change(self.fp), change(self.fn), change(self.tn))
 
-    def sum(self, term: Callable[["Pair"], Array]) -> Array:
-        return 1.0 * term(self) + term(Pair(self.tn, self.fn, self.fp, self.tp))
+    def sum(self, term: Callable[["Outcomes"], Array]) -> Array:
+        return 1.0 * term(self) + term(Outcomes(self.tn, self.fn, self.fp, self.tp))
 
     def charge(self, prices: Prices) -> Array:
         price = prices.outcomes
@@ -58,17 +58,17 @@ class Pair:
 class Margins:
     """Each class against the rest, for the classes of each group, in class order."""
 
-    classes: Pair
+    classes: Outcomes
     runs: Runs  # the group of each entry of `classes`
     total: Array
 
-    def sum(self, term: Callable[[Pair], Array]) -> Array:
+    def sum(self, term: Callable[[Outcomes], Array]) -> Array:
         """Add a term up over the classes."""
         return self.runs.sum(term(self.classes))
 
 
 @dataclass
-class Table(Margins):
+class Matrix(Margins):
     """A confusion matrix: its margins, and its cells for the formulas that look beyond them."""
 
     cells: "Cells"
@@ -96,5 +96,5 @@ class Table(Margins):
         return cells.groups.sum(self.mass * distance**2), expected
 
 
-def _plain_disagreement(table: Pair | Table) -> tuple[Array, Array]:
+def _plain_disagreement(table: Outcomes | Matrix) -> tuple[Array, Array]:
     return table.sum(lambda c: c.fn), table.sum(lambda c: c.support * (c.fn + c.tn)) / table.total

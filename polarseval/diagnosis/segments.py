@@ -62,7 +62,7 @@ def spell(values: pl.Series) -> list[str | None]:
     return next(names for names in spellings if len(set(names)) == len(set(items)))
 
 
-class Split:
+class Partition:
     """The rows of each group, split by segment. Only the (group, segment) parts that have rows exist."""
 
     def __init__(self, sample: Sample, codes: Array, size: int) -> None:
@@ -82,11 +82,11 @@ class Segments:
     def __init__(self, sample: Sample, columns: Mapping[str, pl.Series], min_count: int) -> None:
         self.titles: list[str] = []
         self.names: list[str | None] = []
-        self.splits: list[Split] = []
+        self.splits: list[Partition] = []
         places = []
         for title, column in columns.items():
             names, codes = _divide(sample, column, min_count)
-            self.splits.append(Split(sample, codes, len(names)))
+            self.splits.append(Partition(sample, codes, len(names)))
             places.append(len(self.names) + self.splits[-1].segment)
             self.titles += [title] * len(names)
             self.names += names
@@ -105,7 +105,7 @@ class Segments:
         return Groups.of(self.group[order], groups), self.place[order], {name: x[order] for name, x in columns.items()}
 
 
-def _columns(whole: Estimate, split: Split) -> dict[str, Array]:
+def _columns(whole: Estimate, split: Partition) -> dict[str, Array]:
     sample, parts = split.sample, split.estimate(whole.measure)
     lower, upper, _ = parts.interval(sample.settings.ci or LEVEL, sample.settings.ci_method)
     difference, p_value = _against_rest(whole, parts, split)
@@ -125,7 +125,7 @@ def _columns(whole: Estimate, split: Split) -> dict[str, Array]:
     }
 
 
-def _against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array, Array]:
+def _against_rest(whole: Estimate, parts: Estimate, split: Partition) -> tuple[Array, Array]:
     """Each part's difference from the rest of its group, and the p-value."""
     from scipy.special import betainc, stdtr
 
@@ -151,7 +151,7 @@ def _against_rest(whole: Estimate, parts: Estimate, split: Split) -> tuple[Array
     return difference, np.where(difference == 0, 1.0, np.where(variance > 0, np.minimum(2 * tail, 1), np.nan))
 
 
-def _rest(whole: Estimate, split: Split) -> Array:
+def _rest(whole: Estimate, split: Partition) -> Array:
     """The metric without each segment: the whole's counts less the segment's."""
     from scipy.sparse import csr_array
 

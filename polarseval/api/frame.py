@@ -1,10 +1,10 @@
 """`df.eval`: the queries, with charts, reports and experiments."""
 
-from polarseval.namespace.experiments import ExperimentMethods
-from polarseval.namespace.plot import PlotMethods
-from polarseval.namespace.report import ReportMethods
+from polarseval.api.experiments import ExperimentMethods
+from polarseval.api.plot import PlotMethods
+from polarseval.api.report import ReportMethods
+from polarseval.engine.pipeline import FrameT
 from polarseval.queries import Queries
-from polarseval.queries.plan import FrameT
 
 
 class Eval(Queries[FrameT], PlotMethods[FrameT], ReportMethods[FrameT], ExperimentMethods[FrameT]):

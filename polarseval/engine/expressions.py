@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
-from polarseval.counts.native import NativeTally, kinds_of
+from polarseval.engine.native import NativeTally, kinds_of
+from polarseval.engine.pipeline import run_models
+from polarseval.engine.result import ResultRows, each_group, floats
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import ColumnFinder, Named, one_column
 from polarseval.inputs.options import Settings
@@ -16,8 +18,6 @@ from polarseval.inputs.task import Needs, Task, settle
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure
-from polarseval.queries.plan import run_models
-from polarseval.queries.result import Piece, each_group, floats
 
 # Stands for the column `prediction` if there is one, else `score`.
 EITHER = pl.struct(pl.selectors.by_name("prediction", "score", require_all=False), none=None)
@@ -70,7 +70,7 @@ def _reduction(
     # A constant or a filtered column takes its length from the others only within a Struct.
     by_row = all(column.meta.is_length_preserving() for column in columns.values())
     summable = by_row and (losses or reads.needs == Needs.DECISIONS)
-    if summable and (kinds := kinds_of(task, needs_positive=reads is Reads.PAIR and not asked.average)):
+    if summable and (kinds := kinds_of(task, needs_positive=reads is Reads.ONE_CLASS and not asked.average)):
         tally = NativeTally(task, columns, kinds, losses)
         return tally.aggregates, tally.read
     return {"rows": pl.struct(each.alias(name) for name, each in columns.items()).implode()}, _exploded
@@ -87,7 +87,7 @@ def _exploded(found: pl.DataFrame) -> pl.DataFrame:
 def _values(
     asked: Request, task: Task, read: Callable[[pl.DataFrame], pl.DataFrame], groups: pl.DataFrame
 ) -> pl.Series:
-    def compute(counts: ModelCounts) -> list[Piece]:
+    def compute(counts: ModelCounts) -> list[ResultRows]:
         return [each_group(counts.sample.groups.size, {"value": Measure(counts, asked).value()})]
 
     if groups.height > 1:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
+from polarseval.engine.pipeline import Base, FrameT
 from polarseval.inputs.options import Column, Columns, Costs, DecisionOptions, Settings, ValueOptions, Weighting
-from polarseval.queries.plan import Base, FrameT
 
 if TYPE_CHECKING:
     from polarseval.report import Report

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from polarseval.engine.expressions import EITHER, aggregate
 from polarseval.errors import EvalError
 from polarseval.inputs.options import (
     Average,
@@ -18,7 +19,6 @@ from polarseval.inputs.options import (
 )
 from polarseval.inputs.task import Needs
 from polarseval.metrics.request import request
-from polarseval.queries.expressions import EITHER, aggregate
 
 
 class ExprEval:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polarseval.counts.tables import Pair
-from polarseval.curves.points import Points
+from polarseval.counts.confusion import Outcomes
+from polarseval.decisions.points import Points
 from polarseval.errors import EvalError
 from polarseval.inputs.options import is_number
 from polarseval.metrics.declare import Metric, Reads
@@ -14,18 +14,23 @@ from polarseval.metrics.label import fnr, fpr
 from polarseval.metrics.request import request
 from polarseval.numeric.traced import Array
 
-Formula = Callable[[Pair], Array]
+Formula = Callable[[Outcomes], Array]
 
 # Values this close, relative to their size, differ by rounding alone.
 ROUNDING = 1e-13
 
 
-def closest(c: Pair) -> Array:
+def closest(c: Outcomes) -> Array:
     return np.hypot(fpr(c), fnr(c))
 
 
 CLOSEST = Metric(
-    closest, Reads.PAIR, "distance to the corner of ROC space", "Perkins and Schisterman (2006)", (0.0, 2**0.5), "lower"
+    closest,
+    Reads.ONE_CLASS,
+    "distance to the corner of ROC space",
+    "Perkins and Schisterman (2006)",
+    (0.0, 2**0.5),
+    "lower",
 )
 
 
@@ -51,7 +56,7 @@ class Goal:
     sign: int
     floors: list[tuple[Formula, int, float]]
 
-    def merit(self, points: Points, pair: Pair) -> Array:
+    def merit(self, points: Points, pair: Outcomes) -> Array:
         """Higher is better. NaN where the threshold does not qualify."""
         merit = self.sign * self.formula(pair)
         allowed = np.isfinite(merit)
@@ -63,7 +68,7 @@ class Goal:
             allowed[..., starts] &= points.threshold[starts + 1] < np.inf
         return np.where(allowed, merit, np.nan)
 
-    def best(self, points: Points, pair: Pair) -> tuple[Array, Array]:
+    def best(self, points: Points, pair: Outcomes) -> tuple[Array, Array]:
         """The best point of each group, the highest threshold winning a tie, and whether any qualifies."""
         merit = self.merit(points, pair)
         top = points.runs.max(merit)

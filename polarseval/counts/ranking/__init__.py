@@ -1,0 +1,1 @@
+"""The sweep: rows sorted by score, and the positives and negatives at each distinct one."""
