@@ -13,18 +13,10 @@ if TYPE_CHECKING:
     from polarseval.charts import embed
     from polarseval.decisions.expressions import cost_weights, decide
     from polarseval.engine.remote import tally
-    from polarseval.experiments import (
-        Bootstrap632,
-        Experiment,
-        Holdout,
-        KFold,
-        LeaveOneOut,
-        LogisticRegression,
-        Majority,
-        OneR,
-    )
+    from polarseval.experiments import Bootstrap632, Experiment, Holdout, KFold, LeaveOneOut
     from polarseval.metrics import catalog
     from polarseval.metrics.agreement import kappa_strength
+    from polarseval.models import LogisticRegression, Majority, OneR
     from polarseval.report import Report
 
 __version__ = "0.2.0"
@@ -59,10 +51,8 @@ _HOMES = {
     "kappa_strength": "metrics.agreement",
     "tally": "engine.remote",
     **dict.fromkeys(["cost_weights", "decide"], "decisions.expressions"),
-    **dict.fromkeys(
-        ["Bootstrap632", "Experiment", "Holdout", "KFold", "LeaveOneOut", "LogisticRegression", "Majority", "OneR"],
-        "experiments",
-    ),
+    **dict.fromkeys(["Bootstrap632", "Experiment", "Holdout", "KFold", "LeaveOneOut"], "experiments"),
+    **dict.fromkeys(["LogisticRegression", "Majority", "OneR"], "models"),
 }
 
 

@@ -21,6 +21,7 @@ LAYERS = [
     "queries",
     "charts",
     "report",
+    "models",
     "experiments",
     "api",
     "cli",

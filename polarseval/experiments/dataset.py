@@ -9,10 +9,10 @@ import polars as pl
 from polarseval.caching import cached_property
 from polarseval.decisions.expressions import cost_weights
 from polarseval.errors import EvalError, listing
-from polarseval.experiments.labels import Labels, checked_weights, require_complete, without_nan
 from polarseval.experiments.plans import MAX_SPLITS, KFold, Plan, Split, Units
 from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct, select
 from polarseval.inputs.options import Column, Columns, Costs, FormulaOptions, Missing, Settings
+from polarseval.models.labels import Labels, checked_weights, require_complete, without_nan
 from polarseval.numeric.codes import encode
 from polarseval.numeric.traced import Array
 

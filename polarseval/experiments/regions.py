@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError, listing, require_whole
-from polarseval.experiments.labels import without_nan
 from polarseval.inputs.columns import ColumnFinder, Frame, require_distinct, select
 from polarseval.inputs.options import Column, Columns
 from polarseval.inputs.task import numeric
+from polarseval.models.labels import without_nan
 from polarseval.numeric.traced import Array
 
 MARGIN = 0.06

@@ -12,10 +12,10 @@ from polarseval.errors import EvalError
 from polarseval.experiments.experiment import Experiment
 from polarseval.experiments.fitting import trained
 from polarseval.experiments.learning import checked_sizes, learning_curve
-from polarseval.experiments.logistic import LogisticRegression
 from polarseval.experiments.plans import Bootstrap632, Plan
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import Settings
+from polarseval.models.logistic import LogisticRegression
 from polarseval.report import Report, words
 from polarseval.report.build import build
 from polarseval.report.context import require_ranking, sign

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from polarseval.experiments.likelihood import Likelihood, cross, multinomial
+from polarseval.models.likelihood import Likelihood, cross, multinomial
 from polarseval.numeric.newton import MAX_STEPS, standardised
 from polarseval.numeric.traced import Array
 

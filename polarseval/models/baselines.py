@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError, require_whole
-from polarseval.experiments.classifier import Classifier
-from polarseval.experiments.labels import Labels, without_nan
+from polarseval.models.classifier import Classifier
+from polarseval.models.labels import Labels, without_nan
 from polarseval.numeric.codes import encode
 from polarseval.numeric.traced import Array
 

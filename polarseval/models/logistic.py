@@ -10,15 +10,15 @@ import polars as pl
 from scipy.special import ndtr, softmax
 
 from polarseval.errors import EvalError, listing, require_whole
-from polarseval.experiments.classifier import Classifier
-from polarseval.experiments.coding import code
-from polarseval.experiments.design import Design
-from polarseval.experiments.labels import Labels, require_complete, without_nan
-from polarseval.experiments.likelihood import Likelihood
-from polarseval.experiments.solver import solve
 from polarseval.inference.proportions import normal_quantile
 from polarseval.inputs.columns import ColumnFinder
 from polarseval.inputs.options import BandOptions, Settings, is_number
+from polarseval.models.classifier import Classifier
+from polarseval.models.coding import code
+from polarseval.models.design import Design
+from polarseval.models.labels import Labels, require_complete, without_nan
+from polarseval.models.likelihood import Likelihood
+from polarseval.models.solver import solve
 from polarseval.numeric.traced import Array
 
 # Squares of larger values overflow.

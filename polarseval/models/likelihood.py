@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from polarseval.caching import cached_property
-from polarseval.experiments.design import Design
+from polarseval.models.design import Design
 from polarseval.numeric.blocks import map_blocks
 from polarseval.numeric.newton import Derivatives
 from polarseval.numeric.traced import Array

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polarseval.errors import EvalError, listing
-from polarseval.experiments.likelihood import Likelihood
-from polarseval.experiments.wide import maximise_wide
+from polarseval.models.likelihood import Likelihood
+from polarseval.models.wide import maximise_wide
 from polarseval.numeric.newton import TOLERANCE, Solution, inverse, maximise, standardised
 from polarseval.numeric.traced import Array
 

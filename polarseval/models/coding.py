@@ -18,8 +18,8 @@ import polars as pl
 from scipy import sparse
 
 from polarseval.errors import EvalError
-from polarseval.experiments.labels import require_complete
 from polarseval.inputs.columns import literal_column
+from polarseval.models.labels import require_complete
 from polarseval.numeric.blocks import to_array
 from polarseval.numeric.codes import encode
 from polarseval.numeric.traced import Array

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError, require_choice
-from polarseval.experiments.labels import Labels, checked_weights
 from polarseval.inputs.columns import ColumnFinder
+from polarseval.models.labels import Labels, checked_weights
 from polarseval.numeric.traced import Array
 from polarseval.queries import Queries
 

@@ -1,0 +1,3 @@
+from tests.experiments.conftest import rows, three
+
+__all__ = ["rows", "three"]
