@@ -13,8 +13,13 @@ class PlotMethods(Base[FrameT]):
     def plot(self) -> "Plot[FrameT]":
         """Altair charts: `df.eval.plot.roc(...)` takes the arguments of `df.eval.roc(...)`, and so on.
 
-        >>> type(df.eval.plot.roc()).__name__
-        'LayerChart'
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> df.eval.plot.roc().description
+        'ROC curve. AUC 0.750.'
         """
         from polarseval.api.plots import Plot
 

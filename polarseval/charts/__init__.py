@@ -13,7 +13,6 @@ from polarseval.charts.matrix import confusion
 from polarseval.charts.ranks import rank_models
 from polarseval.charts.regions import decision_regions
 from polarseval.charts.render import embed, to_png, to_spec, to_svg
-from polarseval.charts.text import clean, markdown_text
 from polarseval.charts.thinning import MAX_POINTS
 from polarseval.charts.trends import learning_curve, over_time
 
@@ -22,7 +21,6 @@ __all__ = [
     "Chart",
     "Look",
     "calibration",
-    "clean",
     "compare",
     "confusion",
     "cost_curve",
@@ -34,7 +32,6 @@ __all__ = [
     "gains",
     "learning_curve",
     "lift",
-    "markdown_text",
     "metrics",
     "odds_ratios",
     "over_time",

@@ -4,7 +4,6 @@
 same models and groups. `area` is likewise a result with `auc` or `average_precision`, to print beside each name.
 """
 
-from statistics import NormalDist
 from typing import Unpack
 
 import numpy as np
@@ -68,16 +67,13 @@ def det(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpac
         rows = rows.with_columns(x=ndtri(rows["fpr"].to_numpy()), y=ndtri(rows["fnr"].to_numpy()))
         return finite(rows, "x", "y")
 
-    rows, deviate = deviates(figure.rows), NormalDist().inv_cdf
+    rows, low, high = deviates(figure.rows), float(ndtri(0.002)), float(ndtri(0.97))
     # Far enough to show where the two errors are equal, which for a good model is deep in the tail.
     balanced = rows.group_by(CURVE).agg(x=pl.max_horizontal("x", "y").min() - 0.7)
-    domain = extent(balanced, "x", including=[deviate(0.002), deviate(0.97)])[0], deviate(0.97)
-    ticks = [deviate(rate) for rate in DET_TICKS if domain[0] <= deviate(rate) <= domain[1]]
-    axis: Channel = {
-        "values": ticks,
-        "tickCount": len(ticks),
-        "labelExpr": "format(cumulativeNormal(datum.value), '.2~%')",
-    }
+    domain = extent(balanced, "x", including=[low, high])[0], high
+    ticks = [tick for tick in ndtri(DET_TICKS).tolist() if domain[0] <= tick <= high]
+    percent = "format(cumulativeNormal(datum.value), '.2~%')"
+    axis: Channel = {"values": ticks, "tickCount": len(ticks), "labelExpr": percent}
     x, y = number("x", "False positive rate", domain, **axis), number("y", "False negative rate", domain, **axis)
     marks.guide(figure, figure.everywhere(x=domain, y=domain), x, y)
     tips = {"threshold": "Threshold", "fpr": "False positive rate", "fnr": "False negative rate"}
@@ -130,10 +126,8 @@ def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look
     """
     columns = ["threshold", "probability_cost", "normalized_cost"]
     figure = Figure(frame, columns, look, size=(340, 240), merit=-_area(*columns[1:]))
-    x, y = (
-        number("x", "Probability cost of the positive class", UNIT),
-        number("y", "Normalised expected cost", (0, 0.5)),
-    )
+    x = number("x", "Probability cost of the positive class", UNIT)
+    y = number("y", "Normalised expected cost", (0, 0.5))
     marks.guide(figure, figure.everywhere(x=[0, 0.5, 1], y=[0, 0.5, 0]), x, y)
     _curve(figure, _xy(figure.rows, *columns[1:]), x, y, None)
     if point is not None:
@@ -163,7 +157,7 @@ def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     tips = {"x": "Mean score", "y": "Observed", "count": "Rows"}
     marks.lines(figure, rows.drop(marks.BAND, strict=False), x, y, tips)
     scale = {"domain": [0, extent(rows, "count", including=[0])[1]], "range": [12, min(figure.width / 4, 70)]}
-    size = {"field": "count", "type": "quantitative", "scale": scale, "legend": None}
+    size = style.quantitative("count", scale=scale, legend=None)
     if rows.height:
         fewest, most = (numbers.count(each) for each in rows["count"].sort().gather([0, -1]))
         figure.notes.append(f"Dot size: rows in the bin, {fewest}{f' to {most}' * (most != fewest)}.")
@@ -188,7 +182,7 @@ def _marked(figure: Figure, point: pl.DataFrame | None, x: str, y: str) -> pl.Da
 def _curve(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel, marked: pl.DataFrame | None) -> None:
     tips = {"threshold": "Threshold", "x": x["axis"]["title"][0], "y": y["axis"]["title"][0]}
     marks.lines(figure, rows, x, y, tips)
-    figure.note_undefined(rows, marks.ONE_CLASS)
+    figure.note_undefined(rows, "it needs both classes")
     if marked is not None:
         _mark(figure, marked, x, y)
 

@@ -6,10 +6,11 @@ import polars as pl
 
 from polarseval.charts import marks
 from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look
-from polarseval.charts.frames import extent, finite, require_columns
+from polarseval.charts.frames import LARGEST, extent, finite, require_columns, rounded_out
 from polarseval.charts.names import metric_title
-from polarseval.charts.style import UNIT, log_ticks, number
+from polarseval.charts.style import UNIT, number
 from polarseval.errors import EvalError
+from polarseval.inputs.options import is_number
 
 SIZE = (340, 240)
 # With so few thresholds, a dot shows which side of a step holds at the threshold itself.
@@ -37,18 +38,12 @@ def thresholds(
         for name in names
     )
     rates = "cost" not in names and bool(long[":value"].drop_nans().is_between(*UNIT).all())
-    figure = Figure(
-        long.drop(METRIC) if len(names) == 1 else long,
-        ["threshold", ":value"],
-        look,
-        size=SIZE,
-        hues=("model", *[METRIC] * rates, "class"),
-        merit=pl.col(":value").mean() * (-1 if names == ["cost"] else 1),
-    )
+    long = long.drop(METRIC) if len(names) == 1 else long
+    hues, merit = ("model", *[METRIC] * rates, "class"), pl.col(":value").mean() * (-1 if names == ["cost"] else 1)
+    figure = Figure(long, ["threshold", ":value"], look, size=SIZE, hues=hues, merit=merit)
     rows = finite(figure.rows.rename({"threshold": "x", ":value": "y"}), "x", "y")
     rows = rows.sort("x", descending=True, maintain_order=True)
-    low, high = extent(rows, "x")
-    x = number("x", "Threshold", UNIT if 0 <= low < 0.2 and 0.8 < high <= 1 else (low, high))
+    x = number("x", "Threshold", rounded_out(*extent(rows, "x")))
     y = number("y", metric_title(names[0]) if len(names) == 1 else "Value", UNIT if rates else None)
     tips = {"x": "Threshold", "y": "Value"}
     if rows["x"].n_unique() <= MOST_DOTS:
@@ -98,14 +93,16 @@ def threshold_by_cost(frame: pl.DataFrame, *, ratio: float | None = None, **look
 
     Columns: `[model], ratio, threshold, [lower, upper]`. An infinite threshold (flag nobody) is left off, with a note.
     """
+    if ratio is not None and not (is_number(ratio) and 0 < ratio < LARGEST):
+        raise EvalError(f"ratio={ratio!r} is out of range. Give a positive number.")
     figure = Figure(frame, ["ratio", "threshold"], look, size=SIZE)
     every = figure.rows.with_columns(x="ratio", y="threshold").filter(pl.col("x") > 0).sort("x", maintain_order=True)
     rows = finite(every, "x", "y")
-    ratios = finite(every, "x")["x"].to_list() + ([float(ratio)] if ratio and 0 < ratio < float("inf") else [])
+    ratios = finite(every, "x")["x"].to_list() + ([float(ratio)] if ratio else [])
     domain = min(ratios, default=1) / 1.15, max(ratios, default=1) * 1.15
-    x = number("x", "Cost of a miss over cost of a false alarm", domain, log=True, **log_ticks(domain))
+    x = number("x", "Cost of a miss over cost of a false alarm", domain, log=True)
     y, tips = number("y", "Recommended threshold"), {"x": "Cost ratio", "y": "Threshold"}
-    if ratio and domain[0] < ratio < domain[1]:
+    if ratio:
         figure.draw(figure.everywhere(x=[ratio]), {"type": "rule", "strokeDash": [2, 2]}, x=x)
         figure.notes.append(f"Dotted line: the given ratio, {ratio:.4g}.")
     marks.lines(figure, rows, x, y, tips)

@@ -64,13 +64,8 @@ def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     if count > MOST_CLASSES:
         figure.notes.append(f"The {MOST_CLASSES} classes of lowest F1, of {count:,}.")
     rows = named(figure.rows.rename(lambda name: name.removeprefix(":")), "class")
-    forest(
-        figure,
-        rows,
-        number("value", None, (-0.04, 1.04), values=[0, 0.5, 1], format=".2~f", labelFlush=False),
-        printed=False,
-        title="Class",
-    )
+    x = number("value", None, (-0.04, 1.04), values=[0, 0.5, 1], format=".2~f", labelFlush=False)
+    forest(figure, rows, x, printed=False, title="Class")
     return figure.finish("Metrics of each class")
 
 
@@ -124,9 +119,8 @@ def segments(
     rows = named(rows, "which", lambda each: f"{text.spell(each['column'])} = {text.spell(each['segment'])}")
     differs = pl.when(pl.col("reliable") & (pl.col("p_adjusted") < SIGNIFICANT)).then(_p_values(rows["p_adjusted"]))
     flags = [pl.when("reversed").then(pl.lit("reversed"))] if "reversed" in rows else []
-    rows = rows.with_columns(
-        remark=pl.concat_str(differs, *flags, separator=", ", ignore_nulls=True), faint=~pl.col("reliable")
-    )
+    remark = pl.concat_str(differs, *flags, separator=", ", ignore_nulls=True)
+    rows = rows.with_columns(remark=remark, faint=~pl.col("reliable"))
     whole = rows.clear() if overall is None else finite(figure.place(overall, ["value"]), "value")
     domain = extent(rows, "value", *marks.BAND, including=whole["value"].to_list(), pad=0.04)
     x = number("value", metric_title(metric or "value"), domain)
@@ -155,7 +149,7 @@ def odds_ratios(frame: pl.DataFrame, *, intercept: str | None = "intercept", **l
     drawn = pl.col(name for name in ("value", *marks.BAND) if name in rows)
     low, high = extent(rows.select(drawn.log()), "value", *marks.BAND, including=[0], pad=0.05)
     domain = math.exp(max(low, -700)), math.exp(min(high, 700))
-    x = number("value", "Odds ratio", domain, log=True, **style.log_ticks(domain))
+    x = number("value", "Odds ratio", domain, log=True)
     figure.draw(figure.everywhere(value=[1]), {"type": "rule", **style.REFERENCE}, x=x)
     forest(figure, named(rows, "term"), x)
     return figure.finish("Odds ratios")
@@ -179,27 +173,17 @@ def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -
     names = list(figure.series)
     figure.height = look.get("height", max(len(names), 1) * max(44, text.height(names) * style.LINE_HEIGHT + 8))
     x, y = number("value", metric_title(metric), extent(rows, "value", pad=0.06)), style.category("name", names)
+    tips = style.tooltip({"value": "Value"})
     for title in parts.values():
         part = rows.filter(part=title)
         shift = 0 if rows["part"].n_unique() < 2 else 8 if title == "test" else -8
-        dot = {
-            "type": "point",
-            "filled": title == "test",
-            "size": 36,
-            "opacity": 0.65,
-            "strokeWidth": 1.2,
-            "yOffset": shift,
-        }
+        dot = {"type": "point", "filled": title == "test", "size": 36, "opacity": 0.65, "strokeWidth": 1.2}
         # Leave-one-out has a fold for each row, but only a few distinct results.
         distinct = part.unique(["name", "value"], maintain_order=True)
-        figure.draw(distinct, dot, x=x, y=y, tooltip=style.tooltip({"value": "Value"}), **figure.hue(legend=False))
+        figure.draw(distinct, dot | {"yOffset": shift}, x=x, y=y, tooltip=tips, **figure.hue(legend=False))
         means = part.group_by("name", maintain_order=True).agg(pl.col("value").mean())
-        figure.draw(
-            means,
-            {"type": "tick", "color": "black", "size": 14, "thickness": 2, "opacity": 1, "yOffset": shift},
-            x=x,
-            y=y,
-        )
+        bar = {"type": "tick", "color": "black", "size": 14, "thickness": 2, "opacity": 1, "yOffset": shift}
+        figure.draw(means, bar, x=x, y=y)
     figure.notes.append("Hollow: training. " * (rows["part"].n_unique() > 1) + "Solid: test. Bar: mean.")
     return figure.finish("Results of each fold")
 

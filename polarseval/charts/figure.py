@@ -1,6 +1,7 @@
 """A chart under construction: which rows take which colour and panel, its layers, and its notes."""
 
 from collections.abc import Iterable, Sequence
+from itertools import cycle, product
 from typing import Any, TypeAlias, TypedDict
 
 import altair as alt
@@ -12,13 +13,15 @@ from polarseval.charts.names import metric_title
 from polarseval.charts.style import Channel
 from polarseval.errors import EvalError, listing, require_whole, unknown
 
-Chart: TypeAlias = alt.LayerChart | alt.FacetChart
+Chart: TypeAlias = alt.LayerChart | alt.VConcatChart
 
 MAX_PANELS = 120
 MAX_SERIES = len(style.COLOURS) * len(style.DASHES)
 CURVE = ("panel", "series")
 # A key column that a chart makes for itself, under a name that no `by` column is likely to have.
 METRIC = ":metric"
+# The scales that Vega-Lite would merge with those of a chart beside or under this one.
+OWN_SCALES = ("color", "shape", "strokeDash", "size", "yOffset")
 
 
 class Look(TypedDict, total=False):
@@ -51,7 +54,7 @@ class Figure:
         null_model: str = "(missing)",
     ) -> None:
         require_columns(frame, columns)
-        _require_look(look)
+        _require_look(look, hues)
         self.look, self._null_model = look, null_model
         self.notes: list[str] = []
         self._layers: list[alt.Chart] = []
@@ -86,12 +89,8 @@ class Figure:
             raise EvalError(f"A chart cannot tell {len(names):,} colours apart; the limit is {MAX_SERIES}. Draw fewer.")
         self._legend_title = title
         self.series: dict[str, Channel] = {
-            name: {
-                "color": colours[i % len(colours)],
-                "strokeDash": style.DASHES[i // len(colours)],
-                "shape": style.SHAPES[i % len(style.SHAPES)],
-            }
-            for i, name in enumerate(names)
+            name: {"color": colour, "strokeDash": dashes, "shape": shape}
+            for name, (dashes, colour), shape in zip(names, product(style.DASHES, colours), cycle(style.SHAPES))
         }
 
     def annotate(self, frame: pl.DataFrame | None, column: str, title: str) -> None:
@@ -105,9 +104,8 @@ class Figure:
         elif self._table[key].is_unique().all():
             form = "{}\n{}" if self._faceted else "{} ({})"
             names = {name: form.format(name, words) for name, words in zip(values[key], said, strict=True)}
-            self.rows, self._table = (
-                each.with_columns(pl.col(key).replace(names)) for each in (self.rows, self._table)
-            )
+            self.rows = self.rows.with_columns(pl.col(key).replace(names))
+            self._table = self._table.with_columns(pl.col(key).replace(names))
             self.series = {names.get(name, name): each for name, each in self.series.items()}
 
     def add_reference(self, name: str, dashes: int = 1) -> pl.Expr:
@@ -119,27 +117,20 @@ class Figure:
 
     def hue(self, *channels: str, legend: bool = True) -> dict[str, Channel]:
         """The colour of each series, and any further channels that repeat it."""
-        names = list(self.series) or [""]
-        shown = legend and any(names)
-        guide = style.legend(names, self._legend_title, self.width * self.across) if shown else None
+        names = list(self.series)
+        guide = style.legend(names, self._legend_title, self.width * self.across) if legend and any(names) else None
         if guide and "strokeDash" in channels:
             guide |= {"symbolType": "stroke", "symbolStrokeWidth": 2.5, "symbolSize": 260}
+        ranges = {channel: [each[channel] for each in self.series.values()] for channel in ("color", *channels)}
         return {
-            channel: {
-                "field": "series",
-                "type": "nominal",
-                "scale": {"domain": names, "range": [each[channel] for each in self.series.values()] or [style.GREY]},
-                "legend": guide,
-            }
-            for channel in ("color", *channels)
-            if self.series
+            channel: style.nominal("series", scale={"domain": names, "range": values}, legend=guide)
+            for channel, values in ranges.items()
+            if values
         }
 
     def draw(self, rows: pl.DataFrame, mark: Channel, **channels: Any) -> None:
         """Add a layer. Only the fields that it uses are embedded, as strict JSON."""
-        specs = [
-            each for channel in channels.values() for each in (channel if isinstance(channel, list) else [channel])
-        ]
+        specs = [*channels.values(), *channels.get("tooltip", ())]
         fields = dict.fromkeys(["panel"] * self._faceted + [spec["field"] for spec in specs if "field" in spec])
         floats = pl.selectors.float()
         drawn = rows.select(*fields).with_columns(pl.when(floats.is_finite()).then(floats).name.keep())
@@ -156,9 +147,8 @@ class Figure:
 
     def everywhere(self, **columns: Sequence[float]) -> pl.DataFrame:
         """The same rows in every panel."""
-        return pl.DataFrame({"panel": self.panels or [""]}).join(
-            pl.DataFrame(columns, strict=False), how="cross", maintain_order="left_right"
-        )
+        rows = pl.DataFrame(columns, strict=False)
+        return pl.DataFrame({"panel": self.panels or [""]}).join(rows, how="cross", maintain_order="left_right")
 
     def note_undefined(self, drawn: pl.DataFrame, reason: str) -> None:
         """Say which series have nothing among the rows drawn."""
@@ -172,24 +162,31 @@ class Figure:
 
     def finish(self, description: str, free: Sequence[str] = ()) -> Chart:
         """The chart. The `free` channels have a scale of their own in each panel."""
-        layers = alt.LayerChart(layer=self._layers, width=self.width, height=self.height)
-        chart: Any = layers
+        # A chart can keep its scales from its neighbours only by standing alone inside another, which says so.
+        chart: Any
         if self._faceted:
-            # Sorted by position, since a list of names would be pasted into code.
-            place = {name: i for i, name in enumerate(self.panels)}
-            self._values = [row | {"place": place[row["panel"]]} for row in self._values]
-            facet: Any = {"field": "panel", "type": "nominal", "header": style.header()}
-            facet["sort"] = {"field": "place", "op": "min"}
-            chart = alt.FacetChart(facet=facet, spec=layers, columns=self.across, spacing=16)
-            # An axis that all panels share would also stand under the gaps of the last row.
-            ragged = {"x": "independent"} if len(place) % self.across else {}
-            chart.resolve = alt.Resolve.from_dict({"scale": dict.fromkeys(free, "independent"), "axis": ragged})
+            chart = alt.VConcatChart(vconcat=[self._in_panels(free)])
+        else:
+            chart = alt.LayerChart(width=self.width, height=self.height)
+            chart.layer = [alt.LayerChart(layer=self._layers)]
+        chart.resolve = {"scale": dict.fromkeys(OWN_SCALES, "independent")}
         # Set last and as a plain dict: Altair would copy and validate every row, and refuse a frame of over 5,000.
         chart.description = " ".join([text.spell(description) + ".", *self.notes])
         chart.title = self._title()
         chart.data = {"values": self._values}
         result: Chart = chart
         return result
+
+    def _in_panels(self, free: Sequence[str]) -> alt.FacetChart:
+        # Sorted by position, since a list of names would be pasted into code.
+        place = {name: i for i, name in enumerate(self.panels)}
+        self._values = [row | {"place": place[row["panel"]]} for row in self._values]
+        facet: Any = style.nominal("panel", header=style.HEADER, sort={"field": "place", "op": "min"})
+        # An axis that all panels share would also stand under the gaps of the last row.
+        ragged = {"x": "independent"} if len(place) % self.across else {}
+        resolve = {"scale": dict.fromkeys(free, "independent"), "axis": ragged}
+        layers = alt.LayerChart(layer=self._layers, width=self.width, height=self.height)
+        return alt.FacetChart(facet=facet, spec=layers, columns=self.across, spacing=16, resolve=resolve)
 
     @property
     def _faceted(self) -> bool:
@@ -202,9 +199,8 @@ class Figure:
         if title := self.look.get("title"):
             lines = text.wrap(text.spell(title), letters * 4 // 5)
             return alt.Title(lines, subtitle=notes or alt.Undefined, fontSize=13, subtitleFontSize=11, **layout)
-        return (
-            alt.Title(notes, fontSize=11, fontWeight="normal", fontStyle="italic", **layout) if notes else alt.Undefined
-        )
+        italic = {"fontSize": 11, "fontWeight": "normal", "fontStyle": "italic"}
+        return alt.Title(notes, **italic | layout) if notes else alt.Undefined
 
     def _renamed(self, frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         keys = [frame[key].alias(field) for key, field in zip(self.keys, self._fields, strict=True) if key in frame]
@@ -260,7 +256,9 @@ def require_panels(count: int, keys: Iterable[str]) -> None:
         )
 
 
-def _require_look(look: Look) -> None:
+def _require_look(look: Look, hues: Sequence[str]) -> None:
+    if look.get("models") and "model" not in hues:
+        raise EvalError("models= has no use here, since this chart does not colour by model. Leave it out.")
     for name, value in look.items():
         if name not in Look.__optional_keys__:
             raise unknown("option", name, sorted(Look.__optional_keys__))

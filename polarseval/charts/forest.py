@@ -22,7 +22,7 @@ def forest(figure: Figure, rows: pl.DataFrame, x: Channel, printed: bool = True,
     if series > 1:
         scale = {"domain": list(figure.series), "range": [5, figure.height / lines - 5]}
         # Without a sort of its own, Vega-Lite would paste the names into code.
-        position["yOffset"] = {"field": "series", "type": "nominal", "scale": scale, "sort": "ascending"}
+        position["yOffset"] = style.nominal("series", scale=scale, sort="ascending")
     if "faint" in rows and rows["faint"].any():
         _dots(figure, rows.filter("faint"), position | {"color": {"value": style.GREY}}, 0.55)
     _dots(figure, rows.filter(~pl.col("faint")) if "faint" in rows else rows, position | figure.hue(), 1)
@@ -30,7 +30,7 @@ def forest(figure: Figure, rows: pl.DataFrame, x: Channel, printed: bool = True,
         parts = [pl.Series([numbers.number(value) for value in rows["value"]], dtype=pl.String)]
         parts += [rows["remark"]] if "remark" in rows else []
         words = rows.with_columns(text=pl.concat_str(parts, separator="\N{EM SPACE}", ignore_nulls=True))
-        beside: Any = position | {"x": {"value": figure.width + 8}, "text": {"field": "text", "type": "nominal"}}
+        beside: Any = position | {"x": {"value": figure.width + 8}, "text": style.nominal("text")}
         figure.draw(words, {"type": "text", "align": "left", "fontSize": 10}, **beside)
     if rows.is_empty():
         figure.note_undefined(rows, "there is nothing to estimate")

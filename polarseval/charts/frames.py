@@ -20,13 +20,17 @@ def worst(merits: pl.DataFrame, key: str) -> pl.DataFrame:
 
 def extent(rows: pl.DataFrame, *columns: str, including: Sequence[float] = (), pad: float = 0.0) -> style.Domain:
     """The range of the finite values in those of the columns that exist. It is never empty."""
-    values = pl.concat(
-        [pl.Series(including, dtype=pl.Float64), *(rows[c].cast(pl.Float64) for c in columns if c in rows)]
-    )
+    present = [rows[name].cast(pl.Float64) for name in columns if name in rows]
+    values = pl.concat([pl.Series(including, dtype=pl.Float64), *present])
     finite = values.filter(values.abs() < LARGEST).to_numpy()
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else style.UNIT
     margin = (high - low) * pad if high > low else abs(low) / 10 or 0.5
     return (low - margin, high + margin)
+
+
+def rounded_out(low: float, high: float) -> style.Domain:
+    """0 to 1 for scores that fill most of that range, and otherwise their own."""
+    return style.UNIT if 0 <= low < 0.2 and 0.8 < high <= 1 else (low, high)
 
 
 def require_columns(frame: pl.DataFrame, columns: Sequence[str]) -> None:
@@ -38,6 +42,5 @@ def require_columns(frame: pl.DataFrame, columns: Sequence[str]) -> None:
 
 def finite(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
     """The rows where these columns have a place on an axis."""
-    return rows.with_columns(pl.col(columns).cast(pl.Float64)).filter(
-        pl.all_horizontal(pl.col(columns).abs() < LARGEST)
-    )
+    values = pl.col(columns).cast(pl.Float64)
+    return rows.with_columns(values).filter(pl.all_horizontal(values.abs() < LARGEST))

@@ -7,7 +7,7 @@ import polars as pl
 
 from polarseval.charts import marks, style
 from polarseval.charts.figure import CURVE, Chart, Figure, Look
-from polarseval.charts.frames import extent, finite
+from polarseval.charts.frames import extent, finite, rounded_out
 from polarseval.errors import EvalError, listing, require_whole
 from polarseval.inputs.columns import Frame
 from polarseval.inputs.options import Column, RowOptions, Scores, Settings
@@ -111,7 +111,6 @@ def _edges(sweep: pl.DataFrame, bins: int) -> list[float]:
         low, high = max(low, bottom.min() - room), min(high, top.max() + room)
     if high - low <= 2 * bins and max(-low, high) < 2**50 and sweep.height and (sweep["threshold"] % 1 == 0).all():
         return [*map(float, np.arange(np.floor(low) - 0.5, np.ceil(high) + 1))]
-    if 0 <= low < 0.2 and 0.8 < high <= 1:
-        low, high = style.UNIT
+    low, high = rounded_out(low, high)
     share = np.arange(bins + 1) / bins
     return [*map(float, low * (1 - share) + high * share)]

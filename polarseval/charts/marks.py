@@ -15,7 +15,6 @@ Tips = dict[str, str]  # the title of each field in a tooltip
 
 BAND = ("lower", "upper")
 CELLS = ("threshold", *OUTCOMES)
-ONE_CLASS = "it needs both classes"
 
 
 def stepped(rows: pl.DataFrame, start: float | None = None) -> pl.DataFrame:
@@ -50,7 +49,7 @@ def guide(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel) -> None:
 
 
 def hints(figure: Figure, tips: Tips) -> list[Channel]:
-    named = [{"field": "series", "type": "nominal", "title": "Series"}] if any(figure.series) else []
+    named = [style.nominal("series", title="Series")] if any(figure.series) else []
     return named + style.tooltip(tips)
 
 
@@ -74,13 +73,9 @@ def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> N
     rows = finite(rows, "x").filter(pl.col("x").is_between(*x["scale"]["domain"]))
     # A line that holds for every series of its panel takes no colour.
     shared = rows.select((pl.len().over("panel", "x") >= pl.col("series").n_unique().over("panel")).all()).item()
-    rule = {"type": "rule", "strokeDash": [2, 2], "strokeWidth": 1.2}
-    figure.draw(
-        rows.unique(["panel", "x"], maintain_order=True) if shared else rows,
-        rule,
-        x=x,
-        **({} if shared else figure.hue()),
-    )
+    dotted = {"type": "rule", "strokeDash": [2, 2], "strokeWidth": 1.2}
+    drawn, hue = (rows.unique(["panel", "x"], maintain_order=True), {}) if shared else (rows, figure.hue())
+    figure.draw(drawn, dotted, x=x, **hue)
     if not named:
         note_thresholds(figure, rows["x"], "Dotted line")
         return
@@ -89,18 +84,16 @@ def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> N
     # Above the plot and one over another, so that they cover neither data nor each other.
     level = pl.int_range(pl.len()).over("panel")
     rows = rows.with_columns(text=pl.Series(words, dtype=pl.String), y=-8 - 12 * level)
-    above = {"field": "y", "type": "quantitative", "scale": None, "axis": None}
-    figure.draw(rows, {"type": "text", "fontSize": 10}, x=x, y=above, text={"field": "text", "type": "nominal"})
+    figure.draw(rows, {"type": "text", "fontSize": 10}, x=x, y=style.PIXELS, text=style.nominal("text"))
 
 
 def note_thresholds(figure: Figure, thresholds: pl.Series, mark: str) -> None:
     if thresholds.has_nulls():
         figure.notes.append(f"{mark}: the predictions.")
+    elif thresholds.n_unique() == 1:
+        figure.notes.append(f"{mark}: threshold {numbers.threshold(thresholds[0])}.")
     elif len(thresholds):
-        one = thresholds.n_unique() == 1
-        figure.notes.append(
-            f"{mark}: threshold {numbers.threshold(thresholds[0])}." if one else f"{mark}s: the chosen thresholds."
-        )
+        figure.notes.append(f"{mark}s: the chosen thresholds.")
 
 
 def _thinned(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 from polarseval.charts import numbers, style, text
 from polarseval.charts.figure import Chart, Figure, Look
 from polarseval.charts.frames import MOST_CLASSES, worst
-from polarseval.errors import require_choice
+from polarseval.errors import EvalError, require_choice
 
 # From clear to solid, so that the scale reads the same way on a dark page.
 SHADES = ["rgba(8, 94, 160, 0.04)", "rgba(8, 94, 160, 1)"]
@@ -28,6 +28,8 @@ def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[L
     figure = Figure(frame, ["label", "prediction", "count"], look, hues=())
     rows, count = figure.rows, pl.col("count").cast(pl.Float64)
     normalized = "share" in rows
+    if normalize != "label" and not normalized:
+        raise EvalError(f"normalize={normalize!r} needs the column 'share'. Pass it to df.eval.confusion too.")
     rows = rows.with_columns(count, share="share" if normalized else count / count.sum().over("panel", "label"))
     classes = pl.concat([rows["label"], rows["prediction"]]).unique(maintain_order=True)
     if len(classes) > MOST_CLASSES:
@@ -35,48 +37,29 @@ def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[L
         rows, classes = _worst_rows(rows, classes, normalize != "prediction")
     actual = classes.drop_nulls() if figure.notes else classes
     names = text.labels(classes, REST)
-    rows = rows.with_columns(
-        pl.col("label", "prediction").replace_strict(
-            classes, pl.Series(names, dtype=pl.String), return_dtype=pl.String
-        ),
-        pl.col("share").fill_nan(None),
-    )
+    spelt = pl.col("label", "prediction").replace_strict(classes, names, return_dtype=pl.String)
+    rows = rows.with_columns(spelt, pl.col("share").fill_nan(None))
     printed = [_printed(count, part if normalized else None) for count, part in rows.select("count", "share").rows()]
     rows = rows.with_columns(text=pl.Series(printed, dtype=pl.String))
 
     font = 13 if len(names) <= 4 else 11 if len(names) <= 12 else 9
     level = _fit(figure, names, len(actual), printed, font)
-    turned: dict[str, Any] = (
-        {"labelAngle": 0, "labelOffset": 0} if level else {"labelAngle": -90, "labelBaseline": "middle"}
-    )
+    turned: Any = {"labelAngle": 0, "labelOffset": 0} if level else {"labelAngle": -90, "labelBaseline": "middle"}
     x = style.category("prediction", names, "Predicted class", **turned)
     y = style.category("label", names[: len(actual)], "True class")
-    legend = style.legend([""], SHARES[normalize], figure.width) | {
-        "format": ".0%",
-        "gradientLength": 150,
-        "gradientThickness": 8,
-    }
+    bar = {"format": ".0%", "gradientLength": 150, "gradientThickness": 8}
     top = rows.select(pl.col("share").max()).item() if normalize == "all" else 1
     scale = {"domain": [0, top or 1], "range": SHADES, "interpolate": "rgb"}
-    colour = {"field": "share", "type": "quantitative", "scale": scale, "legend": legend}
-    tips = [
-        {"field": "label", "type": "nominal", "title": "True"},
-        {"field": "prediction", "type": "nominal", "title": "Predicted"},
-    ]
+    colour = style.quantitative("share", scale=scale, legend=style.legend([""], SHARES[normalize], figure.width) | bar)
+    tips = [style.nominal("label", title="True"), style.nominal("prediction", title="Predicted")]
     tips += style.tooltip({"count": "Count", "share": "Share"})
     # Most cells of a large matrix are empty, and are left blank.
     shown = rows.filter(pl.col("count") > 0) if len(names) > 12 else rows
     figure.draw(shown.drop_nulls("share"), {"type": "rect"}, x=x, y=y, color=colour, tooltip=tips)
     dark = pl.col("share").fill_null(0) > 0.62 * (top or 1)
+    words = {"type": "text", "fontSize": font, "lineBreak": "\n", "dy": (1 - text.height(printed)) * font / 2}
     for part, ink in ((shown.filter(~dark), "black"), (shown.filter(dark), "white")):
-        mark = {
-            "type": "text",
-            "fontSize": font,
-            "color": ink,
-            "lineBreak": "\n",
-            "dy": (1 - text.height(printed)) * font / 2,
-        }
-        figure.draw(part, mark, x=x, y=y, text={"field": "text", "type": "nominal"})
+        figure.draw(part, words | {"color": ink}, x=x, y=y, text=style.nominal("text"))
     if rows.is_empty():
         figure.note_undefined(rows, "there are no rows")
     return figure.finish("Confusion matrix")

@@ -38,7 +38,8 @@ def threshold(value: float | None) -> str:
     digits = 4 - math.ceil(math.log10(1 - value)) if 0.9 < value < 1 else min(len(f"{abs(value):.0f}") + 3, 15)
     # A Float32 score is compared in Float32, where 0.699999988 is 0.7.
     with np.errstate(over="ignore"):
-        spelt = str(np.float32(value)) if float(np.float32(value)) == value and abs(value) < 1e6 else str(value)
+        narrow = np.float32(value)
+    spelt = np.format_float_scientific(narrow if float(narrow) == value and abs(value) < 1e6 else value)
     return f"{float(Context(digits, ROUND_FLOOR).create_decimal(spelt)):.{digits}g}"
 
 

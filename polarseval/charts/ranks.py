@@ -19,9 +19,8 @@ def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     'Critical-difference diagram.'
     """
     require_columns(frame, ["model", "mean_rank", "critical_difference", "p_value"])
-    figure = Figure(
-        frame.select("mean_rank", "critical_difference", "p_value", "model"), ["mean_rank"], look, size=(320, 0)
-    )
+    own = frame.select("mean_rank", "critical_difference", "p_value", "model")
+    figure = Figure(own, ["mean_rank"], look, size=(320, 0), hues=())
     rows = figure.rows.drop_nulls("mean_rank").sort("mean_rank", maintain_order=True)
     names, ranks = text.labels(rows["model"]), rows["mean_rank"].to_numpy()
     critical, p_value = rows.select("critical_difference", "p_value").row(0) if rows.height else (None, None)
@@ -33,9 +32,8 @@ def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     top, step = 10 + BAR_GAP * len(starts), text.height(names) * style.LINE_HEIGHT + 9
     figure.height = look.get("height", top + step * max(len(names), 1))
     most = max(len(names), 2)
-    x = style.number(
-        "x", "Mean rank (1 is best)", (0.85, most + 0.15), orient="top", tickMinStep=1, tickCount=min(most, 10)
-    )
+    ticks: style.Channel = {"orient": "top", "tickMinStep": 1, "tickCount": min(most, 10)}
+    x = style.number("x", "Mean rank (1 is best)", (0.85, most + 0.15), **ticks)
     y = style.category("name", names)
     y["scale"] |= {"range": [top, figure.height]}
     rows = rows.with_columns(x="mean_rank", name=pl.Series(names, dtype=pl.String))
@@ -44,12 +42,10 @@ def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     figure.draw(rows, thin, x=x, y=y, y2={"value": 0})
     dot = {"type": "circle", "size": 50, "opacity": 1, "color": "black"}
     figure.draw(rows, dot, x=x, y=y, tooltip=style.tooltip({"x": "Mean rank"}))
-    rank = {"field": "x", "type": "quantitative", "format": ".2f"}
+    rank = style.quantitative("x", format=".2f")
     figure.draw(rows, {"type": "text", "align": "left", "dx": 7, "fontSize": 10}, x=x, y=y, text=rank)
     bar = {"type": "rule", "strokeWidth": 4, "strokeCap": "round", "color": style.COLOURS[0]}
-    figure.draw(
-        bars, bar, x=x, x2={"field": "x2"}, y={"field": "y", "type": "quantitative", "scale": None, "axis": None}
-    )
+    figure.draw(bars, bar, x=x, x2={"field": "x2"}, y=style.PIXELS)
     if critical is not None:
         figure.notes.append(f"Bars join models within the critical difference, {critical:.2f}.")
     if p_value is not None:

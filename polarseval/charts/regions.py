@@ -26,7 +26,7 @@ def decision_regions(
     predicted class, regions fade where the model is unsure. `points` has `x, y, label`. `x=` and `y=` name the axes.
     """
     require_columns(grid, ["x", "y", "prediction"])
-    figure = Figure(pl.DataFrame({"x": [0]}), ["x"], look, size=(320, 320))
+    figure = Figure(pl.DataFrame({"x": [0]}), ["x"], look, size=(320, 320), hues=())
     grid = grid.sort("y", "x")
     xs, ys = (grid[name].unique().sort().cast(pl.Float64).to_numpy() for name in "xy")
     if min(len(xs), len(ys)) < 2 or len(xs) * len(ys) != grid.height:
@@ -48,17 +48,13 @@ def decision_regions(
     pixels = np.dstack([palette[codes], strength * 255]).astype(np.uint8)[::-1]
 
     # Each value of the grid is the middle of its cell.
-    left, right, bottom, top = (
-        float(end) for v in (xs, ys) for end in (1.5 * v[0] - v[1] / 2, 1.5 * v[-1] - v[-2] / 2)
-    )
+    (left, right), (bottom, top) = ((float(1.5 * v[0] - v[1] / 2), float(1.5 * v[-1] - v[-2] / 2)) for v in (xs, ys))
     across = style.number("x", text.spell(x), (left, right), grid=False)
     up = style.number("y", text.spell(y), (bottom, top), grid=False)
     ends = {"x2": {"field": "x2"}, "y2": {"field": "y2"}}
     # One picture, since tens of thousands of rectangles are slow to draw and show their seams.
     picture = pl.DataFrame({"x": left, "x2": right, "y": bottom, "y2": top, "url": png_uri(_png(pixels))})
-    figure.draw(
-        picture, {"type": "image", "aspect": False}, x=across, y=up, url={"field": "url", "type": "nominal"}, **ends
-    )
+    figure.draw(picture, {"type": "image", "aspect": False}, x=across, y=up, url=style.nominal("url"), **ends)
     line = {"type": "line", "color": "black", "strokeWidth": 1.1, "strokeCap": "round", "order": False}
     figure.draw(_boundary(codes, xs, ys), line | {"invalid": "break-paths-filter-domains"}, x=across, y=up)
 
@@ -66,11 +62,9 @@ def decision_regions(
     if points.height > MOST_POINTS:
         figure.notes.append(f"A random {MOST_POINTS:,} of {points.height:,} rows.")
         points = points.sample(MOST_POINTS, seed=0)
-    points = points.with_columns(
-        series=pl.col("label").cast(classes.dtype).replace_strict(classes, names, return_dtype=pl.String)
-    )
+    series = pl.col("label").cast(classes.dtype).replace_strict(classes, names, return_dtype=pl.String)
     dot = {"type": "point", "filled": True, "size": 28 if points.height < 500 else 12, "opacity": 0.9, "clip": True}
-    figure.draw(points, dot, x=across, y=up, **figure.hue("shape"))
+    figure.draw(points.with_columns(series=series), dot, x=across, y=up, **figure.hue("shape"))
     return figure.finish("Decision regions")
 
 
@@ -94,12 +88,7 @@ def _png(pixels: Array) -> bytes:
     """RGBA pixels as a PNG file."""
     height, width, _ = pixels.shape
     lines = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))
-    chunks = [
-        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0),
-        b"IDAT" + zlib.compress(lines.tobytes()),
-        b"IEND",
-    ]
-    body = b"".join(
-        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
-    )
-    return b"\x89PNG\r\n\x1a\n" + body
+    header, content = struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0), zlib.compress(lines.tobytes())
+    chunks = [b"IHDR" + header, b"IDAT" + content, b"IEND"]
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)

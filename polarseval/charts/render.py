@@ -4,9 +4,9 @@ import base64
 import hashlib
 import math
 import re
-from os import PathLike, fspath
+from os import PathLike
+from threading import Lock
 from typing import Any, Literal, TypeAlias
-from urllib.parse import quote
 from xml.etree import ElementTree
 
 import altair
@@ -24,6 +24,7 @@ XLINK = "http://www.w3.org/1999/xlink"
 INKS = {"#000": 1.0, "black": 1.0, "#ddd": 0.18}
 # Pandoc, and so Quarto, reads the text between HTML tags as Markdown. It leaves character references alone.
 INERT = {ord(mark): f"&#{ord(mark)};" for mark in "\\`*_[]{}$@~^#|'\"-"}
+_SETTINGS = Lock()  # two threads would otherwise restore each other's settings
 
 
 def to_spec(chart: Drawing) -> dict[str, Any]:
@@ -32,9 +33,11 @@ def to_spec(chart: Drawing) -> dict[str, Any]:
     >>> polarseval.charts.to_spec(df.eval.plot.roc())["description"]
     'ROC curve. AUC 0.867.'
     """
-    spec: dict[str, Any] = _plain(chart.to_dict(validate=False))
-    spec["config"] = {"font": FONT, **spec.get("config", {})}
-    return spec
+    # Altair applies its global theme and data transformer here. Leaving the block restores the user's.
+    with _SETTINGS, altair.theme.enable("default"), altair.data_transformers.enable("default", max_rows=None):
+        altair.data_transformers.consolidate_datasets = True
+        spec: dict[str, Any] = _plain(chart.to_dict(validate=False))
+    return spec | {"config": {"font": FONT, **spec.get("config", {})}}
 
 
 def to_svg(chart: Drawing, *, inline: bool = True, name: str = "") -> str:
@@ -96,7 +99,7 @@ def embed(
             ElementTree.SubElement(figure, "figcaption").text = text.clean(caption)
         html = ElementTree.tostring(figure, encoding="unicode", short_empty_elements=False)
         return re.sub(r">[^<]+", lambda words: words[0].translate(INERT), html)
-    target = png_uri(to_png(chart)) if link is None else quote(fspath(link), safe="/:")
+    target = png_uri(to_png(chart)) if link is None else text.markdown_link(text.url(link))
     image = f"![{text.markdown_text(_description(to_spec(chart)))}]({target})"
     return image if caption is None else f"{image}\n\n{text.markdown_text(caption)}"
 
@@ -108,7 +111,7 @@ def png_uri(content: bytes) -> str:
 def _drawn(chart: Drawing, inline: bool, name: str) -> ElementTree.Element:
     spec = to_spec(chart)
     if inline:
-        spec.setdefault("background", "transparent")
+        spec["config"].setdefault("background", "transparent")
     root = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec))
     # Vega numbers clip paths and gradients by what the process has drawn before, so two files can share an id.
     prefix = "chart-" + hashlib.sha256(repr((name, spec)).encode()).hexdigest()[:10]

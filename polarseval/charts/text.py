@@ -5,6 +5,9 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable
+from os import PathLike
+from pathlib import PurePath
+from urllib.parse import quote
 
 LINE = 26
 MOST_LINES = 4
@@ -39,6 +42,18 @@ def markdown_text(text: str) -> str:
     escaped = _LIST_NUMBER.sub(r"\1\\\2", _MARKDOWN.sub(r"\\\g<0>", re.sub("^ ", "\xa0", clean(text))))
     # GitHub notifies whoever is named after an @, even an escaped one.
     return escaped.replace("@", "\\@\u2060")
+
+
+def url(link: str | PathLike[str]) -> str:
+    """A string is a URL already. A path is a file's name, in which `#`, `?` and `%` are only letters."""
+    return link if isinstance(link, str) else quote(PurePath(link).as_posix(), safe="/:")
+
+
+def markdown_link(address: str) -> str:
+    """What goes between the parentheses of a link, so that a reader of Markdown gets the URL as it stands."""
+    escaped = re.sub(r"[^\S ]", lambda space: quote(space[0]), re.sub(r"&(?=#?\w+;)", "&amp;", address))
+    escaped = re.sub(r"[\\<>]", r"\\\g<0>", escaped)
+    return f"<{escaped}>" if re.search("[ ()]", escaped) else escaped
 
 
 def span(text: str) -> int:

@@ -11,6 +11,9 @@ from polarseval.charts.names import metric_title
 from polarseval.charts.style import number
 
 MOST_DOTS = 60
+# How a tick reads, by the largest unit that starts there.
+DAYS = {"year": "%Y", "quarter": "%b %Y", "month": "%b %Y", "week": "%-d %b", "date": "%-d %b"}
+TIMES = {"hours": "%H:%M", "minutes": "%H:%M"}
 
 
 def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]) -> Chart:
@@ -22,9 +25,8 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
     'Metrics over time.'
     """
     require_columns(frame, ["metric", "period", "value"])
-    long = frame.select(
-        *_present(frame, "model"), pl.col("metric").alias(METRIC), "period", "value", *_present(frame, *marks.BAND)
-    )
+    metric = pl.col("metric").alias(METRIC)
+    long = frame.select(*_present(frame, "model"), metric, "period", "value", *_present(frame, *marks.BAND))
     figure = Figure(long, ["period", "value"], look, size=(420, 120), across=1, null_model="observed")
     dtype, period = frame.schema["period"], pl.col("period")
     x = number("x", text.spell(time))
@@ -33,17 +35,7 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
         period = period.cast(pl.Datetime("ms")) if dtype == pl.Date else period.dt.replace_time_zone(None)
         period = period.dt.epoch("ms")
         x |= {"type": "temporal", "scale": {"type": "utc"}}
-        x["axis"] |= {
-            "format": {
-                "year": "%Y",
-                "quarter": "%b %Y",
-                "month": "%b %Y",
-                "week": "%-d %b",
-                "date": "%-d %b",
-                "hours": "%H:%M",
-                "minutes": "%H:%M",
-            }
-        }
+        x["axis"] |= {"format": DAYS | TIMES}
     else:
         x["axis"] |= {"format": "~r"} | ({"tickMinStep": 1} if dtype.is_integer() else {})
     rows = finite(figure.rows.with_columns(x=period, y="value"), "x", "y").sort("x", maintain_order=True)

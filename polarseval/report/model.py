@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import polars as pl
 
 from polarseval.caching import cached_property
-
-if TYPE_CHECKING:
-    import altair as alt
-
-    Chart: TypeAlias = alt.TopLevelMixin
+from polarseval.charts.render import Drawing
 
 Tone: TypeAlias = Literal["good", "warning", "neutral"]
 
@@ -82,11 +78,11 @@ class Picture:
     kind: ClassVar[str] = "figure"
     name: str
     title: str
-    source: "Chart | Callable[[], Chart]"
+    source: Drawing | Callable[[], Drawing]
     caption: str = ""
 
     @cached_property
-    def chart(self) -> "Chart":
+    def chart(self) -> Drawing:
         return self.source() if callable(self.source) else self.source
 
 

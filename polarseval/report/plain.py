@@ -1,35 +1,30 @@
-"""A report as plain JSON values."""
+"""The parts of a report as plain JSON values."""
 
 import math
 from dataclasses import asdict
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from polarseval.report.model import Block, Code, Facts, Picture, Table, Text
+import polars as pl
 
-if TYPE_CHECKING:
-    from polarseval.report.document import Report
+from polarseval.report.model import Block, Code, Facts, Finding, Picture, Section, Table, Text
 
 
-def plain_report(report: "Report") -> dict[str, Any]:
+def plain_finding(finding: Finding) -> dict[str, Any]:
+    return {"text": finding.text, **asdict(finding)}
+
+
+def plain_section(section: Section) -> dict[str, Any]:
     return {
-        "title": report.title,
-        "subtitle": report.subtitle,
-        "findings": [{"text": finding.text, **asdict(finding)} for finding in report.findings],
-        "sections": [
-            {
-                "name": section.name,
-                "title": section.title,
-                "findings": [finding.text for finding in section.findings],
-                "blocks": [{"kind": block.kind, **fields} for block in section.blocks if (fields := _fields(block))],
-            }
-            for section in report.sections
-        ],
-        "tables": {
-            name: [{key: _value(x) for key, x in row.items()} for row in frame.iter_rows(named=True)]
-            for name, frame in report.tables.items()
-        },
+        "name": section.name,
+        "title": section.title,
+        "findings": [finding.text for finding in section.findings],
+        "blocks": [{"kind": block.kind, **fields} for block in section.blocks if (fields := _fields(block))],
     }
+
+
+def plain_rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
+    return [{key: _value(x) for key, x in row.items()} for row in frame.iter_rows(named=True)]
 
 
 def _fields(block: Block) -> dict[str, Any]:

@@ -6,20 +6,15 @@ from collections.abc import Mapping
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import vl_convert
 from markupsafe import Markup
 
-from polarseval import charts
+from polarseval.charts import text
+from polarseval.charts.render import Drawing, to_spec
 from polarseval.errors import EvalError
-
-if TYPE_CHECKING:
-    from polarseval.report.document import Report
-    from polarseval.report.model import Chart
-
-PULL_REQUEST = 65_536
 
 
 def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.Environment:
@@ -27,7 +22,7 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
     loaders = [built_in, jinja2.PrefixLoader({"default": built_in})]
     if folder is not None and not Path(folder).is_dir():
         raise EvalError(f"templates={str(folder)!r} is not a folder. Give the folder that holds your templates.")
-    escape = charts.markdown_text if extension == "md" else charts.clean
+    escape = text.markdown_text if extension == "md" else text.clean
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader([*([] if folder is None else [jinja2.FileSystemLoader(folder)]), *loaders]),
         autoescape=extension == "html",
@@ -38,22 +33,23 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-    environment.filters |= {"clean": charts.clean, "specs": _specs, "packed": _packed, "width": _width}
+    environment.filters |= {"clean": text.clean, "markdown_link": text.markdown_link}
+    environment.filters |= {"specs": _specs, "packed": _packed, "width": _width}
     environment.globals["vega"] = _vega
     return environment
 
 
-def _specs(drawn: Mapping[str, "Chart"]) -> dict[str, Any]:
-    return {name: charts.to_spec(chart) for name, chart in drawn.items()}
+def _specs(drawn: Mapping[str, Drawing]) -> dict[str, Any]:
+    return {name: to_spec(chart) for name, chart in drawn.items()}
 
 
 def _width(svg: str) -> str:
     return svg.partition(' width="')[2].partition('"')[0]
 
 
-def _packed(text: str) -> str:
+def _packed(script: str) -> str:
     """A third of the size, and in an alphabet that cannot end a script."""
-    return base64.b64encode(zlib.compress(text.encode())).decode()
+    return base64.b64encode(zlib.compress(script.encode())).decode()
 
 
 @cache
@@ -66,13 +62,3 @@ def render(template: str, folder: str | PathLike[str] | None, **context: Any) ->
         return _environment(template.split(".")[1], folder).get_template(template).render(context)
     except jinja2.TemplateError as error:
         raise EvalError(f"A template of {template} failed ({type(error).__name__}: {error}). Correct it.") from error
-
-
-def summary(folder: str | PathLike[str] | None, report: "Report") -> str:
-    """As many of the sections as fit in a pull request."""
-    sections = [section for section in report.sections if section.name != "method"]
-    for shown in range(len(sections), -1, -1):
-        text = render("summary.md.j2", folder, report=report, sections=sections[:shown], omitted=sections[shown:])
-        if len(text) <= PULL_REQUEST:
-            break
-    return text[:PULL_REQUEST]

@@ -25,9 +25,13 @@ async function unpacked(id) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
 }
 
+function layersOf(spec) {
+  return spec.mark ? [spec] : (spec.layer ?? spec.vconcat ?? (spec.spec ? [spec.spec] : [])).flatMap(layersOf);
+}
+
 // A click in the legend picks out a series, and with shift several.
 function bindLegend(spec) {
-  const layers = ((spec.spec ?? spec).layer ?? []).filter((layer) => layer.encoding?.color?.field === "series");
+  const layers = layersOf(spec).filter((layer) => layer.encoding?.color?.field === "series");
   const listed = layers.find((layer) => layer.encoding.color.legend);
   if (!listed) return;
   listed.params = [{ name: "picked", select: { type: "point", fields: ["series"] }, bind: "legend" }];

@@ -60,11 +60,17 @@ def other_charts(names):
     }
 
 
+def specs(chart):
+    """The specification of each layer."""
+    spec = charts.to_spec(chart)
+    return (spec["vconcat"][0]["spec"] if "vconcat" in spec else spec["layer"][0])["layer"]
+
+
 def layers(chart, mark):
     """The rows of each layer of this kind of mark."""
     spec = charts.to_spec(chart)
-    values = spec["datasets"][spec["data"]["name"]] if "datasets" in spec else spec["data"]["values"]
-    kinds = [layer["mark"]["type"] for layer in spec.get("spec", spec)["layer"]]
+    values = spec["datasets"][spec["data"]["name"]]
+    kinds = [layer["mark"]["type"] for layer in specs(chart)]
     found = ([row for row in values if row["layer"] == i] for i, kind in enumerate(kinds) if kind == mark)
     return [pl.DataFrame(each, infer_schema_length=None) for each in found]
 

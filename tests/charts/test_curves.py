@@ -10,7 +10,7 @@ from sklearn.calibration import calibration_curve
 from polarseval import EvalError, charts
 from polarseval.charts.style import COLOURS
 from polarseval.charts.thinning import TOLERANCE, visible
-from tests.charts.drawing import furthest, layers, paths, rows, texts
+from tests.charts.drawing import furthest, layers, paths, rows, specs, texts
 
 SIDE = 300
 
@@ -105,7 +105,7 @@ def test_calibration_zooms_to_rare_events():
     chart = frame.eval.plot.calibration(binning="quantile", bins=5)
     observed, predicted = calibration_curve(frame["label"], score, n_bins=5, strategy="quantile")
     assert layers(chart, "circle")[0].select("x", "y").to_numpy() == pytest.approx(np.c_[predicted, observed], abs=1e-3)
-    assert chart.to_dict()["layer"][0]["encoding"]["x"]["scale"]["domain"][1] < 0.06
+    assert specs(chart)[0]["encoding"]["x"]["scale"]["domain"][1] < 0.06
 
 
 def test_score_bins_of_weighted_margins_match_numpy():

@@ -6,6 +6,8 @@ import struct
 import subprocess
 import zipfile
 from html import unescape
+from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import altair as alt
@@ -99,7 +101,7 @@ def test_any_altair_chart_is_made_safe():
 
 
 @pytest.mark.skipif(shutil.which("pandoc") is None, reason="pandoc is not on PATH")
-@pytest.mark.parametrize("link", [None, "my charts (1)/a#b.png"])
+@pytest.mark.parametrize("link", [None, Path("my charts (1)/a#b%20.png"), "my charts (1)/a.png"])
 def test_markdown_reaches_word_with_its_picture_and_text(tmp_path, link):
     if link:
         (tmp_path / link).parent.mkdir()
@@ -117,6 +119,40 @@ def test_markdown_reaches_word_with_its_picture_and_text(tmp_path, link):
     pandoc("-o", "out.docx")
     with zipfile.ZipFile(tmp_path / "out.docx") as word:
         assert any(name.endswith(".png") for name in word.namelist())
+
+
+@pytest.mark.parametrize(
+    "link",
+    ["https://example.org/a%20b/roc.svg?raw=true&v=2#top", "../wykresy/zażółć_1.svg", "//example.org/~a/b+c.png"],
+)
+def test_a_url_is_written_as_given(link):
+    assert embed(matrix(), "markdown", alt="Errors", link=link) == f"![Errors]({link})"
+
+
+@pytest.mark.skipif(shutil.which("pandoc") is None, reason="pandoc is not on PATH")
+@pytest.mark.parametrize(
+    "link", ["a.png) <b>x</b> (", "<a>.png", "a\\(b.png", 'a "title"', "a?b&copy;c", "a\n\n# b", "a\\"]
+)
+def test_no_link_breaks_out_of_its_image(link):
+    source = embed(matrix(), "markdown", link=link)
+    done = subprocess.run(["pandoc", "-f", "commonmark", "-t", "json"], input=source.encode(), capture_output=True)
+    (paragraph,) = json.loads(done.stdout)["blocks"]
+    (image,) = paragraph["c"]
+    assert unquote(image["c"][2][0]) == link
+
+
+@pytest.mark.parametrize("transformer", ["default", "json", "vegafusion"])
+def test_altairs_global_settings_do_not_reach_an_embedded_chart(transformer, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    chart = alt.Chart(pl.DataFrame({"a": range(5001)})).mark_bar().encode(x="max(a):Q")
+    plain = embed(chart)
+    with alt.theme.enable("dark"), alt.data_transformers.enable(transformer):
+        assert embed(chart) == plain
+        assert (alt.theme.active, alt.data_transformers.active) == ("dark", transformer)
+
+
+def test_a_background_set_on_the_chart_is_kept():
+    assert 'fill="navy"' in charts.to_svg(matrix().configure(background="navy"))
 
 
 @pytest.mark.skipif(shutil.which("pandoc") is None, reason="pandoc is not on PATH")

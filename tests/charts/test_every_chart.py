@@ -2,10 +2,14 @@
 
 import inspect
 import json
+import operator
+import re
 import subprocess
 import sys
+from collections import Counter
 from datetime import timedelta
 from decimal import Decimal
+from functools import reduce
 
 import altair as alt
 import numpy as np
@@ -15,7 +19,19 @@ import pytest
 from polarseval import EvalError, charts
 from polarseval.api.plots import Plot
 from polarseval.charts.style import COLOURS
-from tests.charts.drawing import CURVES, HOSTILE, PLOTS, data_marks, layers, other_charts, paths, rows, svg, texts
+from tests.charts.drawing import (
+    CURVES,
+    HOSTILE,
+    PLOTS,
+    data_marks,
+    layers,
+    other_charts,
+    paths,
+    rows,
+    specs,
+    svg,
+    texts,
+)
 
 MODELS = ["old", "new"]
 every_plot = pytest.mark.parametrize("name", PLOTS)
@@ -97,12 +113,8 @@ def test_a_model_keeps_its_colour():
     assert np.array_equal(paths(together, COLOURS[1]), paths(alone, COLOURS[1]))
     assert not paths(alone, COLOURS[0])
     for name in ("pr", "det", "calibration", "thresholds", "metrics"):
-        spec = PLOTS[name](rows(), "label", MODELS).to_dict(validate=False)
-        scales = [
-            each["encoding"]["color"]["scale"]
-            for each in spec.get("spec", spec)["layer"]
-            if "color" in each["encoding"]
-        ]
+        encodings = [each["encoding"] for each in specs(PLOTS[name](rows(), "label", MODELS))]
+        scales = [each["color"]["scale"] for each in encodings if "color" in each]
         assert {(scale["domain"][1][:3], scale["range"][1]) for scale in scales} == {("new", COLOURS[1])}
 
 
@@ -128,10 +140,37 @@ def test_charts_can_be_layered_joined_restyled_and_saved(tmp_path):
         chart.to_dict()
         assert {"mine", "True positive rate"} <= {*texts(chart)}
     assert "Ours" in texts(roc.properties(title="Ours", width=200).configure_axis(grid=False).interactive())
+    assert "Ours" in texts(matrix.properties(title="Ours").configure_axis(grid=False))
     for suffix, start in (("svg", b"<svg"), ("png", b"\x89PNG"), ("pdf", b"%PDF")):
         roc.save(tmp_path / f"roc.{suffix}")
         assert (tmp_path / f"roc.{suffix}").read_bytes().startswith(start)
     assert (alt.theme.active, alt.data_transformers.active) == before
+
+
+def appearance(*drawn):
+    """How often each kind of mark occurs in the data and the legends, by all but its place."""
+    keys = ("fill", "stroke", "stroke-dasharray", "d")
+    groups = [group for chart in drawn for group in svg(chart).iterfind(".//{*}g")]
+    marks = [mark for each in groups if re.search("role-(mark|legend-symbol)", each.get("class", "")) for mark in each]
+    return Counter(tuple(re.sub(r"url\(.*", "", mark.get(key, "")) for key in keys) for mark in marks)
+
+
+@pytest.mark.parametrize("join", [operator.or_, operator.and_, alt.hconcat])
+@pytest.mark.parametrize("by", [None, "region"])
+def test_joined_charts_look_as_they_do_alone(join, by):
+    frame = rows()
+    own = alt.Chart(pl.DataFrame({"a": ["x", "y"]})).mark_point().encode(x="a", color="a", shape="a")
+    drawn = [PLOTS[name](frame, "label", MODELS, by=by) for name in ("roc", "decision_curve", "calibration", "metrics")]
+    drawn += [PLOTS[name](frame[:99], "label", "new", by=by) for name in ("scores", "confusion", "calibration")]
+    assert appearance(reduce(join, [own, *drawn])) == appearance(own, *drawn)
+    assert appearance(join(drawn[1], drawn[0])) == appearance(*drawn[:2])
+
+
+def test_joined_forest_plots_keep_their_rows():
+    plot = rows().with_columns(third=pl.col("new") ** 2).eval.plot
+    drawn = [plot.metrics(score=models) for models in (MODELS, [*MODELS, "third"])]
+    places = [[mark.get("transform") for mark in data_marks(svg(chart))] for chart in (*drawn, drawn[0] | drawn[1])]
+    assert places[2] == places[0] + places[1]
 
 
 def test_plots_take_the_arguments_of_their_methods():
@@ -150,6 +189,9 @@ def test_plots_take_the_arguments_of_their_methods():
         (lambda: rows().eval.plot.confusion(score="new", wide=True), "no option 'wide'"),
         (lambda: rows().eval.plot.scores("label", "new", bins=1), "bins=1"),
         (lambda: rows().eval.plot.thresholds("label", "new", metrics=[]), "no metric"),
+        (lambda: charts.confusion(rows().eval.confusion(score="new"), normalize="all"), "needs the column 'share'"),
+        (lambda: charts.confusion(rows().eval.confusion(score=MODELS), models=MODELS), "models= has no use"),
+        (lambda: charts.threshold_by_cost(pl.DataFrame({"ratio": 1, "threshold": 0.5}), ratio=0), "ratio=0"),
         (lambda: charts.roc(rows()), "needs the columns 'threshold', 'fpr', 'tpr'"),
         (lambda: charts.roc(rows().lazy().eval.roc("label", "new")), "Collect it"),
         (lambda: charts.roc(rows().eval.roc("label", "new"), widht=9), "Did you mean 'width'"),

@@ -13,7 +13,7 @@ import polarseval
 from polarseval import charts
 from polarseval.charts.numbers import UNDEFINED
 from polarseval.charts.style import GREY
-from tests.charts.drawing import data_marks, layers, rows, svg, texts
+from tests.charts.drawing import data_marks, layers, rows, specs, svg, texts
 
 
 def test_confusion_prints_counts_in_class_order_and_shades_by_row():
@@ -79,8 +79,8 @@ def test_among_thousands_of_segments_noise_does_not_crowd_out_a_real_one():
 def test_a_large_metric_gets_an_axis_of_its_own():
     plot = rows().eval.plot
     apart = plot.metrics(score="new", metrics=["recall", "diagnostic_odds_ratio"]).to_dict()
-    assert apart["resolve"]["scale"] == {"x": "independent"}
-    assert "facet" not in plot.metrics(score="new", metrics=["recall", "auc"]).to_dict()
+    assert apart["vconcat"][0]["resolve"]["scale"] == {"x": "independent"}
+    assert "vconcat" not in plot.metrics(score="new", metrics=["recall", "auc"]).to_dict()
 
 
 def test_an_undefined_metric_says_so():
@@ -115,7 +115,7 @@ def test_folds_show_the_mean_of_all_folds():
 def test_periods_keep_their_wall_clock_time(start):
     chart = charts.over_time(pl.DataFrame({"metric": "auc", "period": [start], "value": 0.8}))
     assert layers(chart, "line")[0]["x"].item() == datetime(2025, 3, 1, tzinfo=UTC).timestamp() * 1000
-    assert chart.to_dict()["spec"]["layer"][0]["encoding"]["x"]["scale"]["type"] == "utc"
+    assert specs(chart)[0]["encoding"]["x"]["scale"]["type"] == "utc"
 
 
 def test_learning_curve_draws_the_experiments_numbers():

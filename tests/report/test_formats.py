@@ -7,14 +7,17 @@ import subprocess
 import zipfile
 from html import unescape
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
+import altair as alt
+import numpy as np
 import polars as pl
 import pytest
 
 from polarseval import EvalError
 from polarseval.report import words
-from polarseval.report.model import Finding, Section, Text
+from polarseval.report.model import Finding, Picture, Section, Text
 from tests.report.planted import EVERYTHING, HOSTILE, hostile_report, simulate, two_models
 
 needs_pandoc = pytest.mark.skipif(not shutil.which("pandoc"), reason="pandoc is not on PATH")
@@ -30,6 +33,25 @@ def test_the_same_input_gives_the_same_text(report):
     again = two_models().eval.report(**OPTIONS)
     assert again.to_html() == report.to_html()
     assert again.to_markdown(images="svg") == report.to_markdown(images="svg")
+
+
+def test_the_users_global_settings_change_nothing(tmp_path):
+    def written(name):
+        report = two_models(rows=300).eval.report(score="new", time="day", resamples=20)
+        report.save(tmp_path / name / "report.html", interactive=True)
+        report.save(tmp_path / name / "report.md", images="png")
+        return {path.name: path.read_bytes() for path in (tmp_path / name).rglob("*.*")}
+
+    plain = written("plain")
+    with (
+        alt.theme.enable("dark"),
+        alt.data_transformers.enable("vegafusion"),
+        pl.Config(float_precision=1, thousands_separator=".", decimal_separator=",", engine_affinity="in-memory"),
+        np.printoptions(precision=1, legacy="1.13"),
+    ):
+        alt.data_transformers.consolidate_datasets = False
+        assert written("styled") == plain
+        assert (alt.theme.active, alt.data_transformers.consolidate_datasets) == ("dark", False)
 
 
 def test_html_is_small_self_contained_and_free_of_rows(report):
@@ -59,6 +81,28 @@ def test_markdown_links_to_the_images_beside_it(tmp_path, images, start):
     assert path.read_text().count("  \n![") == len(links)  # alone in a paragraph, pandoc would repeat its title
     assert links == [f"my%20%281%29_files/{name}.{images}" for name in ("confusion", "segments")]
     assert (path.parent / "my (1)_files" / f"segments.{images}").read_bytes().startswith(start)
+
+
+def test_a_folder_that_is_a_url_is_kept(report):
+    folder = "https://example.org/a%20b"
+    assert f"]({folder}/roc.svg)" in report.to_markdown(images="svg", folder=folder)
+
+
+def test_a_figures_name_never_becomes_a_folder(tmp_path):
+    frame = two_models()
+    section = Section("extra", "Extra", [Picture("of a/b", "ROC", frame.eval.plot.roc(score="new"))])
+    path = frame.eval.report("label", pl.col("new") > 0.5).with_section(section).save(tmp_path / "r.md")
+    link = re.findall(r"!\[ROC\]\((.*)\)", path.read_text())[0]
+    assert tmp_path / unquote(link) in (tmp_path / "r_files").iterdir()
+
+
+def test_options_that_a_format_would_ignore_are_refused(report, tmp_path):
+    with pytest.raises(EvalError, match="Only Markdown takes images='png'"):
+        report.save(tmp_path / "r.html", images="png")
+    with pytest.raises(EvalError, match="without templates"):
+        report.save(tmp_path / "r.json", templates=tmp_path)
+    with pytest.raises(EvalError, match="folder= has no use"):
+        report.to_markdown(folder="images")
 
 
 @needs_pandoc
