@@ -1,8 +1,4 @@
-"""Curves of one rate against another.
-
-`point` marks an operating point on each curve. It is a result of `thresholds(at=[...])` or `best_threshold`, for the
-same models and groups. `area` is likewise a result with `auc` or `average_precision`, to print beside each name.
-"""
+"""Curves of one rate against another."""
 
 from typing import Unpack
 
@@ -23,10 +19,32 @@ LIFT_FROM = 0.01
 def roc(
     frame: pl.DataFrame, *, point: pl.DataFrame | None = None, area: pl.DataFrame | None = None, **look: Unpack[Look]
 ) -> Chart:
-    """The result of `roc`, with its band if it has one.
+    """Draw ROC curves, with their bands if they have any.
 
-    >>> polarseval.charts.roc(df.eval.roc()).description
-    'ROC curve.'
+    Parameters
+    ----------
+    frame
+        The result of `roc`.
+    point
+        The operating points to mark: a result of `best_threshold` or `thresholds(at=...)`.
+    area
+        A result with the column `auc`, to print in a curve's own legend entry or panel title.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.roc(df.eval.roc(), area=df.eval.auc())
+    >>> chart.description
+    'ROC curve. AUC 0.750.'
     """
     figure = Figure(frame, ["threshold", "fpr", "tpr"], look, merit=_area("fpr", "tpr"))
     figure.annotate(area, "auc", "AUC")
@@ -39,10 +57,34 @@ def roc(
 def pr(
     frame: pl.DataFrame, *, point: pl.DataFrame | None = None, area: pl.DataFrame | None = None, **look: Unpack[Look]
 ) -> Chart:
-    """The result of `pr`, as the steps whose area is the average precision. The dashed line is the prevalence.
+    """Draw precision against recall, as the steps whose area is the average precision.
 
-    >>> polarseval.charts.pr(df.eval.pr()).description
-    'Precision-recall curve.'
+    The dashed line is the prevalence.
+
+    Parameters
+    ----------
+    frame
+        The result of `pr`.
+    point
+        The operating points to mark: a result of `best_threshold` or `thresholds(at=...)`.
+    area
+        A result with the column `average_precision`, to print in a curve's own legend entry or panel title.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.pr(df.eval.pr(), point=df.eval.best_threshold())
+    >>> chart.description
+    'Precision-recall curve. Dot: threshold 0.9.'
     """
     figure = Figure(frame, ["threshold", "recall", "precision"], look, merit=_area("recall", "precision"))
     figure.annotate(area, "average_precision", "AP")
@@ -56,18 +98,39 @@ def pr(
 
 
 def det(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `det`, on normal-deviate axes. Rates of 0 and 1 lie infinitely far out, and are left off.
+    """Draw misses against false alarms, on normal-deviate axes.
 
-    >>> polarseval.charts.det(df.eval.det()).description
+    Rates of 0 and 1 lie infinitely far out, and are left off.
+
+    Parameters
+    ----------
+    frame
+        The result of `det`.
+    point
+        The operating points to mark: a result of `best_threshold` or `thresholds(at=...)`.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.det(df.eval.det())
+    >>> chart.description
     'Detection error trade-off.'
     """
     figure = Figure(frame, ["threshold", "fpr", "fnr"], look, merit=-_area("fpr", "fnr"))
 
     def deviates(rows: pl.DataFrame) -> pl.DataFrame:
-        rows = rows.with_columns(x=ndtri(rows["fpr"].to_numpy()), y=ndtri(rows["fnr"].to_numpy()))
-        return finite(rows, "x", "y")
+        return rows.with_columns(x=ndtri(rows["fpr"].to_numpy()), y=ndtri(rows["fnr"].to_numpy()))
 
-    rows, low, high = deviates(figure.rows), float(ndtri(0.002)), float(ndtri(0.97))
+    rows, low, high = finite(deviates(figure.rows), "x", "y"), float(ndtri(0.002)), float(ndtri(0.97))
     # Far enough to show where the two errors are equal, which for a good model is deep in the tail.
     balanced = rows.group_by(CURVE).agg(x=pl.max_horizontal("x", "y").min() - 0.7)
     domain = extent(balanced, "x", including=[low, high])[0], high
@@ -80,15 +143,34 @@ def det(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpac
     marks.lines(figure, rows, x, y, tips, clip=True)
     figure.note_undefined(rows, "no threshold makes both kinds of error")
     if point is not None:
-        inside = pl.all_horizontal(pl.col("x", "y").is_between(*domain))
-        _mark(figure, deviates(marks.operating(figure, point)).filter(inside), x, y)
+        _mark(figure, marks.on_axes(figure, deviates(marks.operating(figure, point)), domain, "x", "y"), x, y)
     return figure.finish("Detection error trade-off")
 
 
 def gains(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `gains`: the share of positives found against the share of rows flagged.
+    """Draw the share of positives found against the share of rows flagged.
 
-    >>> polarseval.charts.gains(df.eval.gains()).description
+    Parameters
+    ----------
+    frame
+        The result of `gains`.
+    point
+        The operating points to mark: a result of `best_threshold` or `thresholds(at=...)`.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.gains(df.eval.gains())
+    >>> chart.description
     'Cumulative gains.'
     """
     figure = Figure(frame, ["threshold", "selection_rate", "gain"], look, merit=_area("selection_rate", "gain"))
@@ -102,9 +184,29 @@ def gains(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unp
 
 
 def lift(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `gains`: how many times richer in positives the flagged rows are than all rows, from 1% flagged.
+    """Draw how many times richer in positives the flagged rows are than all rows, from 1% flagged.
 
-    >>> polarseval.charts.lift(df.eval.gains()).description
+    Parameters
+    ----------
+    frame
+        The result of `gains`.
+    point
+        The operating points to mark: a result of `best_threshold` or `thresholds(at=...)`.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.lift(df.eval.gains())
+    >>> chart.description
     'Lift.'
     """
     figure = Figure(frame, ["threshold", "selection_rate", "lift"], look, merit=_area("selection_rate", "lift"))
@@ -119,9 +221,29 @@ def lift(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpa
 
 
 def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `cost_curve`, under the dashed cost of flagging all or none. An operating point is a line here.
+    """Draw the lowest expected cost, under the dashed cost of flagging all or none.
 
-    >>> polarseval.charts.cost_curve(df.eval.cost_curve()).description
+    Parameters
+    ----------
+    frame
+        The result of `cost_curve`.
+    point
+        The operating points to mark: a result of `best_threshold` or `thresholds(at=...)`. Each is a line here.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.cost_curve(df.eval.cost_curve())
+    >>> chart.description
     'Cost curve.'
     """
     columns = ["threshold", "probability_cost", "normalized_cost"]
@@ -139,10 +261,28 @@ def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look
 
 
 def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `calibration`, zoomed to where the scores are. A dot's area grows with its bin's rows.
+    """Draw a reliability diagram, zoomed to where the scores are. A dot's area grows with its bin's rows.
 
-    >>> polarseval.charts.calibration(df.eval.calibration()).description
-    'Reliability diagram. Dot size: rows in the bin, 1 to 2.'
+    Parameters
+    ----------
+    frame
+        The result of `calibration`.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.calibration(df.eval.calibration(bins=2))
+    >>> chart.description
+    'Reliability diagram. Dot size: rows in the bin, 2.'
     """
     gap = ((pl.col("observed") - pl.col("mean_score")).abs() * pl.col("count")).sum() / pl.col("count").sum()
     figure = Figure(frame, ["score_from", "count", "mean_score", "observed"], look, merit=-gap)

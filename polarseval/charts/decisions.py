@@ -1,4 +1,4 @@
-"""Charts for choosing a threshold. `point` is any result with a `threshold` for the same models and groups."""
+"""Charts for choosing a threshold."""
 
 from typing import Unpack
 
@@ -20,11 +20,31 @@ MOST_DOTS = 25
 def thresholds(
     frame: pl.DataFrame, *, point: pl.DataFrame | None = None, steps: bool = True, **look: Unpack[Look]
 ) -> Chart:
-    """Each metric column of a result of `thresholds`, against the threshold.
+    """Draw each metric against the threshold.
 
-    A metric holds still between one score and the next. Pass `steps=False` if the rows are a grid given as `at=`.
+    Parameters
+    ----------
+    frame
+        The result of `thresholds`.
+    point
+        The thresholds to mark: any result with a `threshold` column. A column `name` labels them.
+    steps
+        Hold a metric still between one score and the next. Pass `False` if the rows are a grid given as `at=`.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
 
-    >>> polarseval.charts.thresholds(df.eval.thresholds()).description
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.thresholds(df.eval.thresholds())
+    >>> chart.description
     'Metrics against the threshold.'
     """
     require_columns(frame, ["threshold"])
@@ -58,9 +78,29 @@ def thresholds(
 
 
 def decision_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `decision_curve`, beside treating all and none, up to where no model has any benefit left.
+    """Draw net benefit beside treating all and none, up to where no model has any benefit left.
 
-    >>> polarseval.charts.decision_curve(df.eval.decision_curve()).description
+    Parameters
+    ----------
+    frame
+        The result of `decision_curve`.
+    point
+        The thresholds to mark: any result with a `threshold` column. A column `name` labels them.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.decision_curve(df.eval.decision_curve())
+    >>> chart.description
     'Decision curve.'
     """
     merit = pl.col("net_benefit").clip(0).mean() / pl.col("treat_all").max()
@@ -89,9 +129,32 @@ def decision_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **
 
 
 def threshold_by_cost(frame: pl.DataFrame, *, ratio: float | None = None, **look: Unpack[Look]) -> Chart:
-    """The recommended threshold against the cost of a miss over that of a false alarm, with `ratio` marked.
+    """Draw the recommended threshold against the cost of a miss over that of a false alarm.
 
-    Columns: `[model], ratio, threshold, [lower, upper]`. An infinite threshold (flag nobody) is left off, with a note.
+    An infinite threshold (flag nobody) is left off, with a note.
+
+    Parameters
+    ----------
+    frame
+        The columns `[model], ratio, threshold, [lower, upper]`.
+    ratio
+        A ratio to mark.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> best = pl.DataFrame({"ratio": [1, 2, 4], "threshold": [0.5, 0.33, 0.2]})
+    >>> chart = polarseval.charts.threshold_by_cost(best, ratio=2)
+    >>> chart.description
+    'Recommended threshold against the cost ratio. Dotted line: the given ratio, 2.'
     """
     if ratio is not None and not (is_number(ratio) and 0 < ratio < LARGEST):
         raise EvalError(f"ratio={ratio!r} is out of range. Give a positive number.")

@@ -18,9 +18,27 @@ PER_CLASS = ("precision", "recall", "f1", "auc")
 
 
 def metrics(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `metrics` or `fairness`. If some values are far larger than rates, each metric has its own axis.
+    """Draw metrics with their intervals. If some are far larger than rates, each has its own axis.
 
-    >>> polarseval.charts.metrics(df.eval.metrics()).description
+    Parameters
+    ----------
+    frame
+        The result of `metrics` or `fairness`.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.metrics(df.eval.metrics(ci=0.95))
+    >>> chart.description
     'Metrics.'
     """
     require_columns(frame, ["metric", "value"])
@@ -38,9 +56,27 @@ def metrics(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
 
 
 def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `per_class`: precision, recall, F1 and any AUC. Past 30 classes, those of lowest F1.
+    """Draw the precision, recall, F1 and any AUC of each class. Past 30 classes, those of lowest F1 are shown.
 
-    >>> polarseval.charts.per_class(df.eval.per_class()).description
+    Parameters
+    ----------
+    frame
+        The result of `per_class`.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": ["cat", "cat", "dog"], "prediction": ["cat", "dog", "dog"]})
+    >>> chart = polarseval.charts.per_class(df.eval.per_class())
+    >>> chart.description
     'Metrics of each class.'
     """
     require_columns(frame, ["class", "f1"])
@@ -70,9 +106,27 @@ def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
 
 
 def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `compare` or `compare_runs`: each difference with its interval and corrected p-value.
+    """Draw each difference between models with its interval and corrected p-value.
 
-    >>> polarseval.charts.compare(df.eval.compare(score=["score", "other"])).description
+    Parameters
+    ----------
+    frame
+        The result of `compare` or `compare_runs`.
+    **look
+        `title`, `width` and `height`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "old": [0.6, 0.7, 0.4, 0.2], "new": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.compare(df.eval.compare(score=["old", "new"]))
+    >>> chart.description
     'Differences between models.'
     """
     figure = Figure(frame, ["model_a", "model_b", "difference"], look, size=SIZE, hues=())
@@ -98,13 +152,35 @@ def segments(
     sort: bool = True,
     **look: Unpack[Look],
 ) -> Chart:
-    """The result of `segments`, worst first, with a p-value where a segment differs from the rest.
+    """Draw the segments, worst first, with a p-value where one differs from the rest.
 
-    Segments with too few events are greyed, and are the first to go past 30. `metric` names the axis, `overall` is the
-    result of `metrics` for it on all rows (a dashed line), and a Boolean column `reversed` flags reversals. Several
-    models' segments are sorted by the worst of their values, and `sort=False` keeps the order of the rows.
+    Segments with too few events are greyed, and are the first to go past 30.
 
-    >>> polarseval.charts.segments(df.eval.segments(segments="region")).description
+    Parameters
+    ----------
+    frame
+        The result of `segments`. A further Boolean column `reversed` flags reversals.
+    metric
+        The metric's name, for the axis.
+    overall
+        The result of `metrics` for that metric on all rows, to draw as a dashed line.
+    sort
+        Sort the segments by the worst of the models' values. `False` keeps the order of the rows.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "prediction": [1, 0, 0, 0], "region": ["N", "N", "S", "S"]})
+    >>> chart = polarseval.charts.segments(df.eval.segments(segments="region", min_count=1), metric="accuracy")
+    >>> chart.description
     'Segments, worst first. Grey: too few events to judge.'
     """
     figure = Figure(frame, ["column", "segment", "value", "p_adjusted", "reliable"], look, size=SIZE)
@@ -134,12 +210,32 @@ def segments(
 
 
 def odds_ratios(frame: pl.DataFrame, *, intercept: str | None = "intercept", **look: Unpack[Look]) -> Chart:
-    """A regression's `coefficients()`, on a log axis: `[class], term, odds_ratio, [lower, upper]`.
+    """Draw a regression's odds ratios on a log axis.
 
-    The term named `intercept` is left out. Past 30 terms, those whose intervals lie furthest from 1 are shown.
+    Past 30 terms, those whose intervals lie furthest from 1 are shown.
 
+    Parameters
+    ----------
+    frame
+        A regression's `coefficients()`, or the columns `[class], term, odds_ratio, [lower, upper]`.
+    intercept
+        The term to leave out.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
     >>> model = polarseval.LogisticRegression().fit(df.select("score"), df["label"])
-    >>> polarseval.charts.odds_ratios(model.coefficients()).description
+    >>> chart = polarseval.charts.odds_ratios(model.coefficients())
+    >>> chart.description
     'Odds ratios.'
     """
     figure = Figure(frame, ["term", "odds_ratio"], look, size=SIZE)
@@ -156,11 +252,29 @@ def odds_ratios(frame: pl.DataFrame, *, intercept: str | None = "intercept", **l
 
 
 def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -> Chart:
-    """Each fold's result, training beside test, with their means. Columns: `model, train, test`, a row for each fold.
+    """Draw each fold's result, training beside test, with their means.
 
-    `train` may be absent or null, and `metric` names the axis.
+    Parameters
+    ----------
+    frame
+        The columns `model, [train], test`, with a row for each fold.
+    metric
+        The metric's name, for the axis.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
 
-    >>> polarseval.charts.folds(folds.rename({"auc": "test"}), metric="auc").description
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> results = pl.DataFrame({"model": "svm", "test": [0.81, 0.79, 0.84]})
+    >>> chart = polarseval.charts.folds(results, metric="auc")
+    >>> chart.description
     'Results of each fold. Solid: test. Bar: mean.'
     """
     require_columns(frame, ["model", "test"])

@@ -25,7 +25,17 @@ OWN_SCALES = ("color", "shape", "strokeDash", "size", "yOffset")
 
 
 class Look(TypedDict, total=False):
-    """What every chart takes. `models` lists all models, so that each keeps its colour where some are left out."""
+    """The keywords that the charts share.
+
+    Attributes
+    ----------
+    title
+        A title above the chart's own notes.
+    models
+        All the models, so that each keeps its colour in a chart that leaves some out.
+    width, height
+        The size of one panel, in pixels.
+    """
 
     title: str | None
     models: Sequence[str] | None

@@ -1,6 +1,6 @@
 """How the scores of positives and of negatives are distributed."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import polars as pl
@@ -8,10 +8,10 @@ import polars as pl
 from polarseval.charts import marks, style
 from polarseval.charts.figure import CURVE, Chart, Figure, Look
 from polarseval.charts.frames import extent, finite, rounded_out
+from polarseval.charts.source import Source
 from polarseval.errors import EvalError, listing, require_whole
 from polarseval.inputs.columns import Frame
 from polarseval.inputs.options import Column, RowOptions, Scores, Settings
-from polarseval.queries import Queries
 
 COLUMNS = ("score_from", "score_to", "positives", "negatives")
 # A divisor of 100, so that scores rounded to two decimals fill the bins evenly.
@@ -25,30 +25,50 @@ COLOURS = ("#AA4499", "#7f93a3")
 def score_bins(
     frame: Frame, label: Column = "label", score: Scores = "score", *, bins: int = BINS, **options: Unpack[RowOptions]
 ) -> pl.DataFrame:
-    """The frame that `scores` draws, from rows: `score_from, score_to, positives, negatives`.
+    """Count the positives and negatives in bins of the score, for `scores` to draw.
 
     All models and groups share the bins, which hold their lower edge. If outliers are left off the even scale, the
     outer bin that holds them reaches to infinity.
 
-    >>> polarseval.charts.score_bins(df, bins=2).rows()
-    [(0.0, 0.5, 1, 4), (0.5, 1.0, 2, 1)]
+    Parameters
+    ----------
+    frame
+        The rows, as a DataFrame or LazyFrame.
+    label, score
+        The true class and the score, as in `df.eval.roc`.
+    bins
+        The number of bins. Scores that are a few whole numbers get a bin each instead.
+    **options
+        How to read the rows, such as `by` and `weight`, as in `df.eval.roc`.
+
+    Returns
+    -------
+    DataFrame
+        The columns `score_from, score_to, positives, negatives`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> polarseval.charts.score_bins(df, bins=2).select("positives", "negatives").rows()
+    [(1, 1), (1, 1)]
     """
-    require_whole("bins", bins, 2, MAX_BINS)
     Settings.parse(options, RowOptions)
-    source: Any = frame
+    return count_in_bins(Source(frame, {"label": label, "score": score, **options}), bins)
 
-    def flagged(**points: Any) -> pl.DataFrame:
-        table: pl.DataFrame = Queries(source).thresholds(label, score, metrics=[], **points, **options).lazy().collect()
-        return table
 
-    sweep = flagged(max_points=400)
+def count_in_bins(source: Source, bins: int) -> pl.DataFrame:
+    """An outline of the scores places the edges, and the rows that reach each edge give the counts."""
+    require_whole("bins", bins, 2, MAX_BINS)
+    sweep = source.ask("thresholds", metrics=[], max_points=400)
     keys = sweep.columns[: sweep.columns.index("threshold")]
     if taken := [name for name in keys if name in COLUMNS]:
         raise EvalError(f"The by column {listing(taken)} has the name of a result column. Rename it with .alias().")
     edges = _edges(sweep, bins)
     edges[0] = -np.inf if (sweep["threshold"] < edges[0]).any() else edges[0]
     edges[-1] = np.inf if (sweep["threshold"] > edges[-1]).any() else edges[-1]
-    table = flagged(at=[-np.inf, *edges[1:-1]])
+    table = source.ask("thresholds", metrics=[], at=[-np.inf, *edges[1:-1]])
     # Each curve is a block of rows, from the lowest edge up.
     last = pl.int_range(pl.len()) % (len(edges) - 1) == len(edges) - 2
 
@@ -65,9 +85,29 @@ def score_bins(
 
 
 def scores(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpack[Look]) -> Chart:
-    """The result of `score_bins`. Each class sums to 100%, so that a rare one shows. `point` marks a `threshold`.
+    """Draw histograms of the scores. Each class sums to 100%, so that a rare one shows.
 
-    >>> polarseval.charts.scores(polarseval.charts.score_bins(df)).description
+    Parameters
+    ----------
+    frame
+        The result of `score_bins`.
+    point
+        The thresholds to mark: any result with a `threshold` column. A column `name` labels them.
+    **look
+        `title`, `width` and `height`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.scores(polarseval.charts.score_bins(df))
+    >>> chart.description
     'Distribution of the scores in each class.'
     """
     positives, negatives = (pl.col(name) / pl.col(name).sum() for name in ("positives", "negatives"))

@@ -1,5 +1,7 @@
 """The layers that line charts share. Rows have `panel, series, x, y`, and for a band `lower, upper`."""
 
+from typing import Any
+
 import polars as pl
 
 from polarseval.charts import numbers, style, text
@@ -58,19 +60,20 @@ def operating(figure: Figure, point: pl.DataFrame) -> pl.DataFrame:
     require_columns(point, [*OUTCOMES])
     if "threshold" not in point:
         point = point.with_columns(threshold=pl.lit(None, pl.Float64))
-    pair = Outcomes(*(pl.col(name).cast(pl.Float64) for name in OUTCOMES))
+    cells: Any = (pl.col(name).cast(pl.Float64) for name in OUTCOMES)  # the formulas take expressions too
+    pair = Outcomes(*cells)
     found, selected = recall(pair), selection_rate(pair)
     rates = {"fpr": fpr(pair), "fnr": fnr(pair), "precision": precision(pair), "selection_rate": selected}
     return figure.place(point, CELLS).with_columns(**rates, tpr=found, recall=found, gain=found, lift=found / selected)
 
 
 def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> None:
-    """An upright line at each operating point that lies on the axis, with its `name` if it has one."""
+    """An upright line at each operating point, with its `name` if it has one."""
     if point is None:
         return
     named = "name" in point and point.columns.index("name") >= len(figure.keys)
     rows = figure.place(point, ["threshold", *["name"] * named]).rename({"threshold": "x"})
-    rows = finite(rows, "x").filter(pl.col("x").is_between(*x["scale"]["domain"]))
+    rows = on_axes(figure, finite(rows, "x"), x["scale"]["domain"], "x")
     # A line that holds for every series of its panel takes no colour.
     shared = rows.select((pl.len().over("panel", "x") >= pl.col("series").n_unique().over("panel")).all()).item()
     dotted = {"type": "rule", "strokeDash": [2, 2], "strokeWidth": 1.2}
@@ -85,6 +88,14 @@ def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> N
     level = pl.int_range(pl.len()).over("panel")
     rows = rows.with_columns(text=pl.Series(words, dtype=pl.String), y=-8 - 12 * level)
     figure.draw(rows, {"type": "text", "fontSize": 10}, x=x, y=style.PIXELS, text=style.nominal("text"))
+
+
+def on_axes(figure: Figure, marked: pl.DataFrame, domain: style.Domain, *columns: str) -> pl.DataFrame:
+    """The operating points that the axes reach, with a note if they miss one."""
+    inside = marked.filter(pl.all_horizontal(pl.col(columns).is_between(*domain)))
+    if inside.height < marked.height:
+        figure.notes.append("A marked threshold lies outside the plot.")
+    return inside
 
 
 def note_thresholds(figure: Figure, thresholds: pl.Series, mark: str) -> None:

@@ -16,12 +16,32 @@ REST = "(the rest)"
 
 
 def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[Look]) -> Chart:
-    """The result of `confusion`, with a panel for each model. A null class is "the rest".
+    """Draw the confusion matrix, with a panel for each model.
 
-    Cells are shaded by their share of the row. A column `share` takes its place and is printed too; `normalize` says
-    how it was made. Past 30 classes, those of lowest recall are shown, with a last column for any other prediction.
+    Past 30 classes, those of lowest recall are shown, with a last column for any other prediction.
 
-    >>> polarseval.charts.confusion(df.eval.confusion()).description
+    Parameters
+    ----------
+    frame
+        The result of `confusion`. Cells are shaded by their share of the row, or by a column `share`, which is then
+        printed too. A null class is "the rest".
+    normalize
+        How the column `share` was made: "label", "prediction" or "all".
+    **look
+        `title`, `width` and `height`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": ["cat", "cat", "dog"], "prediction": ["cat", "dog", "dog"]})
+    >>> chart = polarseval.charts.confusion(df.eval.confusion())
+    >>> chart.description
     'Confusion matrix.'
     """
     require_choice("normalize", normalize, list(SHARES))

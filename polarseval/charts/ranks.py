@@ -13,10 +13,28 @@ BAR_GAP = 7
 
 
 def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """The result of `rank_models`, best first. A bar joins models within the critical difference of each other.
+    """Draw the models' mean ranks, best first. A bar joins those within the critical difference of each other.
 
-    >>> polarseval.charts.rank_models(folds.eval.rank_models("auc", run="fold")).description[:28]
-    'Critical-difference diagram.'
+    Parameters
+    ----------
+    frame
+        The result of `rank_models`.
+    **look
+        `title`, `width` and `height`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> runs = pl.DataFrame({"model": [*"aabb"], "dataset": [1, 2, 1, 2], "auc": [0.8, 0.7, 0.9, 0.8]})
+    >>> chart = polarseval.charts.rank_models(runs.eval.rank_models("auc"))
+    >>> chart.description
+    "Critical-difference diagram. Bars join models within the critical difference, 1.39. Friedman's ..."
     """
     require_columns(frame, ["model", "mean_rank", "critical_difference", "p_value"])
     own = frame.select("mean_rank", "critical_difference", "p_value", "model")

@@ -20,10 +20,33 @@ MOST_POINTS = 2000
 def decision_regions(
     grid: pl.DataFrame, points: pl.DataFrame | None = None, *, x: str = "x", y: str = "y", **look: Unpack[Look]
 ) -> Chart:
-    """The class that a model predicts at each place, the boundary between classes, and the rows.
+    """Draw the class that a model predicts at each place, the boundary between classes, and the rows.
 
-    `grid` has `x, y, prediction` for every crossing of evenly spaced values. If it has `probability`, that of the
-    predicted class, regions fade where the model is unsure. `points` has `x, y, label`. `x=` and `y=` name the axes.
+    Parameters
+    ----------
+    grid
+        The columns `x, y, prediction`, for every crossing of evenly spaced values. With a column `probability`, that of
+        the predicted class, regions fade where the model is unsure.
+    points
+        The rows to draw, as `x, y, label`.
+    x, y
+        The titles of the axes.
+    **look
+        `title`, `width` and `height`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> grid = pl.DataFrame({"x": [0, 1, 0, 1], "y": [0, 0, 1, 1], "prediction": ["a", "b", "b", "b"]})
+    >>> chart = polarseval.charts.decision_regions(grid, x="age", y="income")
+    >>> chart.description
+    'Decision regions.'
     """
     require_columns(grid, ["x", "y", "prediction"])
     figure = Figure(pl.DataFrame({"x": [0]}), ["x"], look, size=(320, 320), hues=())

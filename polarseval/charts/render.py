@@ -28,10 +28,25 @@ _SETTINGS = Lock()  # two threads would otherwise restore each other's settings
 
 
 def to_spec(chart: Drawing) -> dict[str, Any]:
-    """The Vega-Lite specification, in the font that its labels are measured in. Embed it with Jinja's `tojson`.
+    """Give a chart's Vega-Lite specification, whatever Altair's global theme and data transformer are.
 
+    Parameters
+    ----------
+    chart
+        Any Altair chart.
+
+    Returns
+    -------
+    dict
+        Strict JSON, in the font that the labels are measured in. Put it in a page with Jinja's `tojson`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
     >>> polarseval.charts.to_spec(df.eval.plot.roc())["description"]
-    'ROC curve. AUC 0.867.'
+    'ROC curve. AUC 0.750.'
     """
     # Altair applies its global theme and data transformer here. Leaving the block restores the user's.
     with _SETTINGS, altair.theme.enable("default"), altair.data_transformers.enable("default", max_rows=None):
@@ -41,11 +56,27 @@ def to_spec(chart: Drawing) -> dict[str, Any]:
 
 
 def to_svg(chart: Drawing, *, inline: bool = True, name: str = "") -> str:
-    """The chart as SVG that shrinks to fit its page. The same chart gives the same text.
+    """Draw a chart as SVG. The same chart gives the same text, and no two charts share an id.
 
-    `inline` SVG goes straight into HTML: it has no background and takes the page's text colour, light or dark. With
-    `inline=False` it is a file of its own, on white. Ids differ between charts; `name` parts two copies of one chart.
+    Parameters
+    ----------
+    chart
+        Any Altair chart.
+    inline
+        Make it for use straight in HTML, where it shrinks to fit and takes the page's text colour, light or dark.
+        `False` makes a file of its own, on white.
+    name
+        Any text that keeps apart the ids of two copies of one chart.
 
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
     >>> polarseval.charts.to_svg(df.eval.plot.roc())[:4]
     '<svg'
     """
@@ -53,8 +84,24 @@ def to_svg(chart: Drawing, *, inline: bool = True, name: str = "") -> str:
 
 
 def to_png(chart: Drawing, *, scale: float = 2) -> bytes:
-    """The chart as PNG, on white, with `scale` pixels for each of the chart's.
+    """Draw a chart as PNG, on white.
 
+    Parameters
+    ----------
+    chart
+        Any Altair chart.
+    scale
+        The picture's pixels for each of the chart's. It does not change the size on paper.
+
+    Returns
+    -------
+    bytes
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
     >>> polarseval.charts.to_png(df.eval.plot.roc())[1:4]
     b'PNG'
     """
@@ -70,12 +117,32 @@ def embed(
     caption: str | None = None,
     link: str | PathLike[str] | None = None,
 ) -> str:
-    """A chart as text for another document. It has no script and loads nothing.
+    """Give a chart as text for another document, with no script.
 
-    "html" is a `<figure>` that takes the page's text colour, and "svg" a file's content, on white. "markdown" is an
-    image that holds its own PNG, or with `link` one that points to where you saved the chart, as GitHub requires.
-    `alt` describes the chart to those who cannot see it, and `caption` stands under it.
+    Parameters
+    ----------
+    chart
+        Any Altair chart.
+    format
+        "html" is a `<figure>` that takes the page's text colour, "svg" is a file's content, on white, and "markdown" is
+        an image.
+    alt
+        A description for those who cannot see the chart. The default is the chart's own.
+    caption
+        Plain text to stand under the chart, in HTML or Markdown.
+    link
+        For Markdown, where you saved the chart: a URL as a string, which is kept as given, or a file as a `Path`.
+        Without it the image holds its own PNG, which GitHub does not show.
 
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
     >>> polarseval.embed(df.eval.plot.roc())[:12]
     '<figure><svg'
     >>> polarseval.embed(df.eval.plot.roc(), "markdown", alt="ROC curve", link="images/roc.svg")

@@ -17,11 +17,30 @@ TIMES = {"hours": "%H:%M", "minutes": "%H:%M"}
 
 
 def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]) -> Chart:
-    """A panel for each metric, by period. Columns: `[model], metric, period, value, [lower, upper]`.
+    """Draw metrics by period, with a panel for each metric.
 
-    `period` is a Date, Datetime or number, and `time` names its axis. Rows of a null model (prevalence) are grey.
+    Parameters
+    ----------
+    frame
+        The columns `[model], metric, period, value, [lower, upper]`. `period` is a Date, Datetime or number. Rows of a
+        null model, such as the prevalence, are grey.
+    time
+        The title of the time axis.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
 
-    >>> polarseval.charts.over_time(folds.select("model", metric=pl.lit("auc"), period="fold", value="auc")).description
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> results = pl.DataFrame({"metric": "auc", "period": [1, 2, 3], "value": [0.84, 0.83, 0.76]})
+    >>> chart = polarseval.charts.over_time(results, time="Week")
+    >>> chart.description
     'Metrics over time.'
     """
     require_columns(frame, ["metric", "period", "value"])
@@ -49,12 +68,30 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
 
 
 def learning_curve(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -> Chart:
-    """Test (solid) and training (dashed) results against the number of training rows.
+    """Draw test (solid) and training (dashed) results against the number of training rows.
 
-    Columns: `[model], rows, test, [train], [lower, upper]`, a row for each size. The band is that of `test`, and
-    `metric` names the axis.
+    Parameters
+    ----------
+    frame
+        The columns `[model], rows, test, [train], [lower, upper]`, with a row for each size. The band is that of
+        `test`.
+    metric
+        The metric's name, for the axis.
+    **look
+        `title`, `width`, `height` and `models`, as in `Look`.
 
-    >>> polarseval.charts.learning_curve(pl.DataFrame({"rows": [10, 100], "test": [0.7, 0.8]})).description
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> results = pl.DataFrame({"rows": [10, 100], "test": [0.7, 0.8]})
+    >>> chart = polarseval.charts.learning_curve(results, metric="accuracy")
+    >>> chart.description
     'Learning curve.'
     """
     require_columns(frame, ["rows", "test"])

@@ -33,9 +33,21 @@ PULL_REQUEST = 65_536  # the most characters in a comment on GitHub
 class Report:
     """What `df.eval.report` found. It holds results and charts, but no rows. A notebook shows it inline.
 
-    >>> report = df.eval.report(score="score")
-    >>> report.tables["scorecard"].select("metric", "value").row(0)
-    ('auc', 0.866...)
+    Attributes
+    ----------
+    title, subtitle
+        The headings of the page.
+    sections
+        The parts of the page, in order, each with its own findings.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+    >>> report = df.eval.report(title="Churn")
+    >>> report.title, report.sections[-1].name
+    ('Churn', 'method')
     """
 
     title: str
@@ -46,26 +58,56 @@ class Report:
     def findings(self) -> list[Finding]:
         """Up to eight sentences, the weightiest first. Each section has all of its own.
 
-        >>> df.eval.report(score="score").findings[0].section
+        Returns
+        -------
+        list of Finding
+            Each has a `kind`, a `tone`, its `text`, and the `section` that holds its evidence.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> df.eval.report().findings[0].section
         'scorecard'
         """
         return foremost(finding for section in self.sections for finding in section.findings)
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
-        """The unrounded numbers behind each table, by name.
+        """The unrounded numbers behind each table.
 
-        >>> df.eval.report(score="score").tables["scorecard"]["metric"][0]
-        'auc'
+        Returns
+        -------
+        dict
+            A DataFrame for each table's name.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> df.eval.report().tables["scorecard"].select("metric", "value").row(0)
+        ('auc', 0.75)
         """
         return {x.name: x.frame for section in self.sections for x in section.blocks if isinstance(x, Table)}
 
     @property
     def charts(self) -> dict[str, Drawing]:
-        """The Altair chart of each figure, by name.
+        """The chart of each figure, to restyle or to use elsewhere.
 
-        >>> df.eval.report(score="score").charts["roc"].description
-        'ROC curve. AUC 0.867. Dot: threshold 0.5.'
+        Returns
+        -------
+        dict
+            An Altair chart for each figure's name.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> df.eval.report().charts["roc"].description
+        'ROC curve. AUC 0.750. Dot: threshold 0.5.'
         """
         return {figure.name: figure.chart for figure in self._figures}
 
@@ -74,15 +116,51 @@ class Report:
         return [block for section in self.sections for block in section.blocks if isinstance(block, Picture)]
 
     def with_section(self, section: Section, without: Collection[str] = ()) -> "Report":
-        """A copy with one more section before the last, and without the present findings of some kinds."""
+        """Make a copy with one more section, which stands before the last.
+
+        Parameters
+        ----------
+        section
+            The section to add.
+        without
+            The kinds of finding to leave out of the present sections.
+
+        Returns
+        -------
+        Report
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> from polarseval.report.model import Section, Text
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> notes = Section("notes", "Notes", [Text("Scored in March.")])
+        >>> df.eval.report().with_section(notes).sections[-2].title
+        'Notes'
+        """
         kept = [replace(x, findings=[f for f in x.findings if f.kind not in without]) for x in self.sections]
         return replace(self, sections=[*kept[:-1], section, *kept[-1:]])
 
     def to_html(self, *, interactive: bool = False, templates: Location | None = None) -> str:
-        """One self-contained page. `interactive` adds tooltips, legend toggles and the threshold slider.
+        """Give the report as one page that needs no network.
 
-        `templates` is a folder whose files take the place of the built-in templates.
+        Parameters
+        ----------
+        interactive
+            Add tooltips, legend toggles and the threshold slider.
+        templates
+            A folder whose files take the place of the built-in templates.
 
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
         >>> df.eval.report().to_html()[:15]
         '<!doctype html>'
         """
@@ -91,8 +169,27 @@ class Report:
     def to_markdown(
         self, *, images: Images = None, folder: Location | None = None, templates: Location | None = None
     ) -> str:
-        """A summary that fits a pull request or, with `images`, the whole report, linking to those that `save` writes.
+        """Give the report as Markdown.
 
+        Parameters
+        ----------
+        images
+            `None` gives a summary that fits a pull request. "svg" or "png" gives the whole report, with links to the
+            images that `save` writes.
+        folder
+            Where the links point: a URL as a string, or a `Path`. The default is "report_files".
+        templates
+            A folder whose files take the place of the built-in templates.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
         >>> df.eval.report(title="Churn").to_markdown().splitlines()[0]
         '## Churn'
         """
@@ -106,10 +203,20 @@ class Report:
         return render("report.md.j2", templates, report=self, links=links)
 
     def to_dict(self) -> dict[str, Any]:
-        """The findings, sections and whole tables as strict JSON values.
+        """Give the findings, sections and whole tables as strict JSON values.
 
+        Returns
+        -------
+        dict
+            The keys are `title`, `subtitle`, `findings`, `sections` and `tables`.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
         >>> df.eval.report().to_dict()["tables"]["classes"][0]
-        {'class': 0, 'count': 5, 'share': 0.625}
+        {'class': 0, 'count': 2, 'share': 0.5}
         """
         return {
             "title": self.title,
@@ -122,12 +229,34 @@ class Report:
     def save(
         self, path: Location, *, interactive: bool = False, images: Images = "svg", templates: Location | None = None
     ) -> Path:
-        """Write `.html`, `.md` or `.json`, all or nothing, making the folders on the way.
+        """Write the report, all or nothing, making the folders on the way.
 
-        Markdown's images go in `<name>_files` beside it, and `images=None` writes the summary for a pull request.
+        Parameters
+        ----------
+        path
+            The file. Its extension chooses the format: `.html`, `.md` or `.json`.
+        interactive
+            For HTML, add tooltips, legend toggles and the threshold slider.
+        images
+            For Markdown, "svg" or "png": the images go in `<name>_files` beside it. `None` writes the summary for a
+            pull request.
+        templates
+            A folder whose files take the place of the built-in templates.
 
-        >>> df.eval.report().save(getfixture("tmp_path") / "report.json").name
-        'report.json'
+        Returns
+        -------
+        Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> from tempfile import TemporaryDirectory
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> with TemporaryDirectory() as folder:
+        ...     df.eval.report().save(f"{folder}/report.html").name
+        'report.html'
         """
         path = Path(path).expanduser()
         form, files = format_of(path), {}

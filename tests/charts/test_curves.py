@@ -90,6 +90,13 @@ def test_named_thresholds_are_labelled():
     assert not any("nobody" in text for text in shown)
 
 
+@pytest.mark.parametrize("name", ["det", "thresholds", "scores", "decision_curve"])
+def test_a_threshold_that_cannot_be_marked_is_noted(name):
+    draw = getattr(rows().eval.plot, name)
+    assert "outside the plot" in draw("label", "new", threshold=5).description
+    assert "outside the plot" not in draw("label", "new", threshold=0.4).description
+
+
 def test_net_benefit_between_the_scores():
     frame = rows().with_columns(score=pl.col("new").round(1))
     line = layers(frame.eval.plot.decision_curve(), "line")[0].filter(series="model")
@@ -118,6 +125,12 @@ def test_score_bins_of_weighted_margins_match_numpy():
             part = frame.filter(region=region, label=label)
             expected = np.histogram(part["score"], edges, weights=part["w"] * part["n"])[0]
             assert found[column].to_numpy() == pytest.approx(expected)
+
+
+def test_score_bins_runs_its_plan_once():
+    runs = []
+    charts.score_bins(rows().lazy().map_batches(lambda frame: runs.append(frame) or frame), "label", "new")
+    assert len(runs) == 1
 
 
 def test_outliers_fall_in_the_outer_bins_and_the_chart_says_so():

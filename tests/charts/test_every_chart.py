@@ -15,6 +15,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 import pytest
+from polars.io.plugins import register_io_source
 
 from polarseval import EvalError, charts
 from polarseval.api.plots import Plot
@@ -24,6 +25,7 @@ from tests.charts.drawing import (
     HOSTILE,
     PLOTS,
     data_marks,
+    furthest,
     layers,
     other_charts,
     paths,
@@ -49,6 +51,61 @@ def test_is_valid_the_same_when_lazy_and_embeds_nothing_unasked(name):
     assert chart.to_json() == PLOTS[name](frame.lazy(), "label", MODELS, by="region").to_json(validate=False)
     assert "hidden" not in chart.to_json(validate=False)
     assert any("region = east" in text for text in texts(chart))
+
+
+ONE_RUN = PLOTS | {
+    "segments": lambda frame, label, score, **more: frame.eval.plot.segments(
+        label, score=score, segments="part", **more
+    )
+}
+
+
+@pytest.mark.parametrize("name", ONE_RUN)
+@pytest.mark.parametrize("by", [None, "region"])
+def test_a_plan_runs_once_and_only_for_the_columns_drawn(name, by):
+    runs = []
+
+    def other_rows_each_time(columns, *_):
+        runs.append(columns)
+        yield frame(len(runs))[columns]
+
+    def frame(seed):
+        return rows(seed=seed).with_columns(part=pl.row_index() % 2, unused=0)
+
+    plan = register_io_source(other_rows_each_time, schema=frame(0).schema)
+    chart = ONE_RUN[name](plan, "label", MODELS, by=by)
+    assert ["unused" in columns for columns in runs] == [False]
+    assert charts.to_spec(chart) == charts.to_spec(ONE_RUN[name](frame(1), "label", MODELS, by=by))
+
+
+def test_the_area_and_the_mark_belong_to_the_curve_of_a_random_expression():
+    frame = rows(30)
+    chart = frame.eval.plot.roc("label", pl.col("new").shuffle(), threshold=0.4)
+    line, dot = layers(chart, "line")[1], layers(chart, "circle")[0]
+    assert f"AUC {np.trapezoid(line['y'], line['x']):.3f}." in chart.description
+    assert furthest(dot.select("x", "y").to_numpy(), line.select("x", "y").to_numpy()) < 1e-9
+
+
+def test_rows_beyond_the_memory_budget_give_the_same_chart(tmp_path, monkeypatch):
+    frame = rows(60_000).with_columns(pl.col(MODELS).round(2))
+    frame.write_parquet(tmp_path / "rows.parquet", row_group_size=5000)
+    expected = [charts.to_spec(PLOTS[name](frame, "label", MODELS, by="region")) for name in ("roc", "scores")]
+    monkeypatch.setenv("POLARS_OOC_MEMORY_BUDGET_MB", "1")
+    plan = pl.scan_parquet(tmp_path / "rows.parquet")
+    assert [charts.to_spec(PLOTS[name](plan, "label", MODELS, by="region")) for name in ("roc", "scores")] == expected
+
+
+def test_bad_arguments_are_refused_before_the_plan_runs():
+    plan = rows().lazy().map_batches(lambda _: pytest.fail("The plan ran."))
+    for options, message in (({"ci": 95}, "ci=95"), ({"threshold": "high"}, "'high'"), ({"weight": "w"}, "'region'")):
+        with pytest.raises(EvalError, match=message):
+            plan.eval.plot.roc("label", "new", **options)
+
+
+def test_with_groups_the_default_columns_are_still_found():
+    frame = rows().with_columns(score="new", prediction=(pl.col("old") > 0.5).cast(int))
+    found, expected = frame.eval.plot.metrics(by="region"), charts.metrics(frame.eval.metrics(by="region"))
+    assert charts.to_spec(found) == charts.to_spec(expected)
 
 
 @every_plot
@@ -178,7 +235,9 @@ def test_plots_take_the_arguments_of_their_methods():
     for name, plot in inspect.getmembers(Plot, inspect.isfunction):
         if hasattr(namespace, name) and not name.startswith("_"):
             own, theirs = (inspect.signature(each).parameters for each in (plot, getattr(namespace, name)))
-            assert all(own[key].default == each.default for key, each in theirs.items() if key != "wide"), name
+            assert all(
+                own[key].default == each.default for key, each in theirs.items() if key not in ("wide", "bins")
+            ), name
 
 
 @pytest.mark.parametrize(

@@ -5,19 +5,12 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from polarseval import charts
 from polarseval.api.experiments import ExperimentMethods
+from polarseval.api.plots.base import INTERVALS, given
 from polarseval.api.plots.curves import CurvePlots
 from polarseval.charts import Chart
 from polarseval.engine.pipeline import FrameT
 from polarseval.inference.intervals import LEVEL
-from polarseval.inputs.options import (
-    Column,
-    Columns,
-    ConfusionOptions,
-    LabelOptions,
-    MetricOptions,
-    Missing,
-    Settings,
-)
+from polarseval.inputs.options import Column, Columns, ConfusionOptions, LabelOptions, MetricOptions, Missing, Settings
 from polarseval.queries.comparisons import describe_comparison
 
 if TYPE_CHECKING:
@@ -38,13 +31,29 @@ class Plot(CurvePlots[FrameT]):
         normalize: Literal["label", "prediction", "all"] | None = None,
         **options: Unpack[ConfusionOptions],
     ) -> Chart:
-        """The confusion matrix, shaded by each cell's share of its row, or by the share that `normalize` asks for.
+        """Draw the confusion matrix, shaded by each cell's share of its row.
 
-        >>> df.eval.plot.confusion().description
+        Parameters
+        ----------
+        normalize
+            Print each cell's share of its "label", of its "prediction" or of "all" rows, and shade by that.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": ["cat", "cat", "dog"], "prediction": ["cat", "dog", "dog"]})
+        >>> chart = df.eval.plot.confusion()
+        >>> chart.description
         'Confusion matrix.'
         """
         Settings.parse(options, ConfusionOptions)  # wide= is not among them
-        cells = self._run("confusion", label, prediction, normalize=normalize, **options)
+        cells = self._run("confusion", label=label, prediction=prediction, normalize=normalize, **options)
         return charts.confusion(cells, normalize=normalize or "label")
 
     def metrics(
@@ -55,22 +64,49 @@ class Plot(CurvePlots[FrameT]):
         metrics: str | Sequence[str] | None = None,
         **options: Unpack[MetricOptions],
     ) -> Chart:
-        """Models side by side on each metric, with `ci` their intervals.
+        """Draw models side by side on each metric, and with `ci` their intervals.
 
-        >>> df.eval.plot.metrics(ci=0.95).description
+        Parameters
+        ----------
+        metrics
+            The names of the metrics. The default is a short set that suits the inputs.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.metrics(metrics=["auc", "recall"], ci=0.95)
+        >>> chart.description
         'Metrics.'
         """
-        return charts.metrics(self._run("metrics", label, prediction, metrics=metrics, **options))
+        return charts.metrics(self._run("metrics", label=label, prediction=prediction, metrics=metrics, **options))
 
     def per_class(
         self, label: Column = "label", prediction: Columns | None = None, **options: Unpack[LabelOptions]
     ) -> Chart:
-        """Precision, recall, F1 and any AUC of each class.
+        """Draw the precision, recall, F1 and any AUC of each class.
 
-        >>> df.eval.plot.per_class().description
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": ["cat", "cat", "dog"], "prediction": ["cat", "dog", "dog"]})
+        >>> chart = df.eval.plot.per_class()
+        >>> chart.description
         'Metrics of each class.'
         """
-        return charts.per_class(self._run("per_class", label, prediction, **options))
+        return charts.per_class(self._run("per_class", label=label, prediction=prediction, **options))
 
     def compare(
         self,
@@ -82,14 +118,33 @@ class Plot(CurvePlots[FrameT]):
         baseline: str | None = None,
         **options: Unpack[MetricOptions],
     ) -> Chart:
-        """Each difference between models, with its interval and corrected p-value.
+        """Draw each difference between models, with its interval and corrected p-value.
 
-        >>> df.eval.plot.compare(score=["score", "other"]).description
+        Parameters
+        ----------
+        metric
+            The metric's name. The default is AUC for scores, and else accuracy.
+        test
+            The paired test, as in `df.eval.compare`.
+        baseline
+            The model to set each of the others against. By default all pairs are drawn.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "old": [0.6, 0.7, 0.4, 0.2], "new": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.compare(score=["old", "new"])
+        >>> chart.description
         'Differences between models.'
         """
-        return charts.compare(
-            self._run("compare", label, prediction, metric=metric, test=test, baseline=baseline, **options)
-        )
+        own = given(metric=metric, test=test, baseline=baseline)
+        return charts.compare(self._run("compare", label=label, prediction=prediction, **own, **options))
 
     def segments(
         self,
@@ -101,17 +156,36 @@ class Plot(CurvePlots[FrameT]):
         min_count: int = 30,
         **options: Unpack[MetricOptions],
     ) -> Chart:
-        """A forest plot of the segments, worst first, beside the value on all rows.
+        """Draw a forest plot of the segments, worst first, beside the value on all rows.
 
-        >>> df.eval.plot.segments(segments="region").description
+        Parameters
+        ----------
+        segments
+            The columns whose values divide the rows.
+        metric
+            The metric's name. The default is AUC for scores, and else accuracy.
+        min_count
+            Values with fewer rows than this are pooled.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "prediction": [1, 0, 0, 0], "region": ["N", "N", "S", "S"]})
+        >>> chart = df.eval.plot.segments(segments="region", min_count=1)
+        >>> chart.description
         'Segments, worst first. Dashed: all rows. Grey: too few events to judge.'
         """
         metric = describe_comparison(self._frame, label, prediction, metric, options)[0].name
-        found = self._run(
-            "segments", label, prediction, segments=segments, metric=metric, min_count=min_count, **options
-        )
-        overall = self._run("metrics", label, prediction, metrics=metric, **{**options, "ci": None, "cluster": None})
-        return charts.segments(found, metric=metric, overall=overall)
+        own: dict[str, Any] = {"segments": segments, "metric": metric, "min_count": min_count}
+        source = self._source("segments", {"label": label, "prediction": prediction, **own, **options})
+        overall = source.ask("metrics", {*own, *INTERVALS}, metrics=metric)
+        return charts.segments(source.ask("segments"), metric=metric, overall=overall)
 
     def rank_models(
         self,
@@ -123,13 +197,37 @@ class Plot(CurvePlots[FrameT]):
         ci: float = LEVEL,
         missing: Missing = "error",
     ) -> Chart:
-        """The critical-difference diagram.
+        """Draw the critical-difference diagram of models' results on several data sets.
 
-        >>> folds.eval.plot.rank_models("auc", run="fold").description
-        "Critical-difference diagram. Bars join models within the critical difference, 0.98. ..."
+        Parameters
+        ----------
+        value
+            The column of results.
+        model
+            The column that names the model.
+        run
+            The columns that name the data set.
+        higher_is_better
+            Whether the highest result ranks first.
+        ci
+            The confidence level of the critical difference.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> runs = pl.DataFrame({"model": [*"aabb"], "dataset": [1, 2, 1, 2], "auc": [0.8, 0.7, 0.9, 0.8]})
+        >>> chart = runs.eval.plot.rank_models("auc")
+        >>> chart.description
+        "Critical-difference diagram. Bars join models within the critical difference, 1.39. Friedman's ..."
         """
         options = {"model": model, "run": run, "higher_is_better": higher_is_better, "ci": ci, "missing": missing}
-        return charts.rank_models(self._run("rank_models", value, **options))
+        return charts.rank_models(self._run("rank_models", value=value, **options))
 
     def learning_curve(
         self,
@@ -144,9 +242,37 @@ class Plot(CurvePlots[FrameT]):
         jobs: int = 1,
         **options: "Unpack[LearningOptions]",
     ) -> Chart:
-        """Test and training results against the number of training rows.
+        """Draw test and training results against the number of training rows.
 
-        >>> df.eval.plot.learning_curve(polarseval.OneR(1), "label", "score", plan=polarseval.KFold(2)).description
+        Parameters
+        ----------
+        models
+            A model, or a `{name: model}` dict.
+        features
+            The columns to learn from. The default is all the others.
+        plan
+            How to split the rows. The default is ten stratified folds.
+        sizes
+            The shares of each training part to fit on.
+        metric
+            The metric's name.
+        group
+            A column whose rows stay on one side of every split.
+        jobs
+            How many models to fit at a time.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"a": [1, 2, 3, 4], "b": [2, 1, 4, 3], "label": [0, 0, 1, 1]})
+        >>> chart = df.eval.plot.learning_curve(polarseval.OneR(1), plan=polarseval.KFold(2), sizes=[1.0])
+        >>> chart.description
         'Learning curve. Solid: test. Dashed: training.'
         """
         curve = ExperimentMethods(self._frame).learning_curve(
@@ -163,12 +289,32 @@ class Plot(CurvePlots[FrameT]):
         resolution: int = 200,
         probability: bool = False,
     ) -> Chart:
-        """What a fitted model predicts over the plane of two features, with its boundary and the rows.
+        """Draw what a fitted model predicts over the plane of two features, with its boundary and the rows.
 
-        `probability` fades the regions where the model is unsure. Other features are held at a typical value.
+        Parameters
+        ----------
+        model
+            A fitted model with a `predict` method.
+        features
+            The two axes. The default is the model's own features; any others are held at a typical value.
+        resolution
+            The number of predictions along each axis.
+        probability
+            Fade the regions where the model is unsure.
 
-        >>> model = polarseval.LogisticRegression(l2=1).fit(df.select("score", "other"), df["label"])
-        >>> df.eval.plot.decision_regions(model, probability=True).description
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"a": [1, 2, 3, 4], "b": [2, 1, 4, 3], "label": [0, 0, 1, 1]})
+        >>> model = polarseval.LogisticRegression(l2=1).fit(df.select("a", "b"), df["label"])
+        >>> chart = df.eval.plot.decision_regions(model, probability=True)
+        >>> chart.description
         'Decision regions.'
         """
         from polarseval.experiments import decision_grid

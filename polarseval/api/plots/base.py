@@ -1,4 +1,4 @@
-"""Running the query behind a chart."""
+"""Running the queries behind a chart."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,22 +6,31 @@ from typing import Any
 import polars as pl
 
 from polarseval.charts.figure import require_panels
+from polarseval.charts.source import Source, query
 from polarseval.engine.pipeline import Base, FrameT
-from polarseval.inputs.columns import ColumnFinder, Named
-from polarseval.queries import Queries
+from polarseval.inputs.options import IntervalOptions
+
+# Only a chart's main query takes these: its areas and marks have no intervals.
+INTERVALS = IntervalOptions.__optional_keys__
 
 
 class PlotBase(Base[FrameT]):
-    def _run(self, method: str, *columns: Any, **options: Any) -> pl.DataFrame:
-        self._require_few_groups(options)
-        result: pl.DataFrame = getattr(Queries(self._frame), method)(*columns, **options).lazy().collect()
-        return result
+    def _run(self, method: str, **arguments: Any) -> pl.DataFrame:
+        """The result of a chart's only query. Without groups to count, nothing else reads the plan."""
+        if arguments.get("by") is None:
+            return query(self._frame, method, arguments).collect()
+        return self._source(method, arguments).ask(method)
 
-    def _groups(self, options: Mapping[str, Any]) -> list[Named]:
-        return [] if options.get("by") is None else ColumnFinder(self._frame).many(options["by"], "by")
+    def _source(self, method: str, arguments: Mapping[str, Any]) -> Source:
+        """The rows for several queries, of which `method` is the main one."""
+        query(self._frame.lazy(), method, arguments)  # refuses bad arguments before any row is read
+        source = Source(self._frame, arguments)
+        if source.groups:
+            # Refuse before the curves of a hundred thousand groups are computed.
+            require_panels(source.count_groups(), [column.title for column in source.groups])
+        return source
 
-    def _require_few_groups(self, options: Mapping[str, Any]) -> None:
-        """Refuse before the curves of a hundred thousand groups are computed."""
-        if groups := self._groups(options):
-            keys = self._frame.lazy().select(**{str(i): column.expr for i, column in enumerate(groups)})
-            require_panels(keys.unique().select(pl.len()).collect().item(), [column.title for column in groups])
+
+def given(**options: Any) -> dict[str, Any]:
+    """Those that the user gave, since a query refuses an option that it would not use."""
+    return {name: value for name, value in options.items() if value is not None}

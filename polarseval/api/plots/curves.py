@@ -1,16 +1,17 @@
 """Charts of scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from polarseval import charts
-from polarseval.api.plots.base import PlotBase
+from polarseval.api.plots.base import INTERVALS, PlotBase, given
 from polarseval.charts import Chart
-from polarseval.charts.histogram import BINS
+from polarseval.charts.histogram import BINS, count_in_bins
 from polarseval.engine.pipeline import FrameT
+from polarseval.errors import EvalError
 from polarseval.inputs.options import (
     Binning,
     Column,
@@ -19,11 +20,14 @@ from polarseval.inputs.options import (
     Scores,
     Settings,
     ThresholdOptions,
+    is_number,
 )
 from polarseval.queries.curves import DEFAULT_METRICS
 
 # The default thresholds of a decision curve: closest together at the ends, where rare events are decided.
 RISKS = (np.sin(np.linspace(0, np.pi / 2, 2000, endpoint=False)) ** 2).tolist()
+THINNED: Mapping[str, Any] = {"max_points": charts.MAX_POINTS}
+AREAS = {"roc": "auc", "pr": "average_precision"}
 
 
 class CurvePlots(PlotBase[FrameT]):
@@ -36,14 +40,30 @@ class CurvePlots(PlotBase[FrameT]):
         max_points: int | None = None,
         **options: Unpack[CurveOptions],
     ) -> Chart:
-        """The ROC curve with its AUC, and with `ci` its band.
+        """Draw the ROC curve with its AUC, and with `ci` its band.
 
-        >>> df.eval.plot.roc().description
-        'ROC curve. AUC 0.867.'
+        Parameters
+        ----------
+        threshold
+            A threshold to mark.
+        max_points
+            The most points of each curve. By default there are as many as the picture can show.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.roc(threshold=0.5)
+        >>> chart.description
+        'ROC curve. AUC 0.750. Dot: threshold 0.5.'
         """
-        curve = self._curve("roc", label, score, max_points, **options)
-        area = self._area("auc", curve, label, score, options)
-        return charts.roc(curve, area=area, point=self._point(label, score, threshold, options))
+        return self._rates(charts.roc, "roc", threshold, given(max_points=max_points), label, score, options)
 
     def pr(
         self,
@@ -54,14 +74,30 @@ class CurvePlots(PlotBase[FrameT]):
         max_points: int | None = None,
         **options: Unpack[CurveOptions],
     ) -> Chart:
-        """The precision-recall curve with its average precision, and with `ci` its band.
+        """Draw the precision-recall curve with its average precision, and with `ci` its band.
 
-        >>> df.eval.plot.pr().description
-        'Precision-recall curve. AP 0.806.'
+        Parameters
+        ----------
+        threshold
+            A threshold to mark.
+        max_points
+            The most points of each curve. By default there are as many as the picture can show.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.pr()
+        >>> chart.description
+        'Precision-recall curve. AP 0.833.'
         """
-        curve = self._curve("pr", label, score, max_points, **options)
-        area = self._area("average_precision", curve, label, score, options)
-        return charts.pr(curve, area=area, point=self._point(label, score, threshold, options))
+        return self._rates(charts.pr, "pr", threshold, given(max_points=max_points), label, score, options)
 
     def det(
         self,
@@ -72,13 +108,30 @@ class CurvePlots(PlotBase[FrameT]):
         max_points: int | None = None,
         **options: Unpack[RowOptions],
     ) -> Chart:
-        """Misses against false alarms, on normal-deviate axes.
+        """Draw misses against false alarms, on normal-deviate axes.
 
-        >>> df.eval.plot.det().description
+        Parameters
+        ----------
+        threshold
+            A threshold to mark.
+        max_points
+            The most points of each curve. By default there are as many as the picture can show.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.det()
+        >>> chart.description
         'Detection error trade-off.'
         """
-        curve = self._curve("det", label, score, max_points, **options)
-        return charts.det(curve, point=self._point(label, score, threshold, options))
+        return self._rates(charts.det, "det", threshold, given(max_points=max_points), label, score, options)
 
     def gains(
         self,
@@ -90,13 +143,33 @@ class CurvePlots(PlotBase[FrameT]):
         bins: int | None = None,
         **options: Unpack[RowOptions],
     ) -> Chart:
-        """The share of positives found against the share of rows flagged.
+        """Draw the share of positives found against the share of rows flagged.
 
-        >>> df.eval.plot.gains().description
+        Parameters
+        ----------
+        threshold
+            A threshold to mark.
+        max_points
+            The most points of each curve. By default there are as many as the picture can show.
+        bins
+            Draw this many equal bands of the rows in place of the whole curve: 10 for deciles.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.gains()
+        >>> chart.description
         'Cumulative gains.'
         """
-        curve = self._curve("gains", label, score, max_points, bins=bins, **options)
-        return charts.gains(curve, point=self._point(label, score, threshold, options))
+        points = given(max_points=max_points, bins=bins)
+        return self._rates(charts.gains, "gains", threshold, points, label, score, options)
 
     def lift(
         self,
@@ -108,13 +181,33 @@ class CurvePlots(PlotBase[FrameT]):
         bins: int | None = None,
         **options: Unpack[RowOptions],
     ) -> Chart:
-        """The lift of `gains`, from 1% of the rows flagged.
+        """Draw how many times richer in positives the flagged rows are than all rows, from 1% flagged.
 
-        >>> df.eval.plot.lift().description
+        Parameters
+        ----------
+        threshold
+            A threshold to mark.
+        max_points
+            The most points of each curve. By default there are as many as the picture can show.
+        bins
+            Draw this many equal bands of the rows in place of the whole curve: 10 for deciles.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.lift()
+        >>> chart.description
         'Lift.'
         """
-        curve = self._curve("gains", label, score, max_points, bins=bins, **options)
-        return charts.lift(curve, point=self._point(label, score, threshold, options))
+        points = given(max_points=max_points, bins=bins)
+        return self._rates(charts.lift, "gains", threshold, points, label, score, options)
 
     def cost_curve(
         self,
@@ -125,13 +218,31 @@ class CurvePlots(PlotBase[FrameT]):
         max_points: int | None = None,
         **options: Unpack[RowOptions],
     ) -> Chart:
-        """The lowest expected cost for every mix of costs and prevalence.
+        """Draw the lowest expected cost for every mix of costs and prevalence.
 
-        >>> df.eval.plot.cost_curve().description
+        Parameters
+        ----------
+        threshold
+            A threshold whose cost to draw, as a line.
+        max_points
+            The most points of each curve. By default there are as many as the picture can show.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.cost_curve()
+        >>> chart.description
         'Cost curve.'
         """
-        curve = self._curve("cost_curve", label, score, max_points, **options)
-        return charts.cost_curve(curve, point=self._point(label, score, threshold, options))
+        points = given(max_points=max_points)
+        return self._rates(charts.cost_curve, "cost_curve", threshold, points, label, score, options)
 
     def decision_curve(
         self,
@@ -143,14 +254,34 @@ class CurvePlots(PlotBase[FrameT]):
         at: Sequence[float] | None = None,
         **options: Unpack[RowOptions],
     ) -> Chart:
-        """Net benefit, beside treating all and treating none.
+        """Draw net benefit, beside treating all and treating none.
 
-        >>> df.eval.plot.decision_curve().description
+        Parameters
+        ----------
+        threshold
+            A threshold to mark.
+        max_points
+            The most points of each curve. By default there are as many as the picture can show.
+        at
+            The thresholds to draw, in place of the whole curve.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.decision_curve()
+        >>> chart.description
         'Decision curve.'
         """
-        at = RISKS if at is None and max_points is None else at
-        curve = self._curve("decision_curve", label, score, max_points, at=at, **options)
-        return charts.decision_curve(curve, point=self._point(label, score, threshold, options))
+        point, points = _mark(threshold), given(max_points=max_points, at=at) or {"at": RISKS}
+        curve = self._run("decision_curve", label=label, score=score, **points, **options)
+        return charts.decision_curve(curve, point=point)
 
     def thresholds(
         self,
@@ -163,29 +294,71 @@ class CurvePlots(PlotBase[FrameT]):
         at: Sequence[float] | None = None,
         **options: Unpack[ThresholdOptions],
     ) -> Chart:
-        """Label metrics against the threshold.
+        """Draw label metrics against the threshold.
 
-        >>> df.eval.plot.thresholds(metrics="f1", threshold=0.4).description
+        Parameters
+        ----------
+        threshold
+            A threshold to mark.
+        max_points
+            The most points of each curve. By default there are as many as the picture can show.
+        metrics
+            The names of the label metrics to draw.
+        at
+            The thresholds to draw, in place of the whole curve.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.thresholds(metrics="f1", threshold=0.4)
+        >>> chart.description
         'Metrics against the threshold. Dotted line: threshold 0.4.'
         """
-        curve = self._curve("thresholds", label, score, max_points, metrics=metrics, at=at, **options)
-        return charts.thresholds(curve, steps=at is None, point=self._point(label, score, threshold, options))
+        point, points = _mark(threshold), given(max_points=max_points, at=at) or THINNED
+        curve = self._run("thresholds", label=label, score=score, metrics=metrics, **points, **options)
+        return charts.thresholds(curve, steps=at is None, point=point)
 
     def calibration(
         self,
         label: Column = "label",
         score: Scores = "score",
         *,
-        bins: int = 10,
+        bins: int | None = None,
         binning: Binning = "uniform",
         **options: Unpack[CurveOptions],
     ) -> Chart:
-        """The reliability diagram, zoomed to where the scores are.
+        """Draw the reliability diagram, zoomed to where the scores are.
 
-        >>> df.eval.plot.calibration(bins=2).description
-        'Reliability diagram. Dot size: rows in the bin, 3 to 5.'
+        Parameters
+        ----------
+        bins
+            The number of bins, by default 10.
+        binning
+            "uniform" bins are of equal width and "quantile" bins of equal size. "isotonic" finds its own.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.calibration(bins=2)
+        >>> chart.description
+        'Reliability diagram. Dot size: rows in the bin, 2.'
         """
-        return charts.calibration(self._run("calibration", label, score, bins=bins, binning=binning, **options))
+        table = self._run("calibration", label=label, score=score, binning=binning, **given(bins=bins), **options)
+        return charts.calibration(table)
 
     def scores(
         self,
@@ -196,36 +369,57 @@ class CurvePlots(PlotBase[FrameT]):
         bins: int = BINS,
         **options: Unpack[RowOptions],
     ) -> Chart:
-        """Histograms of the scores of positives and of negatives, each summing to 100%.
+        """Draw histograms of the scores of positives and of negatives, each summing to 100%.
 
-        >>> df.eval.plot.scores().description
+        Parameters
+        ----------
+        threshold
+            A threshold to mark.
+        bins
+            The number of bins. Scores that are a few whole numbers get a bin each instead.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
+        >>> chart = df.eval.plot.scores()
+        >>> chart.description
         'Distribution of the scores in each class.'
         """
-        self._require_few_groups(options)
-        counts = charts.score_bins(self._frame, label, score, bins=bins, **options)
-        return charts.scores(counts, point=self._point(label, score, threshold, options))
+        Settings.parse(options, RowOptions)  # the query below takes more
+        source = self._source("thresholds", {"label": label, "score": score, "metrics": [], **options})
+        return charts.scores(count_in_bins(source, bins), point=_mark(threshold))
 
-    def _curve(self, method: str, label: Column, score: Scores, most: int | None, **options: Any) -> pl.DataFrame:
-        return self._run(method, label, score, max_points=charts.MAX_POINTS if most is None else most, **options)
+    def _rates(
+        self,
+        draw: Callable[..., Chart],
+        method: str,
+        threshold: float | None,
+        points: Mapping[str, Any],
+        label: Column,
+        score: Scores,
+        options: Mapping[str, Any],
+    ) -> Chart:
+        """A curve of one rate against another. It is thinned, so its area and its mark are queries of their own."""
+        point, points = _mark(threshold), points or THINNED
+        source = self._source(method, {"label": label, "score": score, **points, **options})
+        curve, unused, extras = source.ask(method), {*points, *INTERVALS}, {}
+        if method in AREAS:
+            by_class = "class" in curve.columns[len(source.groups) :] and options.get("positive") is None
+            extras["area"] = source.ask("per_class" if by_class else AREAS[method], unused)
+        if point is not None:
+            extras["point"] = source.ask("thresholds", unused, metrics=[], at=[threshold])
+        return draw(curve, **extras)
 
-    def _point(
-        self, label: Column, score: Scores, threshold: float | None, options: Mapping[str, Any]
-    ) -> pl.DataFrame | None:
-        if threshold is None:
-            return None
-        Settings.parse({}, RowOptions, threshold=threshold)
-        return self._run("thresholds", label, score, metrics=[], at=[threshold], **_rows(options))
 
-    def _area(
-        self, metric: str, curve: pl.DataFrame, label: Column, score: Scores, options: Mapping[str, Any]
-    ) -> pl.DataFrame:
-        """Measured on all the rows, since the curve is thinned."""
-        keys = curve.columns[len(self._groups(options)) :]
-        if "class" in keys and options.get("positive") is None:
-            return self._run("per_class", label, score=score, **_rows(options))
-        return self._run(metric, label, score, **_rows(options))
-
-
-def _rows(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that say how to read the rows."""
-    return {name: value for name, value in options.items() if name in RowOptions.__optional_keys__}
+def _mark(threshold: float | None) -> pl.DataFrame | None:
+    """The same threshold for every model and group."""
+    if threshold is not None and not is_number(threshold):
+        raise EvalError(f"threshold={threshold!r} is out of range. Give a number.")
+    return None if threshold is None else pl.DataFrame({"threshold": [float(threshold)]})

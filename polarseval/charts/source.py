@@ -1,0 +1,56 @@
+"""The rows behind a chart. A second run of a plan may keep other rows, so all of a chart's queries share one run."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import polars as pl
+
+from polarseval.engine.snapshot import snapshot
+from polarseval.inputs.columns import ColumnFinder, Frame, Named, is_several, select
+from polarseval.queries import Queries
+
+# The arguments that name columns.
+COLUMNS = ("label", "prediction", "score", "segments", "by", "weight", "count", "cluster")
+# What a query reads when it is given no score.
+DEFAULT_COLUMNS = ("prediction", "score")
+
+
+def query(frame: Any, method: str, arguments: Mapping[str, Any]) -> pl.LazyFrame:
+    """The plan of `frame.eval.<method>(**arguments)`."""
+    plan: pl.LazyFrame = getattr(Queries(frame), method)(**arguments).lazy()
+    return plan
+
+
+class Source:
+    """Computes the columns that the arguments name, once, and points the arguments at those."""
+
+    def __init__(self, frame: Frame, arguments: Mapping[str, Any]) -> None:
+        self._finder = finder = ColumnFinder(frame)
+        defaults = DEFAULT_COLUMNS if arguments.get("score") is None else ()
+        self._columns = {name: finder.one(name, name) for name in defaults if name in finder.names}
+        self._arguments = {name: self._keep(x, name) if name in COLUMNS else x for name, x in arguments.items()}
+        self._rows = snapshot(select(frame.lazy(), self._columns))
+        by = self._arguments.get("by")
+        self.groups: list[Named] = [] if by is None else ColumnFinder(self._rows).many(by, "by")
+
+    def ask(self, method: str, without: Collection[str] = (), **more: Any) -> pl.DataFrame:
+        """The result of a query, less the arguments that it has no use for."""
+        used = {name: value for name, value in self._arguments.items() if name not in without}
+        return query(self._rows, method, used | more).collect()
+
+    def count_groups(self) -> int:
+        keys = self._rows.lazy().select(**{str(i): column.expr for i, column in enumerate(self.groups)})
+        return int(keys.unique().select(pl.len()).collect().item())
+
+    def _keep(self, given: Any, role: str) -> Any:
+        """An argument of the same shape and titles, which reads the kept columns."""
+        if isinstance(given, Mapping):
+            return {name: self._keep(each, role) for name, each in given.items()}
+        if isinstance(given, list | tuple):
+            return [self._keep(each, role) for each in given]
+        if given is None:
+            return None
+        found = {str(i): column for i, column in enumerate(self._finder.many(given, role), len(self._columns))}
+        self._columns |= found
+        kept = [pl.col(name).alias(column.title) for name, column in found.items()]
+        return kept if is_several(given) else kept[0]
