@@ -89,6 +89,12 @@ class Bins:
             return Count(sample, lambda: Members(self.index(), FACTORS[name](rows())), quick)
 
         self.mass, self.observed, self.expected, self.squared_error = map(count, FACTORS)
+        self.observed.unseen = self._unseen
+
+    def _unseen(self) -> tuple[Runs, Array]:
+        """One more event in a bin, as heavy as the group's events are, or without any as its rows are."""
+        event, row = (count.typical(self.runs.sum) for count in (self.observed, self.mass))
+        return self.runs, self.runs.spread(np.where(event > 0, event, row))
 
     def sums(self, read: Reading) -> BinSums:
         return BinSums(self, read)

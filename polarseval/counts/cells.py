@@ -38,6 +38,7 @@ class Cells:
 
         label, prediction = sides()
         groups, grid = sample.groups, sample.groups.size * size**2
+        probed = bool(sample.settings.ci and size > 2 and sample.height)
 
         def cells(rows: slice) -> Array:
             cell = np.multiply(label[rows], size, dtype=np.intp) + prediction[rows]
@@ -55,15 +56,25 @@ class Cells:
                 block = max(BLOCK, 2 * grid)
                 sums = sum(map_blocks(lambda rows: np.bincount(cells(rows), minlength=grid), sample.height, block))
             used = np.arange(grid) if size == 2 else sums.nonzero()[0]
-            self.count = self._count(lambda: index()[1], len(used), lambda _: sums[used] * 1.0)
+            kept = _with_likely_cells(used, sums[used], size) if probed else used
+            self.count = self._count(lambda: _among(kept, used, index()[1]), len(kept), lambda _: sums[kept] * 1.0)
         else:
             used, places = index()
-            self.count = self._count(lambda: places, len(used), None)
-        self.label, self.prediction = used // size % size, used % size
-        self.groups = Runs.of(used // size**2, sample.groups.size)
+            kept = _with_likely_cells(used, np.bincount(places, sample.mass), size) if probed else used
+            self.count = self._count(lambda: _among(kept, used, places), len(kept), None)
+        self.label, self.prediction = kept // size % size, kept % size
+        self.groups = Runs.of(kept // size**2, sample.groups.size)
 
     def _count(self, index: Callable[[], Array], size: int, moments: Callable[[int], Array] | None) -> Count:
-        return Count(self.sample, lambda: Members(Groups.of(index(), size)), moments, owners=lambda: self.groups)
+        return Count(
+            self.sample, lambda: Members(Groups.of(index(), size)), moments, lambda: self.groups, unseen=self._unseen
+        )
+
+    def _unseen(self) -> tuple[Runs, Array]:
+        """A row weighs as its true class's do, since classes are often sampled at different rates."""
+        by_label = self._slots[2]
+        weight = by_label.spread(self.count.typical(by_label.sum))
+        return self.groups, np.where(weight > 0, weight, self.groups.spread(self.count.typical(self.groups.sum)))
 
     def outcomes(self, read: Reading, positive: Any = None) -> Outcomes:
         """One class, by default the positive one, against the rest."""
@@ -113,6 +124,27 @@ class Cells:
                 "List them in order in classes=, or cast the column to an Enum."
             )
         return np.array([value - self.classes[0] for value in self.classes], float)
+
+
+def _with_likely_cells(used: Array, mass: Array, size: int) -> Array:
+    """Add the cells, empty or not, that show an interval how far one more row could move a metric.
+
+    They are each class's own cell, and its confusions both ways with its group's commonest class.
+    """
+    slots, at = np.unique(np.append(used // size, used // size**2 * size + used % size), return_inverse=True)
+    group, own = np.divmod(slots, size)
+    support = np.bincount(at[: len(used)], mass, len(slots))
+    runs = Runs.of(group, group[-1] + 1)
+    common = own[runs.first(support >= runs.spread(runs.max(support)) * (1 - 1e-9))][group]
+    cells = [
+        (group * size + label) * size + prediction for label, prediction in ((own, own), (own, common), (common, own))
+    ]
+    return np.union1d(used, np.concatenate(cells))
+
+
+def _among(kept: Array, used: Array, places: Array) -> Array:
+    """Positions among the used cells, as positions among the kept ones."""
+    return places if len(kept) == len(used) else kept.searchsorted(used)[places]
 
 
 def two_by_two(actual: Any, flagged: Any) -> Array:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 from polarseval.caching import cached_property
 from polarseval.inputs.sample import Sample
-from polarseval.numeric.groups import Groups
+from polarseval.numeric.groups import Groups, Runs
 from polarseval.numeric.traced import Array
 
 T = TypeVar("T")
@@ -32,6 +32,7 @@ class Count:
     An estimate needs only `total`. Intervals may also ask which row went where, so `members` is found on demand.
     `moments` is a shortcut to the sums. `owners` gives each bin's group where a row of a group is in just one of its
     bins: the bins can then stand in for the rows. `inflate` corrects the bins' influences for a small sample.
+    `unseen` gives the bins' groups, and what a row that the sample lacks would add to each bin.
     """
 
     def __init__(
@@ -41,11 +42,13 @@ class Count:
         moments: Callable[[int], Array] | None = None,
         owners: Callable[[], Groups] | None = None,
         inflate: Callable[[Array], Array] | None = None,
+        unseen: Callable[[], tuple[Runs, Array]] | None = None,
     ) -> None:
         sample.dependents.append(self)
         self.sample = sample
         self.owners = owners
         self.inflate = inflate
+        self.unseen = unseen
         self._members = members
         self._shortcut = moments
         self._moments: dict[int, Array] = {}
@@ -64,6 +67,10 @@ class Count:
         if power not in self._moments:
             self._moments[power] = (self._shortcut or self._add_up)(power)
         return self._moments[power]
+
+    def typical(self, pooled: Callable[[Array], Array]) -> Array:
+        """The weight of the row that a unit of mass typically belongs to, in sums that `pooled` makes of the bins."""
+        return pooled(self.moment(2)) / pooled(self.total)
 
     def _add_up(self, power: int) -> Array:
         return self.members.bins.total(self.members.masses(self.sample.moment(power)))

@@ -43,12 +43,16 @@ class Sets:
         repeats, repeated = np.diff(pairs, prepend=-1) == 0, np.diff(pairs, append=-1) == 0
         self._pairs = [pairs[repeats], pairs[~labelled & ~repeated], pairs[labelled & ~repeats]]
         self.slots = np.arange(sample.groups.size * self.size)
+        self.runs = Runs(np.arange(1, sample.groups.size + 1) * self.size)
         self.total = Count(sample, lambda: Members(sample.groups))
         self.counts = [self._count(*np.divmod(pairs, self.size)) for pairs in self._pairs]
 
     def _count(self, rows: Array, codes: Array) -> Count:
         slots = Groups.of(self.sample.groups.ids[rows] * self.size + codes, len(self.slots))
-        return Count(self.sample, lambda: Members(slots, rows=rows))
+        return Count(self.sample, lambda: Members(slots, rows=rows), unseen=self._unseen)
+
+    def _unseen(self) -> tuple[Runs, Array]:
+        return self.runs, self.runs.spread(self.total.typical(lambda sums: sums))
 
     @cached_property
     def rows(self) -> Outcomes:
@@ -57,7 +61,7 @@ class Sets:
         return Outcomes(tp, fp, fn, len(self.classes) - tp - fp - fn)
 
     def matrix(self, read: Reading) -> Margins:
-        runs = Runs(np.arange(1, self.sample.groups.size + 1) * self.size)
+        runs = self.runs
         tp, fp, fn = (read[count] for count in self.counts)
         total = runs.spread(read[self.total])
         tn = total - (tp + fp + fn)

@@ -21,7 +21,7 @@ ROUNDING = 1e-13
 
 
 def closest(c: Outcomes) -> Array:
-    return np.hypot(fpr(c), fnr(c))
+    return (fpr(c) ** 2 + fnr(c) ** 2) ** 0.5
 
 
 CLOSEST = Metric(
@@ -54,14 +54,14 @@ class Goal:
 
     formula: Formula
     sign: int
-    floors: list[tuple[Formula, int, float]]
+    floors: list[tuple[Formula, int, float | Array]]
 
     def merit(self, points: Points, pair: Outcomes) -> Array:
         """Higher is better. NaN where the threshold does not qualify."""
         merit = self.sign * self.formula(pair)
         allowed = np.isfinite(merit)
         for formula, sign, limit in self.floors:
-            allowed &= sign * (formula(pair) - limit) >= -ROUNDING * abs(limit)
+            allowed &= sign * (formula(pair) - limit) >= -ROUNDING * np.abs(limit)
         if points.origin:
             # Where a score is infinite, no threshold flags nobody.
             starts = points.runs.starts

@@ -1,12 +1,13 @@
 """The largest gap and the smallest ratio of a rate between groups, with intervals that allow for choosing the pair."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from polarseval.diagnosis.segments import Partition
+from polarseval.diagnosis.elsewhere import Partition
 from polarseval.inference.intervals import Estimate
-from polarseval.inference.proportions import newcombe, wilson
+from polarseval.inference.proportions import newcombe
 from polarseval.numeric.traced import Array
 
 CRITERIA = {
@@ -34,15 +35,17 @@ def disparities(rates: list[Estimate], split: Partition, level: float) -> tuple[
     Each pair of groups gets Newcombe's interval from two Wilson intervals, at Bonferroni's level.
     """
 
-    def grid(values: list[Array]) -> Array:
+    def grid(values: Sequence[Array]) -> Array:
         """(groups, rates, segments)"""
         cells = np.full((split.groups.size, len(rates), split.size), np.nan)
         cells[split.groups.ids, :, split.segment] = np.transpose(values)
         return cells
 
-    pairs = max(len(rates) * split.size * (split.size - 1) // 2, 1)
     rate = grid([each.value for each in rates])
-    low, high = wilson(rate, grid([each.trials for each in rates]), 1 - (1 - level) / pairs)
+    # Only the groups of people that a by= group has, and that define the rate, make pairs there.
+    known = np.isfinite(rate).sum(axis=2)
+    each_level = split.groups.spread(1 - (1 - level) / np.maximum((known * (known - 1) // 2).sum(axis=1), 1))
+    low, high = map(grid, zip(*(each.odds.limits(each_level, "wilson") for each in rates), strict=True))
     a, b = np.s_[..., :, None], np.s_[..., None, :]
     gaps = newcombe(*((rate[side], low[side], high[side]) for side in (a, b)))
     ratio, down, up = rate[b] / rate[a], np.log(rate / low), np.log(high / rate)
@@ -54,7 +57,7 @@ def disparities(rates: list[Estimate], split: Partition, level: float) -> tuple[
         others = ~np.eye(split.size, dtype=bool)
         flat = [np.where(others, sign * x, np.nan).reshape(len(x), len(rates) * split.size**2) for x in values]
         # A criterion is undefined unless each of its rates is defined in two groups.
-        defined = (np.isfinite(rate).sum(axis=2) > 1).all(axis=1)
+        defined = (known > 1).all(axis=1)
         value, lower, upper = (np.where(defined, (sign * np.fmax.reduce(x, axis=1)).clip(0, 1), np.nan) for x in flat)
         at = np.nan_to_num(flat[0], nan=-np.inf).argmax(axis=1)
         ends = (np.where(np.isnan(value), -1, x % split.size) for x in (at // split.size, at))

@@ -1,29 +1,27 @@
-"""Pointwise bands for curves, and the uncertainty of a chosen threshold."""
+"""Pointwise bands for curves. Each point has the interval that its rate has as a metric."""
 
 import numpy as np
 import polars as pl
 
 from polarseval.counts.bins import Bins
 from polarseval.counts.count import Reading
-from polarseval.decisions.choice import Goal
 from polarseval.decisions.points import Points
 from polarseval.decisions.shapes import Curve
-from polarseval.inference import bootstrap
 from polarseval.inference.influence import Influence, effective_size
-from polarseval.inference.proportions import design_size, wilson
-from polarseval.metrics.label import fpr, precision, recall
+from polarseval.inference.odds import Odds, design_effect
+from polarseval.inference.proportions import wilson
+from polarseval.metrics.label import fpr, recall
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
 
 
 def roc_band(points: Points, level: float) -> Curve:
     """The true positive rate at each point's false positive rate, allowing for the uncertainty of both."""
-    squares, pair = _Squares(points), points.outcomes
-    found, alarms = recall(pair), fpr(pair)
-    found_limits = wilson(found, squares.size(found, pair.support, "tp", "fn"), level)
-    alarm_limits = wilson(alarms, squares.size(alarms, pair.negatives, "fp", "tn"), level)
+    found = recall(points.outcomes)
     if not points.sweep.size:
         return _band(found, found)
+    rates = _Rates(points)
+    found_limits, alarm_limits = rates.limits("tp", "fn", level), rates.limits("fp", "tn", level)
     curve = Points.every(points.sweep.ranked.corners, origin=True)
     # Each group's curve is laid beyond the one before, so that one interpolation serves all.
     across, up = np.nan_to_num(fpr(curve.outcomes)) + 2 * curve.runs.ids, recall(curve.outcomes)
@@ -36,49 +34,63 @@ def roc_band(points: Points, level: float) -> Curve:
 
 def pr_band(points: Points, level: float) -> Curve:
     """The precision at each threshold."""
-    rate = precision(points.outcomes)
-    return _band(*wilson(rate, _Squares(points).size(rate, points.outcomes.predicted, "tp", "fp"), level))
+    return _band(*_Rates(points).limits("tp", "fp", level))
 
 
 def calibration_band(bins: Bins, level: float) -> Curve:
     """The observed rate in each bin."""
-    sample, rate = bins.mass.sample, bins.observed.total / bins.mass.total
+    sample, total = bins.mass.sample, bins.mass.total
     if sample.clusters is None and not sample.weighted:
-        return _band(*wilson(rate, bins.mass.total, level))
-    sample = sample.regrouped(bins.index())
-    variance = Influence(lambda read: read[bins.observed] / read[bins.mass], sample).spread.variance
-    return _band(
-        *wilson(rate, design_size(rate, variance, effective_size(lambda read: read[bins.mass], sample)), level)
+        return _band(*wilson(bins.observed.total / total, total, level))
+    # (positives and negatives, bins), of the weights and of their squares
+    mass, squares = (
+        np.stack([hits := bins.observed.moment(k), np.where((rows := bins.mass.moment(k)) > hits, rows - hits, 0.0)])
+        for k in (1, 2)
     )
+    typical = bins.runs.spread(bins.runs.sum(squares) / bins.runs.sum(mass))
+    odds = Odds.of(mass, squares, np.where(typical > 0, typical, typical[::-1]))
+    if sample.clusters is not None:
+        sample = sample.regrouped(bins.index())
+        rate = Influence(lambda read: read[bins.observed] / read[bins.mass], sample)
+        sizes = [effective_size(lambda read: read[bins.mass], units) for units in (None, sample)]
+        odds = odds.clustered(design_effect(rate.between_clusters[0], rate.squares.sum(axis=0), *sizes), *sizes)
+    return _band(*odds.limits(level, "wilson"))
 
 
 def _band(lower: Array, upper: Array) -> Curve:
     return {"lower": lower, "upper": upper}
 
 
-class _Squares:
-    """Sums, over the independent units, of products of two confusion counts at each point."""
+class _Rates:
+    """Shares of one confusion count in two, at each point."""
 
     def __init__(self, points: Points) -> None:
         self.points = points
         self.sweep = points.sweep
         self.sample = points.sweep.ranked.sample
 
-    def size(self, rate: Array, total: Array, hits: str, misses: str) -> Array:
-        """The effective number of trials behind hits / (hits + misses)."""
+    def limits(self, hits: str, misses: str, level: float) -> tuple[Array, Array]:
+        points, names = self.points, (hits, misses)
+        a, b = (getattr(points.outcomes, name) for name in names)
+        if self.sample.clusters is None and not self.sample.weighted:
+            return wilson(a / (a + b), a + b, level)
+        steps = self.sweep.steps(Reading.of_power(2))
+        squares = [getattr(points.outcomes_of(steps.tp, steps.fp), name) for name in names]
+        typical = self.sweep.typical
+        rows = points.runs.spread(np.where(typical > 0, typical, typical[::-1]))
+        odds = Odds.of((a, b), squares, (rows[int(name in ("tp", "fn"))] for name in names))
         if self.sample.clusters is not None:
             first, both, second = self._of_clusters(hits, misses)
-        elif self.sample.weighted:
-            steps = self.sweep.steps(Reading.of_power(2))
-            squares = self.points.outcomes_of(steps.tp, steps.fp)
-            first, both, second = getattr(squares, hits), 0.0, getattr(squares, misses)
-        else:
-            return total
-        variance = (first * (1 - rate) ** 2 - 2 * both * rate * (1 - rate) + second * rate**2) / total**2
-        return design_size(rate, variance, total**2 / (first + 2 * both + second))
+            between, within = first * b * b - 2 * both * a * b + second * a * a, squares[0] * b * b + squares[1] * a * a
+            sizes = (a + b) ** 2 / sum(squares), (a + b) ** 2 / (first + 2 * both + second)
+            odds = odds.clustered(design_effect(between / (a + b) ** 4, within / (a + b) ** 4, *sizes), *sizes)
+        return odds.limits(level, "wilson")
 
     def _of_clusters(self, hits: str, misses: str) -> list[Array]:
-        """Going down the scores, each row changes only its own cluster's counts: add those changes up."""
+        """The sums over the clusters of hits², hits times misses and misses².
+
+        Going down the scores, each row changes only its own cluster's counts: add those changes up.
+        """
         ranked, points, clusters = self.sweep.ranked, self.points, self.sample.clusters
         assert clusters is not None
         mass = ranked.moment(1)
@@ -111,30 +123,3 @@ class _Squares:
 
         first, second = count(hits), count(misses)
         return [products(first, first), products(first, second), products(second, second)]
-
-
-def choice_limits(goal: Goal, points: Points, chosen: Array, level: float, bounds: tuple[float, float]) -> Curve:
-    """Bootstrap intervals for the best threshold, and for the criterion at the chosen one on new data."""
-    full = points.sweep
-    own_step = (chosen - np.arange(1, full.runs.size + 1)).clip(0)
-    coarse = Points.every(full.only(np.union1d(full.landmarks(bootstrap.STEPS), own_step)), origin=True)
-    sweep, value = coarse.sweep, goal.formula(points.outcomes)[chosen]
-    in_data = goal.formula(coarse.outcomes)
-
-    def choice(read: Reading) -> Array:
-        steps = read.view(sweep.steps)
-        pair = coarse.outcomes_of(steps.tp, steps.fp)
-        pair = pair.map(np.atleast_2d)
-        best, found = goal.best(coarse, pair)
-        optimism = np.take_along_axis(goal.formula(pair), best, -1) - in_data[best]
-        return np.concatenate([np.where(found, x, np.nan) for x in (coarse.threshold[best], value - optimism)], axis=-1)
-
-    _, values = bootstrap.replicates(choice, full.ranked.sample)
-    columns = {}
-    for prefix, own, half in zip(
-        ("", "value_"), (points.threshold[chosen], value), np.split(values, 2, axis=1), strict=True
-    ):
-        lower, upper = bootstrap.percentiles(half.clip(*bounds) if prefix else half, level)
-        for name, limit in _band(np.minimum(lower, own), np.maximum(upper, own)).items():
-            columns[prefix + name] = np.where(upper > lower, limit, np.nan)
-    return columns

@@ -1,6 +1,4 @@
-"""Large-sample variance of any statistic, from its influence function."""
-
-from dataclasses import dataclass
+"""Large-sample variance of any statistic, from its influence function: how far each row moves it."""
 
 import numpy as np
 
@@ -12,21 +10,6 @@ from polarseval.numeric.groups import Groups, compact
 from polarseval.numeric.traced import Array, gradients, leaf, plain
 
 
-@dataclass
-class Spread:
-    """Sums in each group of the second and fourth powers of the independent units' influences."""
-
-    variance: Array
-    fourth: Array
-    units: Array
-
-    @property
-    def dof(self) -> Array:
-        """Satterthwaite's degrees of freedom: few where a few units make up the variance."""
-        unevenness = self.fourth / self.variance**2 - 1 / self.units
-        return np.fmin(2 / np.maximum(unevenness, 0), self.units - 1)
-
-
 class Influence:
     """How a statistic moves with each sum that it reads, and so with each row."""
 
@@ -34,20 +17,36 @@ class Influence:
         self.sample = sample
         read = Reading(lambda count: leaf(count.total))
         result = statistic(read)
-        found = [] if plain(result) is result else gradients(result, list(read.counts.values()))
+        self.value = plain(result)
+        found = [] if self.value is result else gradients(result, list(read.counts.values()))
         self.gradients = dict(zip(read.counts, found, strict=False))
+        self.reach = self._reach()
         if sample.clusters is None:
             self.gradients |= {count: count.inflate(slope) for count, slope in self.gradients.items() if count.inflate}
 
+    def _reach(self) -> Array | None:
+        """The furthest that one more row could move the statistic (up and down, groups), where the counts can tell."""
+        moves = []
+        for count, slope in self.gradients.items():
+            if count.unseen is not None and len(slope):
+                runs, weight = count.unseen()
+                each = slope.reshape(-1, runs.length) * weight
+                moves += [[runs.max(sign * row) for sign in (1, -1)] for row in each]
+        return np.fmax.reduce(moves).clip(0) if moves else None
+
     @cached_property
-    def spread(self) -> Spread:
-        sample = self.sample
-        if sample.clusters is None and len(self.gradients) == 1:
+    def squares(self) -> Array:
+        """The variance if rows are independent, as (from the rows that raise it and those that lower it, groups)."""
+        if len(self.gradients) == 1:
             ((count, slope),) = self.gradients.items()
             if count.owners is not None:
-                sums = _power_sums(slope.__getitem__, [count.moment(k) for k in (2, 4)], count.owners())
-                return Spread(*sums, sample.groups.total(sample.moment(0)))
-        return spread_of_rows(self._by_block(), sample)
+                return _squares(slope.__getitem__, count.moment(2), count.owners())
+        return _squares(self._by_block(), self.sample.moment(2), self.sample.groups)
+
+    @cached_property
+    def between_clusters(self) -> tuple[Array, Array]:
+        """The sum of the squared influences of the clusters in each group, and their number."""
+        return cluster_squares(self.rows, self.sample)
 
     @cached_property
     def rows(self) -> Array:
@@ -74,40 +73,31 @@ class Influence:
         return block
 
 
-def spread_of_rows(influence: RowValues, sample: Sample) -> Spread:
-    if sample.clusters is None:
-        sums = _power_sums(influence, [sample.moment(k) for k in (2, 4)], sample.groups)
-        return Spread(*sums, sample.groups.total(sample.moment(0)))
-    totals, owners = _cluster_sums(fill(influence, sample.height), sample, sample.clusters)
-    units = owners.total(None)
-    totals = totals * owners.spread(np.where(units > 1, np.sqrt(units / (units - 1)), np.nan))
-    return Spread(*_power_sums(totals.__getitem__, [None] * 2, owners), units)
+def row_squares(influence: Array, sample: Sample) -> Array:
+    """The sum of the squared influences of the rows in each group."""
+    return np.asarray(_squares(influence.__getitem__, sample.moment(2), sample.groups).sum(axis=0))
 
 
-def effective_size(total: Statistic, sample: Sample) -> Array:
-    """How many equal, independent units a sum of weights is worth (Kish, 1965)."""
-    if sample.clusters is None:
-        squares = total(Reading.of_power(2))
-    else:
-        sums, owners = _cluster_sums(Influence(total, sample).rows, sample, sample.clusters)
-        squares = owners.sum(sums**2)
+def cluster_squares(influence: Array, sample: Sample) -> tuple[Array, Array]:
+    """The same of the clusters, and their number."""
+    groups, mass, clusters = sample.groups, sample.mass, sample.clusters
+    assert clusters is not None
+    used, unit = compact(groups.ids * clusters.size + clusters.ids, groups.size * clusters.size)
+    sums = Groups.of(unit, len(used)).sum(influence if mass is None else influence * mass)
+    owners = Groups.of(used // max(clusters.size, 1), groups.size)
+    return owners.sum(sums**2), owners.total(None)
+
+
+def effective_size(total: Statistic, clustered: Sample | None = None) -> Array:
+    """How many equal, independent rows, or clusters of a sample, a sum of weights is worth (Kish, 1965)."""
+    squares = Influence(total, clustered).between_clusters[0] if clustered else total(Reading.of_power(2))
     return np.where(squares > 0, total(Reading()) ** 2 / squares, 0.0)
 
 
-def _power_sums(influence: RowValues, moments: list[Array | None], groups: Groups) -> tuple[Array, Array]:
+def _squares(influence: RowValues, moment: Array | None, groups: Groups) -> Array:
     def sums(rows: slice) -> list[Array]:
         x, part = influence(rows), groups.part(rows)
-        square = x * x
-        powers = zip((square, square * square), moments, strict=True)
-        return [part.sum(power if moment is None else power * moment[rows]) for power, moment in powers]
+        weighted = x if moment is None else x * moment[rows]
+        return [part.sum(side(x, 0) * weighted) for side in (np.maximum, np.minimum)]
 
-    second, fourth = np.sum(map_blocks(sums, groups.length, groups.block), axis=0)
-    return second, fourth
-
-
-def _cluster_sums(influence: Array, sample: Sample, clusters: Groups) -> tuple[Array, Groups]:
-    """The influence of each cluster within each group, and that group."""
-    groups, mass = sample.groups, sample.mass
-    used, unit = compact(groups.ids * clusters.size + clusters.ids, groups.size * clusters.size)
-    sums = Groups.of(unit, len(used)).sum(influence if mass is None else influence * mass)
-    return sums, Groups.of(used // max(clusters.size, 1), groups.size)
+    return np.asarray(np.sum(map_blocks(sums, groups.length, groups.block), axis=0))

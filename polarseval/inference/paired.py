@@ -7,14 +7,17 @@ import numpy as np
 from polarseval.counts.count import Members, Statistic
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
-from polarseval.inference.influence import Influence, spread_of_rows
+from polarseval.inference.influence import Influence, cluster_squares, row_squares
 from polarseval.inference.intervals import Estimate, suits
+from polarseval.inference.odds import ROUNDING, degrees
 from polarseval.inference.proportions import normal_quantile, t_quantile
 from polarseval.inputs.sample import Sample
+from polarseval.metrics.declare import Reads
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.traced import Array
 
 TESTS = ("auto", "delong", "mcnemar", "wald", "bootstrap")
+# DeLong's test uses the normal distribution, which rejects too often when a class has fewer rows than this.
 NORMAL_EVENTS = 30
 
 
@@ -24,42 +27,59 @@ class Comparison(NamedTuple):
     upper: Array
     statistic: Array
     p_value: Array
-    test: str
+    test: Array  # the position in TESTS
 
 
 def compare(first: Estimate, second: Estimate, test: str, level: float) -> Comparison:
-    a, b = first.measure, second.measure
-    sample, request = first.sample, a.request
-    difference = first.value - second.value
+    """ "auto" chooses for each group by itself, so that its result does not depend on the others."""
+    request, sample = first.measure.request, first.sample
+    alike = _weighs_alike(sample)
     by_rows = request.name in ("accuracy", "error_rate") and not sample.task.multilabel
-    independent = sample.clusters is None and _weighs_alike(sample)
-    as_defined = independent and test == "delong"
-    if test == "auto":
-        test = "mcnemar" if by_rows and independent else "delong" if request.name in ("auc", "gini") else "wald"
-    if test == "mcnemar":
-        if not (by_rows and independent):
-            raise EvalError(
-                'test="mcnemar" compares accuracy on independent rows of equal weight. '
-                'Pass metric="accuracy", or use test="auto".'
-            )
-        return _mcnemar(a, b, difference, level)
+    if test == "mcnemar" and not (by_rows and alike.all()):
+        raise EvalError(
+            'test="mcnemar" compares accuracy on independent rows of equal weight. '
+            'Pass metric="accuracy", or use test="auto".'
+        )
     if not suits(test, request):
         raise EvalError(f'test="delong" compares auc, not {request.name}. Use test="auto".')
-    if test == "bootstrap":
-        lower, upper, statistic, p_value = _bootstrap(_gap(a, b), difference, sample, level)
-    else:
-        own, other = first.influence.rows, second.influence.rows
-        found = spread_of_rows(lambda rows: own[rows] - other[rows], sample)
-        dof = found.dof
-        if test == "delong" and independent:
-            # The test is defined with the normal distribution, which rejects too often when a class has few rows.
-            dof = np.where(as_defined | (first.events >= NORMAL_EVENTS), np.inf, dof)
-        lower, upper, statistic, p_value = t_test(difference, np.sqrt(found.variance), dof, level)
+    chosen = np.full(sample.groups.size, TESTS.index("wald" if test == "auto" else test))
+    if test == "auto" and by_rows:
+        chosen[alike] = TESTS.index("mcnemar")
+    elif test == "auto" and suits("delong", request):
+        chosen[~alike | (first.events >= NORMAL_EVENTS - 1e-9)] = TESTS.index("delong")
+    found = np.full((4, sample.groups.size), np.nan)
+    for code in np.unique(chosen):
+        found = np.where(chosen == code, _run(TESTS[code], first, second, level), found)
+    lower, upper, statistic, p_value = found
+    difference, rounding = first.value - second.value, ROUNDING * np.abs(first.value)
     # Where no row tells the models apart there is no evidence of a difference, and no measure of one either.
-    flat = ~(upper - lower > 1e-13 * np.abs(first.value))
-    p_value = np.where(flat, np.where(np.abs(difference) <= 1e-13 * np.abs(first.value), 1.0, np.nan), p_value)
+    flat = ~(upper - lower > rounding)
+    p_value = np.where(flat, np.where(np.abs(difference) <= rounding, 1.0, np.nan), p_value)
     lower, upper, statistic = (np.where(flat, np.nan, x) for x in (lower, upper, statistic))
-    return Comparison(difference, lower, upper, statistic, p_value, test)
+    return Comparison(difference, lower, upper, statistic, p_value, chosen)
+
+
+def _run(test: str, first: Estimate, second: Estimate, level: float) -> tuple[Array, Array, Array, Array]:
+    """The interval, statistic and two-sided p-value."""
+    a, b, sample = first.measure, second.measure, first.sample
+    difference = first.value - second.value
+    if test == "mcnemar":
+        return _mcnemar(a, b, difference, level)
+    if test == "bootstrap":
+        return _bootstrap(_gap(a, b), difference, sample, level)
+    gaps, events = first.influence.rows - second.influence.rows, np.minimum(first.events, second.events)
+    dof = degrees(events)
+    variance = row_squares(gaps, sample) if sample.clusters is None else cluster_squares(gaps, sample)[0]
+    # The influences of a sweep's rows come with this correction for a small sample.
+    if sample.clusters is not None or first.metric.reads is not Reads.STEPS:
+        variance = variance * events / dof
+    if first.metric.counts_rows:
+        # The few rows that two models disagree on say little of how many there could be. So add half a row to the
+        # credit of each, as Agresti and Min (2005) do for proportions.
+        variance = variance + sum(each.reach**2 for each in (first, second)) / 2
+    return t_test(
+        difference, np.sqrt(variance), np.where(_weighs_alike(sample) & (test == "delong"), np.inf, dof), level
+    )
 
 
 def t_test(difference: Array, error: Array, dof: Array, level: float) -> tuple[Array, Array, Array, Array]:
@@ -85,11 +105,12 @@ def _gap(a: Measure, b: Measure) -> Statistic:
     return lambda read: first(read) - second(read)
 
 
-def _weighs_alike(sample: Sample) -> bool:
-    if not sample.weighted:
-        return True
+def _weighs_alike(sample: Sample) -> Array:
+    """Whether a group's rows are independent and of equal weight."""
+    if sample.clusters is not None or not sample.weighted:
+        return np.full(sample.groups.size, sample.clusters is None)
     rows, mass, squares = (sample.groups.total(sample.moment(power)) for power in range(3))
-    return bool(np.all(mass**2 >= rows * squares * (1 - 1e-9)))
+    return np.greater_equal(mass**2, rows * squares * (1 - 1e-9))
 
 
 def _bootstrap(gap: Statistic, difference: Array, sample: Sample, level: float) -> tuple[Array, Array, Array, Array]:
@@ -105,7 +126,7 @@ def _bootstrap(gap: Statistic, difference: Array, sample: Sample, level: float) 
     return lower, upper, difference / error, np.minimum(2 * (beyond + 1) / (defined.sum(axis=0) + 1), 1)
 
 
-def _mcnemar(a: Measure, b: Measure, difference: Array, level: float) -> Comparison:
+def _mcnemar(a: Measure, b: Measure, difference: Array, level: float) -> tuple[Array, Array, Array, Array]:
     """The exact test on the rows that just one model gets right, with Bonett and Price's (2012) interval."""
     from scipy.special import betainc
 
@@ -121,7 +142,7 @@ def _mcnemar(a: Measure, b: Measure, difference: Array, level: float) -> Compari
     half = normal_quantile(level) * np.sqrt(((more + fewer + 2) / (rows + 2) - centre**2) / (rows + 2))
     results = (np.maximum(centre - half, -1), np.minimum(centre + half, 1), fewer, p_value)
     lower, upper, statistic, p_value = (np.where(rows > 0, x, np.nan) for x in results)
-    return Comparison(difference, lower, upper, statistic, p_value, "mcnemar")
+    return lower, upper, statistic, p_value
 
 
 def _right(measure: Measure) -> Array:

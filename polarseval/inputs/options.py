@@ -20,7 +20,7 @@ Scores: TypeAlias = Score | Sequence[Score]
 Costs: TypeAlias = Mapping[Any, float]
 Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "samples", "ovo", "ovo_weighted"]
 Missing: TypeAlias = Literal["error", "drop"]
-IntervalMethod: TypeAlias = Literal["auto", "wilson", "exact", "delong", "wald", "bootstrap"]
+IntervalMethod: TypeAlias = Literal["auto", "gamma", "wilson", "exact", "delong", "wald", "bootstrap"]
 Weighting: TypeAlias = Literal["linear", "quadratic"]
 Binning: TypeAlias = Literal["uniform", "quantile", "isotonic"]
 

@@ -47,6 +47,8 @@ class Metric:
     range: tuple[float, float] = (0.0, 1.0)
     # "higher", "lower", or None where the best value lies between the ends or there is none.
     better: str | None = "higher"
+    # The best value, where it lies between the ends.
+    target: float | None = None
     # Of a proportion, its denominator: a sum of the same counts.
     trials: Callable[..., Any] | None = None
     # Whether a class for which it is undefined counts as 0 in a mean over classes.
@@ -78,6 +80,16 @@ class Metric:
     @property
     def is_row_mean(self) -> bool:
         return self.additive or self.reads in (Reads.FORECAST, Reads.CLASS_RANKS)
+
+    @property
+    def depends_on_size(self) -> bool:
+        """Whether rows compete for the top places, so that more of the same rows give another value."""
+        return self.reads is Reads.STEPS and "k" in self.options
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether it counts the rows on each side of a cut, so that it moves a whole row at a time."""
+        return self.reads in (Reads.ONE_CLASS, Reads.MATRIX) or self.pointwise or self.name == "ks"
 
     @property
     def sign(self) -> int:

@@ -68,21 +68,33 @@ def mce(b: BinSums) -> Array:
     return b.max(np.abs(b.observed - b.expected) / b.mass)
 
 
-@metric(Reads.FIT, "b in the logistic regression y ~ a + b logit(p)", "Cox (1958)", range=REAL, better=None)
+@metric(Reads.FIT, "b in the logistic regression y ~ a + b logit(p)", "Cox (1958)", range=REAL, better=None, target=1.0)
 def calibration_slope(fit: LogitFit, read: Reading) -> Array:
     """Are the probabilities too extreme (below 1) or too timid (above 1)?"""
     return fit.slope(read)
 
 
 @metric(
-    Reads.FIT, "a in the logistic regression y ~ a + logit(p)", "Van Calster et al. (2016)", range=REAL, better=None
+    Reads.FIT,
+    "a in the logistic regression y ~ a + logit(p)",
+    "Van Calster et al. (2016)",
+    range=REAL,
+    better=None,
+    target=0.0,
 )
 def calibration_intercept(fit: LogitFit, read: Reading) -> Array:
     """Are the probabilities too high (below 0) or too low (above 0) on the whole?"""
     return fit.intercept(read)
 
 
-@metric(Reads.TOTALS, "positives / sum of probabilities", "Van Calster et al. (2016)", range=UNBOUNDED, better=None)
+@metric(
+    Reads.TOTALS,
+    "positives / sum of probabilities",
+    "Van Calster et al. (2016)",
+    range=UNBOUNDED,
+    better=None,
+    target=1.0,
+)
 def observed_expected(b: BinSums) -> Array:
     """How many positives are there for each one that the model expects?"""
     return b.sum(b.observed) / b.sum(b.expected)

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
+from polarseval.diagnosis.elsewhere import Partition
 from polarseval.diagnosis.fairness import CRITERIA, MAX_GROUPS, MAX_PAIRS, disparities
-from polarseval.diagnosis.segments import Partition, Segments, spell
+from polarseval.diagnosis.segments import Segments, spell
 from polarseval.engine.pipeline import Base, FrameT, run, run_models
 from polarseval.engine.result import Lookup, ResultRows, each_group, floats, texts
 from polarseval.errors import EvalError, require_choice, require_whole, unknown
@@ -50,11 +51,11 @@ class ComparisonQueries(Base[FrameT]):
         """Is one model better than another on the same rows?
 
         Gives `model_a, model_b, metric, difference` (a less b), `lower, upper, statistic, p_value, p_adjusted` (Holm)
-        and `test`, for all pairs or for each model against `baseline`. "auto" is DeLong's test for AUC, McNemar's
-        exact test for accuracy, and else a paired large-sample test ("wald").
+        and `test`, for all pairs or for each model against `baseline`. "auto" is DeLong's test for AUC with 30 rows of
+        each class, McNemar's exact test for accuracy, and else a paired t test ("wald").
 
         >>> df.eval.compare(score=["score", "other"], metric="auc").select("model_a", "model_b", "test").row(0)
-        ('score', 'other', 'delong')
+        ('score', 'other', 'wald')
         """
         require_choice("test", test, paired.TESTS)
         asked, task, rows = describe_comparison(self._frame, label, prediction, metric, options)
@@ -68,7 +69,7 @@ class ComparisonQueries(Base[FrameT]):
             results = [paired.compare(found[a], found[b], test, task.settings.ci or LEVEL) for a, b in pairs]
             adjusted = paired.holm(np.stack([result.p_value for result in results]))
             for (a, b), result, p_adjusted in zip(pairs, results, adjusted, strict=True):
-                piece = each_group(sample.groups.size, result._asdict())
+                piece = each_group(sample.groups.size, result._asdict() | {"test": Lookup(paired.TESTS, result.test)})
                 yield piece.tagged(model_a=names[a], model_b=names[b], metric=asked.name, p_adjusted=p_adjusted)
 
         schema = (

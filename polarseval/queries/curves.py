@@ -13,7 +13,8 @@ from polarseval.decisions.points import Points
 from polarseval.engine.pipeline import Base, FrameT
 from polarseval.engine.result import ResultRows, each_group
 from polarseval.errors import EvalError, require_whole
-from polarseval.inference.bands import calibration_band, choice_limits, pr_band, roc_band
+from polarseval.inference.bands import calibration_band, pr_band, roc_band
+from polarseval.inference.thresholds import choice_limits
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import (
     MAX_BINS,
@@ -229,7 +230,7 @@ class CurveQueries(Base[FrameT]):
 
         `criterion` is any label metric ("cost" among them) or "closest" to the corner of ROC space, and
         `at_least={"precision": 0.9}` constrains it. Flagging nobody (inf) is a candidate, the highest threshold wins a
-        tie, and all is null if none qualifies. `ci` adds bootstrap intervals: `lower, upper` for the threshold, and
+        tie, and all is null if none qualifies. `ci` adds intervals: `lower, upper` for the threshold, and
         `value_lower, value_upper` for the criterion on new data.
 
         >>> df.eval.best_threshold(criterion="cost", costs={"fn": 4, "fp": 1}).select("threshold", "value").row(0)
@@ -237,8 +238,8 @@ class CurveQueries(Base[FrameT]):
         """
         settings: Settings = Settings.parse(options, ChoiceOptions, score=score)
         metric = CLOSEST if criterion == "closest" else threshold_metric(criterion)
-        if settings.ci_method not in ("auto", "bootstrap"):
-            raise EvalError(f'A chosen threshold has no ci_method="{settings.ci_method}". Use "bootstrap".')
+        if settings.ci_method not in ("auto", "gamma"):
+            raise EvalError(f'A chosen threshold has no ci_method="{settings.ci_method}". Use "auto".')
         floors: list[tuple[Metric, int, float]] = [
             (m, sign, limit)
             for sign, given in ((1, limits(at_least, "at_least")), (-1, limits(at_most, "at_most")))
@@ -272,9 +273,9 @@ class CurveQueries(Base[FrameT]):
             columns = {"threshold": points.threshold[best], "value": goal.formula(pair), **_cells(counts, pair)}
             columns |= {name: threshold_metric(name).compute(pair) for name in CHOICE_RATES}
             if settings.ci:
-                columns |= choice_limits(goal, points, best, settings.ci, metric.range)
+                columns |= choice_limits(counts, goal, [metric, *(m for m, _, _ in floors)], points, best, settings.ci)
             return each_group(
-                size, {"method": "bootstrap"} | {name: np.where(found, x, np.nan) for name, x in columns.items()}
+                size, {"method": "gamma"} | {name: np.where(found, x, np.nan) for name, x in columns.items()}
             )
 
         return each_target(self._frame, label, settings, names, compute, unbounded=BAND)

@@ -139,7 +139,7 @@ def test_folds_that_agree_do_not_feign_precision():
     ("plan", "metric", "test"),
     [
         (Holdout(), "accuracy", "mcnemar"),
-        (Holdout(), None, "delong"),
+        (Holdout(), None, "wald"),
         (Holdout(group=pl.int_range(pl.len()) // 3), "accuracy", "wald"),
         (KFold(2, repeats=5), None, "corrected_t"),
         (Bootstrap632(4), None, "corrected_t"),

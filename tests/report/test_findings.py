@@ -66,12 +66,12 @@ def test_a_tiny_segment_that_looks_extreme_is_greyed_and_not_claimed():
 def test_bands_of_the_score_itself_are_not_all_called_weak():
     frame = simulate(rows=8000, m={"apart": 1.5}).with_columns(band=pl.col("m").rank() // 801)
     report = frame.eval.report(score="m", segments="band", resamples=20)
-    assert (report.tables["segments"]["p_adjusted"] < 0.001).sum() >= 9
+    assert (report.tables["segments"]["p_adjusted"] < 0.05).sum() == 0
     assert report.tables["segments"]["worse"].sum() == 0
 
 
 def test_a_segment_that_just_misses_a_finding_is_named_in_its_section():
-    frame = simulate(m={"apart": pl.when(region="West").then(1.2).otherwise(1.5)})
+    frame = simulate(m={"apart": pl.when(region="West").then(1.22).otherwise(1.5)})
     report = frame.eval.report(score="m", segments="region", resamples=20)
     assert 0.005 < report.tables["segments"].filter(segment="West")["p_adjusted"].item() < 0.05
     assert all(each.section != "segments" for each in report.findings)

@@ -93,6 +93,7 @@ class Sweep:
             self._moment,
             None if self.ranked.rows is not None else owners,
             self._inflate,
+            lambda: (self.runs, self.runs.spread(self.typical)),
         )
 
     def steps(self, read: Reading) -> Steps:
@@ -208,6 +209,11 @@ class Sweep:
 
     def _owners(self) -> Groups:
         return Groups.of(np.tile(np.arange(self.runs.size), 2).repeat(np.tile(self.runs.lengths, 2)), self.runs.size)
+
+    @property
+    def typical(self) -> Array:
+        """The typical weight of a negative and of a positive (2, groups)."""
+        return self.count.typical(lambda sums: self.runs.sum(sums.reshape(2, -1)))
 
     def _inflate(self, slope: Array) -> Array:
         """DeLong's n / (n - 1) for each class, under the root. A class of one row has no variance."""

@@ -39,7 +39,7 @@ def method(context: ReportContext, sections: Sequence[Section], arguments: Mappi
 
 
 def _tests(context: ReportContext, tables: Mapping[str, pl.DataFrame]) -> Iterator[str]:
-    yield "Intervals are Wilson's for proportions, and from the delta method for the rest."
+    yield "Intervals are Wilson's for proportions, and gamma intervals for the rest."
     if context.sample.clusters is not None:
         yield f"They and the tests allow for rows that share a value of {context.title('cluster')}."
     if "comparisons" in tables:
@@ -56,12 +56,12 @@ def _searches(context: ReportContext, tables: Mapping[str, pl.DataFrame], sectio
     if "per_class" in tables and not (context.binary or context.task.multilabel):
         yield "Each class's recall is tested against that of the other classes."
     if "recommended" in tables and context.binary:
-        yield "A recommended threshold has a bootstrap interval, and is judged on held-out halves."
+        yield "A recommended threshold's interval holds its close rivals, and it is judged on held-out halves."
     if "calibration" in tables:
         yield f"The calibration slope is tested against 1{', as is observed over expected' * context.binary}."
     if "segments" in tables:
         paired = ", and the two best models against each other within it" * (len(context.models) > 1)
-        yield f"Each segment is tested against the other rows{paired}."
+        yield f"Each segment is tested against the others{paired}."
     if "fairness" in tables:
         yield "Gaps between groups have Newcombe's intervals, widened for the number of pairs."
     if "time" in sections:
