@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from polarseval.errors import EvalError
+from polarseval.errors import EvalError, EvalWarning
 
 if TYPE_CHECKING:
     from polarseval.api.expression import ExprEval
@@ -24,6 +24,7 @@ __all__ = [
     "Bootstrap632",
     "Eval",
     "EvalError",
+    "EvalWarning",
     "Experiment",
     "ExprEval",
     "Holdout",

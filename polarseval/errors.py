@@ -1,4 +1,4 @@
-"""The one error that bad input raises, and the pieces its messages share."""
+"""The one error that bad input raises, the one warning, and the pieces its messages share."""
 
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class EvalError(ValueError):
     """The input cannot be evaluated. The message names the cause and the remedy."""
+
+
+class EvalWarning(UserWarning):
+    """A default list of metrics is shorter than usual. The message says which are left out, and why."""
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:

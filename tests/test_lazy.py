@@ -14,7 +14,7 @@ from polars.io.plugins import register_io_source
 
 from polarseval import EvalError
 from polarseval.counts import cells
-from polarseval.engine.streaming import BUDGET
+from polarseval.engine.snapshot import BUDGET
 from tests import oracles, samples
 from tests.samples import assert_same
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 
-from polarseval.engine.pipeline import Base, FrameT
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Column, Columns, Missing, Settings
+from polarseval.queries.base import Base
 
 if TYPE_CHECKING:
     from polarseval.experiments import Experiment
@@ -25,11 +26,9 @@ class ExperimentMethods(Base[FrameT]):
         >>> df.eval.split("label", polarseval.LeaveOneOut()).filter(fold=3, role="test").row(0)
         (1, 3, 2, 'test')
         """
-        from polarseval.experiments.dataset import Dataset, ExperimentOptions
+        from polarseval.experiments.dataset import Dataset
 
-        return Dataset(
-            self._frame, label, [], plan, group, Settings.parse({"missing": missing}, ExperimentOptions)
-        ).table()
+        return Dataset(self._frame, label, [], plan, group, Settings.of(missing=missing)).table()
 
     def cross_validate(
         self,

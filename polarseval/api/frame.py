@@ -3,7 +3,7 @@
 from polarseval.api.experiments import ExperimentMethods
 from polarseval.api.plot import PlotMethods
 from polarseval.api.report import ReportMethods
-from polarseval.engine.pipeline import FrameT
+from polarseval.inputs.columns import FrameT
 from polarseval.queries import Queries
 
 
@@ -12,6 +12,7 @@ class Eval(Queries[FrameT], PlotMethods[FrameT], ReportMethods[FrameT], Experime
 
     A DataFrame gives DataFrames. A LazyFrame gives LazyFrames, and reads no row until they are collected.
 
-    >>> polarseval.Eval(df).accuracy().item()
+    >>> import polars as pl, polarseval
+    >>> polarseval.Eval(pl.DataFrame({"label": [1, 0, 1, 0], "prediction": [1, 0, 0, 0]})).accuracy().item()
     0.75
     """

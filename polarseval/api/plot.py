@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from polarseval.engine.pipeline import Base, FrameT
+from polarseval.inputs.columns import FrameT
+from polarseval.queries.base import Base
 
 if TYPE_CHECKING:
     from polarseval.api.plots import Plot

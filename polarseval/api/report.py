@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from polarseval.engine.pipeline import Base, FrameT
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Column, Columns, Costs, DecisionOptions, Settings, ValueOptions, Weighting
+from polarseval.queries.base import Base
+from polarseval.queries.keywords import public
 
 if TYPE_CHECKING:
     from polarseval.report import Report
-
-# Only the recommended threshold is bootstrapped, and more resamples would take much of a report's time.
-RESAMPLES = 500
 
 
 class ReportOptions(ValueOptions, DecisionOptions, total=False):
     costs: Costs | None
     cluster: Column | None
     ci: float
-    resamples: int
     seed: int
     beta: float
     weighting: Weighting | None
@@ -26,6 +24,7 @@ class ReportOptions(ValueOptions, DecisionOptions, total=False):
     k: int | None
 
 
+@public
 class ReportMethods(Base[FrameT]):
     def report(
         self,
@@ -41,10 +40,32 @@ class ReportMethods(Base[FrameT]):
     ) -> "Report":
         """Is this model better, at which threshold, and where does it fail? Findings first, then the evidence.
 
-        `segments` are columns to look for weak spots in, `time` is a column of dates or numbers to follow the model
-        over, and `group` one to check fairness between. `metric` ranks the models: by default AUC where there are
-        scores. `costs` choose the recommended threshold. A LazyFrame is read at once.
+        A LazyFrame is read at once.
 
+        Parameters
+        ----------
+        segments
+            Columns to look for weak spots in.
+        time
+            A column of dates or numbers to follow the models over.
+        group
+            A column of groups of people to check fairness between.
+        metric
+            What ranks the models. By default AUC where there are scores.
+        title
+            The report's heading.
+        costs
+            The price of each error, as `{"fn": 4, "fp": 1}`, which chooses the recommended threshold.
+        seed
+            The seed that deals the rows into halves, on which a recommended threshold is judged.
+
+        Returns
+        -------
+        Report
+            Save it as HTML, Markdown or JSON, or read its `findings` and `tables`.
+
+        Examples
+        --------
         >>> report = df.eval.report(score=["score", "other"], segments="region")
         >>> report.findings[0].claim
         'A difference in AUC between score and other is not established'
@@ -52,5 +73,5 @@ class ReportMethods(Base[FrameT]):
         from polarseval.report.build import build
 
         own: dict[str, Any] = {"segments": segments, "time": time, "group": group, "metric": metric, "title": title}
-        settings = Settings.parse({"resamples": RESAMPLES, **options}, ReportOptions)
+        settings = Settings.of(**options)
         return build(self._frame, settings, {"label": label, "prediction": prediction, **options, **own})

@@ -11,10 +11,10 @@ from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.losses import BinaryForecast
 from polarseval.counts.ranking.sweep import Sweep
 from polarseval.inputs.sample import Sample
+from polarseval.inputs.threshold import cut
 from polarseval.numeric.blocks import BLOCK, fill, map_blocks
-from polarseval.numeric.codes import as_scores
 from polarseval.numeric.groups import Groups, Runs, compact
-from polarseval.numeric.traced import Array
+from polarseval.numeric.traced import Array, Floats
 
 LANES = 4
 # What a row adds to each sum, for each unit of its mass.
@@ -34,35 +34,35 @@ class BinSums:
     read: Reading
 
     @property
-    def mass(self) -> Array:
+    def mass(self) -> Floats:
         return self.read[self.bins.mass]
 
     @property
-    def observed(self) -> Array:
+    def observed(self) -> Floats:
         """The mass of the positives."""
         return self.read[self.bins.observed]
 
     @property
-    def expected(self) -> Array:
+    def expected(self) -> Floats:
         """The sum of the probabilities."""
         return self.read[self.bins.expected]
 
     @property
-    def squared_error(self) -> Array:
+    def squared_error(self) -> Floats:
         return self.read[self.bins.squared_error]
 
     @property
-    def squared_weights(self) -> Array:
+    def squared_weights(self) -> Floats:
         return self.bins.mass.moment(2)
 
     @property
-    def total(self) -> Array:
+    def total(self) -> Floats:
         return self.sum(self.mass)
 
-    def sum(self, term: Array) -> Array:
+    def sum(self, term: Floats) -> Floats:
         return self.bins.runs.sum(term)
 
-    def max(self, term: Array) -> Array:
+    def max(self, term: Floats) -> Floats:
         return self.bins.runs.max(term)
 
 
@@ -81,33 +81,34 @@ class Bins:
         """`shortcuts` give sums of unweighted rows without asking for each row's bin."""
         self.runs = runs
         self.edges = edges
-        self.index = cache(index)
+        self.index = index = cache(index)
         rows = cache(forecast)
 
         def count(name: str) -> Count:
             quick = (lambda _: shortcuts[name]()) if name in shortcuts and not sample.weighted else None
-            return Count(sample, lambda: Members(self.index(), FACTORS[name](rows())), quick)
+            return Count(sample, lambda: Members(index(), FACTORS[name](rows())), quick)
 
         self.mass, self.observed, self.expected, self.squared_error = map(count, FACTORS)
-        self.observed.unseen = self._unseen
-
-    def _unseen(self) -> tuple[Runs, Array]:
-        """One more event in a bin, as heavy as the group's events are, or without any as its rows are."""
-        event, row = (count.typical(self.runs.sum) for count in (self.observed, self.mass))
-        return self.runs, self.runs.spread(np.where(event > 0, event, row))
+        self.observed.unseen = partial(_unseen, runs, self.mass)
 
     def sums(self, read: Reading) -> BinSums:
         return BinSums(self, read)
 
 
+def _unseen(runs: Runs, mass: Count, observed: Count) -> tuple[Runs, Array]:
+    """One more event in a bin, as heavy as the group's events are, or without any as its rows are."""
+    event, row = (count.typical(runs.sum) for count in (observed, mass))
+    return runs, runs.spread(np.where(event > 0, event, row))
+
+
 def uniform_bins(sample: Sample, forecast: Callable[..., BinaryForecast], scores: pl.Series, bins: int) -> Bins:
     """Bins of equal width. Each holds its upper edge, as in scikit-learn, and the first also holds 0."""
     edges = np.arange(bins + 1) / bins
-    upper = np.append(-1, as_scores(edges[1:], scores.dtype))
+    upper = np.append(-1, cut(edges[1:], scores.dtype))
     groups = sample.groups
 
     def locate(probability: Array) -> Array:
-        place = (probability * bins + 0.5).astype(np.intp)
+        place: Array = (probability * bins + 0.5).astype(np.intp)
         place -= probability <= upper.take(place)
         return place
 
@@ -156,7 +157,7 @@ def quantile_cuts(sweep: Sweep, bins: int) -> Array:
     steps = sweep.own
     total = steps.positives + steps.negatives
     place = np.maximum(np.ceil((total - steps.tp - steps.fp) * bins / (total - steps.row) - 1e-9) - 1, 0)
-    ends = np.diff(np.minimum(np.nan_to_num(place), bins - 1), append=-1) != 0
+    ends: Array = np.diff(np.minimum(np.nan_to_num(place), bins - 1), append=-1) != 0
     ends[sweep.runs.stops[: sweep.size] - 1] = True
     return ends.nonzero()[0]
 
@@ -172,9 +173,9 @@ def hull_cuts(sweep: Sweep) -> Array:
     # Each group lies wholly below the one before, so that one fit serves all and never pools two.
     rate = steps.pos / mass - (2 * sweep.runs.ids if sweep.runs.size > 1 else 0)
     fit = isotonic_regression(rate, weights=mass, increasing=False)
-    ends = fit.blocks[1:] - 1
+    ends: Array = fit.blocks[1:] - 1
     # Rounding can leave neighbours of equal rate apart.
-    return ends[np.diff(fit.x[ends], append=-np.inf) < -1e-14 * (1 + np.abs(fit.x[ends]))]
+    return ends.compress(np.diff(fit.x[ends], append=-np.inf) < -1e-14 * (1 + np.abs(fit.x[ends])))
 
 
 def swept_bins(full: Sweep, coarse: Sweep, forecast: Callable[[], BinaryForecast]) -> Bins:
@@ -193,7 +194,7 @@ def swept_bins(full: Sweep, coarse: Sweep, forecast: Callable[[], BinaryForecast
     return Bins(
         full.ranked.sample,
         runs,
-        lambda: Groups.of(flip[coarse.index], coarse.size),
+        lambda: Groups.of(flip[coarse.rows.index], coarse.size),
         forecast,
         lambda: (full.thresholds[within.stops - 1][flip], full.thresholds[within.starts][flip]),
         {name: partial(add_up, factor) for name, factor in FACTORS.items() if full.size},

@@ -1,15 +1,18 @@
 """Confusion cells. Only those that occur are kept, so 20,000 classes need no grid."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.counts.confusion import Matrix, Outcomes
+from polarseval.counts.confusion import Margins, Outcomes, plain_disagreement
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.errors import EvalError
+from polarseval.errors import EvalError, listing
+from polarseval.inputs.costs import Prices
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
 from polarseval.numeric.blocks import BLOCK, fill, map_blocks
@@ -23,7 +26,9 @@ class Cells:
     def __init__(self, sample: Sample, model: Model) -> None:
         self.sample = sample
         thresholded = not model.predicts and model.classes is None
-        self.classes = sample.classes.pair if thresholded else sample.classes.values
+        self.classes = sample.classes.pair if thresholded else sample.classes.answers
+        self.has_rest = thresholded and None in self.classes
+        self.title = sample.task.titles.get(model.decision, model.name)
         size = max(len(self.classes), 1)
 
         def sides() -> tuple[Array, Array]:
@@ -54,37 +59,62 @@ class Cells:
                 sums = two_by_two(label, prediction)
             else:
                 block = max(BLOCK, 2 * grid)
-                sums = sum(map_blocks(lambda rows: np.bincount(cells(rows), minlength=grid), sample.height, block))
+                sums = reduce(
+                    add, map_blocks(lambda rows: np.bincount(cells(rows), minlength=grid), sample.height, block)
+                )
             used = np.arange(grid) if size == 2 else sums.nonzero()[0]
-            kept = _with_likely_cells(used, sums[used], size) if probed else used
-            self.count = self._count(lambda: _among(kept, used, index()[1]), len(kept), lambda _: sums[kept] * 1.0)
+            kept, places = _with_likely_cells(used, sums[used], size) if probed else used, None
         else:
             used, places = index()
             kept = _with_likely_cells(used, np.bincount(places, sample.mass), size) if probed else used
-            self.count = self._count(lambda: _among(kept, used, places), len(kept), None)
         self.label, self.prediction = kept // size % size, kept % size
-        self.groups = Runs.of(kept // size**2, sample.groups.size)
-
-    def _count(self, index: Callable[[], Array], size: int, moments: Callable[[int], Array] | None) -> Count:
-        return Count(
-            self.sample, lambda: Members(Groups.of(index(), size)), moments, lambda: self.groups, unseen=self._unseen
+        self.groups = owners = Runs.of(kept // size**2, sample.groups.size)
+        self.count = Count(
+            sample,
+            lambda: Members(Groups.of(_among(kept, used, index()[1] if places is None else places), len(kept))),
+            (lambda _: sums[kept] * 1.0) if places is None else None,
+            lambda: owners,
+            unseen=partial(_unseen, owners, kept // size),
         )
 
-    def _unseen(self) -> tuple[Runs, Array]:
-        """A row weighs as its true class's do, since classes are often sampled at different rates."""
-        by_label = self._slots[2]
-        weight = by_label.spread(self.count.typical(by_label.sum))
-        return self.groups, np.where(weight > 0, weight, self.groups.spread(self.count.typical(self.groups.sum)))
+    @cached_property
+    def unknown(self) -> Array:
+        """Whether each cell's prediction is none of the classes."""
+        classes = self.sample.classes
+        return np.isin(self.prediction, [classes.position[name] for name in classes.unknown])
 
-    def outcomes(self, read: Reading, positive: Any = None) -> Outcomes:
-        """One class, by default the positive one, against the rest."""
-        positive = self.sample.classes.positive if positive is None else positive
-        at = self.classes.index(positive) if positive in self.classes else -1
+    @property
+    def against_rest(self) -> bool:
+        """Whether a given positive class stands against several others."""
+        classes = self.sample.classes
+        return classes.rules.positive is not None and len(self.classes) > 2 and len(classes.values) > 2
+
+    def sides(self, name: Any = None) -> tuple[Array, Array]:
+        """Whether each cell's label is a class, by default the positive one, and whether its prediction counts so."""
+        classes = self.sample.classes
+        target = classes.positive if name is None else name
+        at = self.classes.index(target) if target in self.classes else -1
         actual, flagged = self.label == at, self.prediction == at
-        outcomes = (actual & flagged, flagged & ~actual, actual & ~flagged, ~(actual | flagged))
-        return Outcomes(*(self.groups.sum(read[self.count] * cells) for cells in outcomes))
+        if name is not None or not classes.unknown:
+            return actual, flagged
+        if classes.rules.unknown_is_wrong:
+            return actual, flagged | (self.unknown & ~actual)
+        if classes.two_sided and self.unknown.any():
+            raise EvalError(
+                f"Column {self.title!r} holds {listing(sorted(classes.unknown))}, which {classes.title!r} never does, "
+                'and which would count as a correct negative. Pass unknown="wrong" to count such answers as errors, or '
+                "list all the classes in classes=."
+            )
+        return actual, flagged
 
-    def matrix(self, read: Reading) -> Matrix:
+    def outcomes(self, read: Reading, name: Any = None) -> Outcomes:
+        """One class, by default the positive one, against the rest."""
+        actual, flagged = self.sides(name)
+        outcomes = (actual & flagged, flagged & ~actual, actual & ~flagged, ~(actual | flagged))
+        tp, fp, fn, tn = (self.groups.sum(read[self.count] * cells) for cells in outcomes)
+        return Outcomes(tp, fp, fn, tn)
+
+    def matrix(self, read: Reading) -> "Matrix":
         mass = read[self.count]
         runs, by_label, by_prediction = self._slots[1:]
         wrong = self.label != self.prediction
@@ -98,6 +128,8 @@ class Cells:
         if self.sample.weighted:
             # Subtracting sums of weights leaves rounding dust where there is nothing; counting cells does not.
             classes.tn = np.where(margins((plain(mass) > 0) * 1.0)[0].tn > 0, classes.tn, 0.0)
+        if None in self.classes and not self.has_rest:
+            classes.is_class = self.slots % len(self.classes) < len(self.classes) - 1
         return Matrix(classes, runs, total, self, mass)
 
     @property
@@ -116,7 +148,12 @@ class Cells:
     def places(self) -> Array:
         """Where each class lies on an ordinal scale."""
         rules = self.sample.task.rules
-        if rules.ordered or None in self.classes or not self.classes:
+        if None in self.classes and not self.has_rest:
+            raise EvalError(
+                f"weighting= needs a place for each prediction, but {listing(sorted(self.sample.classes.unknown))} in "
+                f"{self.title!r} is none of the classes. List it in classes=, or filter those rows out."
+            )
+        if rules.ordered or self.has_rest or not self.classes:
             return np.arange(max(len(self.classes), 1), dtype=float)
         if not (rules.dtype.is_numeric() or rules.dtype == pl.Boolean):
             raise EvalError(
@@ -147,8 +184,51 @@ def _among(kept: Array, used: Array, places: Array) -> Array:
     return places if len(kept) == len(used) else kept.searchsorted(used)[places]
 
 
-def two_by_two(actual: Any, flagged: Any) -> Array:
-    """Three sums settle the table. The flags are arrays, or Series, which hold them as bits."""
-    count = pl.Series.sum if isinstance(actual, pl.Series) else np.count_nonzero
-    both, support, predicted = (int(count(flags)) for flags in (actual & flagged, actual, flagged))
+def _unseen(groups: Runs, labels: Array, count: Count) -> tuple[Runs, Array]:
+    """A row weighs as its true class's do, since classes are often sampled at different rates."""
+    by_label = Runs(np.flatnonzero(np.diff(labels, append=-1)) + 1)
+    weight = by_label.spread(count.typical(by_label.sum))
+    return groups, np.where(weight > 0, weight, groups.spread(count.typical(groups.sum)))
+
+
+@dataclass
+class Matrix(Margins):
+    """A confusion matrix: its margins, and its cells for the formulas that look beyond them."""
+
+    cells: Cells
+    mass: Array
+
+    @property
+    def unknown(self) -> Array:
+        return self.cells.groups.sum(self.mass * self.cells.unknown)
+
+    def charge(self, prices: Prices) -> Array:
+        cells = self.cells
+        return cells.groups.sum(self.mass * prices.of(cells.classes, cells.label, cells.prediction))
+
+    def disagreement(self, weighting: str | None) -> tuple[Array, Array]:
+        """The summed distance between label and prediction: as observed, and as expected of independent ones."""
+        if weighting is None:
+            return plain_disagreement(self)
+        cells, runs, c = self.cells, self.runs, self.classes
+        distance = np.abs(cells.places[cells.label] - cells.places[cells.prediction])
+        place = cells.places[cells.slots % len(cells.places)]
+        if weighting == "linear":
+            gap = np.diff(place, append=0) * (np.diff(runs.ids, append=-1) == 0)
+            labels, predictions, total = runs.running(c.support), runs.running(c.predicted), runs.spread(self.total)
+            apart = labels * (total - predictions) + predictions * (total - labels)
+            return cells.groups.sum(self.mass * distance), runs.sum(apart * gap) / self.total
+        place = place - place[runs.starts[runs.ids]]
+        first, second = (runs.sum(mass * place) for mass in (c.support, c.predicted))
+        expected = runs.sum((c.support + c.predicted) * place**2) - 2 * first * second / self.total
+        return cells.groups.sum(self.mass * distance**2), expected
+
+
+def two_by_two(actual: Array, flagged: Array) -> Array:
+    """The four cells of two classes, from three counts."""
+
+    def count(rows: slice) -> list[int]:
+        return [int(np.count_nonzero(flags)) for flags in (actual[rows] & flagged[rows], actual[rows], flagged[rows])]
+
+    both, support, predicted = np.sum(map_blocks(count, len(actual), 4 * BLOCK), axis=0)
     return np.array([len(actual) - support - predicted + both, predicted - both, support - both, both], float)

@@ -33,6 +33,8 @@ class Count:
     `moments` is a shortcut to the sums. `owners` gives each bin's group where a row of a group is in just one of its
     bins: the bins can then stand in for the rows. `inflate` corrects the bins' influences for a small sample.
     `unseen` gives the bins' groups, and what a row that the sample lacks would add to each bin.
+
+    None of these may refer to the object that holds the count. That cycle would keep the rows in memory after the call.
     """
 
     def __init__(
@@ -42,9 +44,8 @@ class Count:
         moments: Callable[[int], Array] | None = None,
         owners: Callable[[], Groups] | None = None,
         inflate: Callable[[Array], Array] | None = None,
-        unseen: Callable[[], tuple[Runs, Array]] | None = None,
+        unseen: Callable[["Count"], tuple[Runs, Array]] | None = None,
     ) -> None:
-        sample.dependents.append(self)
         self.sample = sample
         self.owners = owners
         self.inflate = inflate

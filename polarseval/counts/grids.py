@@ -1,6 +1,7 @@
 """Counts laid out in full, zeros too, for tables that show every class or cell."""
 
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,8 @@ from polarseval.counts.count import Reading
 from polarseval.counts.model import ModelCounts
 from polarseval.counts.sets import Sets
 from polarseval.errors import EvalError
-from polarseval.inputs.sample import POWERS, Sample
+from polarseval.inputs.sample import Sample
+from polarseval.inputs.tally import POWERS, Tally
 from polarseval.inputs.task import Needs, describe
 from polarseval.numeric.traced import Array
 
@@ -28,19 +30,20 @@ def require_room(sample: Sample, cells: int, table: str) -> None:
         )
 
 
-def confusion_grid(cells: Cells) -> tuple[list[object], Array]:
-    """The classes, and the mass (groups, label, prediction). A given positive class stands against the rest."""
+def confusion_grid(cells: Cells) -> tuple[list[object], list[object], Array]:
+    """The labels, the predictions, and the mass (groups, label, prediction)."""
     sample = cells.sample
-    classes, label, prediction = cells.classes, cells.label, cells.prediction
-    if (positive := sample.task.rules.positive) is not None and len(classes) > 2:
-        rest = np.array([name != positive for name in classes], np.intp)
-        classes, label, prediction = [positive, None], rest[label], rest[prediction]
-    size = len(classes)
-    require_room(sample, size**2, "A confusion matrix")
-    grid = np.bincount(
-        (cells.groups.ids * size + label) * size + prediction, cells.count.total, sample.groups.size * size**2
-    )
-    return classes, grid.reshape(sample.groups.size, size, size) * sample.unit
+    labels = answers = cells.classes
+    label, prediction = cells.label, cells.prediction
+    if cells.against_rest:
+        label, prediction = ((~side).astype(np.intp) for side in cells.sides())
+        labels = answers = [sample.task.rules.positive, None]
+    elif sample.task.rules.unknown_is_wrong:
+        labels, answers = sample.classes.values, [*sample.classes.values, None]
+    shape = sample.groups.size, len(labels), len(answers)
+    require_room(sample, len(labels) * len(answers), "A confusion matrix")
+    grid = np.bincount((cells.groups.ids * shape[1] + label) * shape[2] + prediction, cells.count.total, prod(shape))
+    return labels, answers, grid.reshape(shape) * sample.unit
 
 
 def class_grid(cells: Cells | Sets, read: Reading) -> Outcomes:
@@ -64,10 +67,10 @@ def against_rest(cells: Cells | Sets) -> ModelCounts:
     moments = {}
     for power in POWERS if weighted else (0,):
         c = class_grid(cells, Reading.of_power(power))
-        moments[f"moment:{power}"] = np.stack([c.tn, c.fp, c.fn, c.tp], axis=1).ravel()
-    cell = np.arange(len(moments["moment:0"]))
+        moments[power] = np.stack([c.tn, c.fp, c.fn, c.tp], axis=1).ravel()
+    cell = np.arange(len(moments[0]))
     frame = pl.DataFrame(
-        {"part": cell // 4, "label": cell // 2 % 2, "prediction": cell % 2, "count": moments["moment:0"].round()}
+        {"part": cell // 4, "label": cell // 2 % 2, "prediction": cell % 2, "count": moments[0].round()}
     )
     settings = replace(
         cells.sample.settings,
@@ -78,8 +81,8 @@ def against_rest(cells: Cells | Sets) -> ModelCounts:
         positive=None,
         score=None,
         threshold=None,
+        logits=None,
     )
     task, rows = describe(frame, "label", "prediction", settings, Needs.DECISIONS)
-    sample = Sample(task, rows.lazy().collect().with_columns(**moments))
-    sample.dependents = cells.sample.dependents
+    sample = Sample(task, Tally(rows, moments))
     return ModelCounts(sample, task.models[0])

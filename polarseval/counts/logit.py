@@ -1,6 +1,6 @@
 """The sums behind the calibration slope and intercept."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from polarseval.counts.count import Count, Members, Statistic
 from polarseval.counts.losses import BinaryForecast
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import map_blocks
+from polarseval.numeric.groups import Groups
 from polarseval.numeric.newton import Derivatives, maximise
 from polarseval.numeric.traced import Array
 
@@ -22,12 +23,15 @@ class LogitFit:
         tiny = np.finfo(float).eps
         probability = np.clip(forecast.probability, tiny, 1 - tiny)
         self.logit = np.log(probability / (1 - probability))
+        # The logit of a probability of 0 or 1 is only where it was clipped, so such rows alone give no fit.
+        unsure = (forecast.probability > 0) & (forecast.probability < 1)
+        self.positives, self.negatives = self.hits & unsure, ~self.hits & unsure
 
     @cached_property
     def slope(self) -> Statistic:
         # Unless the classes overlap, the slope grows without bound.
-        overlap = (self._lowest(self.logit, self.hits) < -self._lowest(-self.logit, ~self.hits)) & (
-            self._lowest(self.logit, ~self.hits) < -self._lowest(-self.logit, self.hits)
+        overlap = (self._lowest(self.logit, self.positives) < -self._lowest(-self.logit, self.negatives)) & (
+            self._lowest(self.logit, self.negatives) < -self._lowest(-self.logit, self.positives)
         )
         start, (g0, g1, h00, h01, h11) = self._fit(2, overlap)
         return lambda r: start + (r[h00] * r[g1] - r[h01] * r[g0]) / (r[h00] * r[h11] - r[h01] ** 2)
@@ -35,7 +39,7 @@ class LogitFit:
     @cached_property
     def intercept(self) -> Statistic:
         """With the slope held at 1."""
-        both = np.isfinite(self._lowest(self.logit, self.hits) + self._lowest(self.logit, ~self.hits))
+        both = np.isfinite(self._lowest(self.logit, self.positives) + self._lowest(self.logit, self.negatives))
         start, (g0, h00) = self._fit(1, both)
         return lambda r: start + r[g0] / r[h00]
 
@@ -48,27 +52,16 @@ class LogitFit:
         np.minimum.at(lowest, groups.ids, x)
         return lowest
 
-    def _terms(self, beta: Array, rows: slice) -> list[Array]:
-        """Each row's log-likelihood, gradient and information."""
-        x, y = self.logit[rows], self.hits[rows]
-        own = beta if len(beta) == 1 else beta[self.sample.groups.ids[rows]]
-        eta = np.clip(own[:, 0] + (x * own[:, 1] if beta.shape[1] == 2 else x), -700, 700)
-        fitted = 1 / (1 + np.exp(-eta))
-        residual, spread = y - fitted, fitted * (1 - fitted)
-        terms = (
-            [residual, residual * x, spread, spread * x, spread * x * x] if beta.shape[1] == 2 else [residual, spread]
-        )
-        return [np.log(fitted) - eta * ~y, *terms]
-
     def _fit(self, terms: int, exists: Array) -> tuple[Array, list[Count]]:
         """The last coefficient, and the counts for one more Newton step, through which intervals see the rows."""
         sample, groups, mass = self.sample, self.sample.groups, self.sample.mass
+        row_terms = partial(_terms, self.logit, self.hits, groups)
         scale = np.where(exists, 1 / groups.total(mass), 0)
 
         def sums(beta: Array) -> Array:
             def block(rows: slice) -> list[Array]:
                 part = groups.part(rows)
-                return [part.sum(term if mass is None else term * mass[rows]) for term in self._terms(beta, rows)]
+                return [part.sum(term if mass is None else term * mass[rows]) for term in row_terms(beta, rows)]
 
             return np.asarray(np.sum(map_blocks(block, sample.height, groups.block), axis=0))
 
@@ -77,11 +70,24 @@ class LogitFit:
             information = total[:, [3, 4, 4, 5] if terms == 2 else [2]].reshape(-1, terms, terms)
             return Derivatives(total[:, 0], total[:, 1 : 1 + terms], information)
 
-        beta, _, converged = maximise(derivatives, np.tile([0.0, 1.0][:terms], (groups.size, 1)))
+        # Extreme scores would leave the likelihood so flat at a slope of 1 that Newton's steps go astray.
+        slope = 10 / np.abs(self.logit).max(initial=10)
+        beta, _, converged = maximise(derivatives, np.tile([0.0, slope][:terms], (groups.size, 1)))
         totals = sums(beta)
-        each = cache(lambda: self._terms(beta, slice(0, sample.height)))
+        each = cache(lambda: row_terms(beta, slice(0, sample.height)))
 
         def count(i: int) -> Count:
             return Count(sample, lambda: Members(groups, each()[i]), None if sample.weighted else lambda _: totals[i])
 
         return np.where(exists & converged, beta[:, -1], np.nan), [count(i) for i in range(1, len(totals))]
+
+
+def _terms(logit: Array, hits: Array, groups: Groups, beta: Array, rows: slice) -> list[Array]:
+    """Each row's log-likelihood, gradient and information."""
+    x, y = logit[rows], hits[rows]
+    own = beta if len(beta) == 1 else beta[groups.ids[rows]]
+    eta = np.clip(own[:, 0] + (x * own[:, 1] if beta.shape[1] == 2 else x), -700, 700)
+    fitted = 1 / (1 + np.exp(-eta))
+    residual, spread = y - fitted, fitted * (1 - fitted)
+    terms = [residual, residual * x, spread, spread * x, spread * x * x] if beta.shape[1] == 2 else [residual, spread]
+    return [np.log(fitted) - eta * ~y, *terms]

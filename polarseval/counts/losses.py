@@ -1,6 +1,7 @@
 """Sums of per-row losses."""
 
-from collections.abc import Callable, Mapping
+from functools import reduce
+from operator import add
 
 import numpy as np
 import polars as pl
@@ -51,7 +52,7 @@ class ClassForecast:
     def squared_error(self) -> Array:
         errors = self.scores.copy()
         errors[self._label, np.arange(len(self._label))] -= 1
-        return np.einsum("kn,kn->n", errors, errors)
+        return np.asarray(np.einsum("kn,kn->n", errors, errors))
 
 
 class SplitForecast:
@@ -59,12 +60,11 @@ class SplitForecast:
 
     def __init__(self, parts: list[BinaryForecast]) -> None:
         self.columns = len(parts)
-        self.truth: Array = sum(np.where(part.hits, part.probability, 0.0) for part in parts)
-        self.squared_error = sum(part.squared_error for part in parts)
+        self.truth: Array = reduce(add, (np.where(part.hits, part.probability, 0.0) for part in parts))
+        self.squared_error: Array = reduce(add, (part.squared_error for part in parts))
 
 
 Forecast = BinaryForecast | ClassForecast | SplitForecast
-Losses = Mapping[str, Callable[[Forecast], Array]]
 
 
 def floats(column: pl.Series) -> RowValues:

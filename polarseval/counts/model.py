@@ -20,7 +20,6 @@ from polarseval.errors import EvalError
 from polarseval.inputs.costs import Prices
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
-from polarseval.numeric.blocks import RowValues
 from polarseval.numeric.traced import Array
 
 T = TypeVar("T")
@@ -43,7 +42,6 @@ class Target(Memo):
         self, sample: Sample, scores: pl.Series, hits: Array, traceable: bool, rows: Array | None = None
     ) -> None:
         super().__init__()
-        sample.dependents.append(self)
         self.sample = sample
         self.scores = scores
         self.hits = hits
@@ -54,9 +52,17 @@ class Target(Memo):
     def ranked(self) -> Ranked:
         return Ranked(self.sample, self.scores, self.hits, self.rows, self.traceable)
 
+    @cached_property
+    def full(self) -> Sweep:
+        return self.ranked.full()
+
+    @cached_property
+    def corners(self) -> Sweep:
+        return self.ranked.corners()
+
     def sweep(self, most: Array | int | None = None) -> Sweep:
         """The sweep for ranking metrics: exact, or joined into at most so many steps a group."""
-        exact = self.ranked.corners
+        exact = self.corners
         return (
             exact if most is None else self.once(np.asarray(most).tobytes(), lambda: exact.only(exact.landmarks(most)))
         )
@@ -66,7 +72,7 @@ class Target(Memo):
 
         def make() -> dict[str, Array]:
             ordering, mass = self.ranked.ordering, self.ranked.sorted_moment(1)
-            found = rises.evaluate(list(formulas.values()), ordering, mass, self.sample.mean_weight)
+            found = rises.evaluate(list(formulas.values()), ordering, mass, 1 / self.sample.unit)
             return dict(zip(formulas, found, strict=True))
 
         return self.once(tuple(formulas), make)
@@ -74,28 +80,26 @@ class Target(Memo):
     @cached_property
     def support(self) -> Count:
         """The mass of the positives in each group."""
-        groups = self.sample.groups
+        groups, hits = self.sample.groups, self.hits
         plain = groups.size == 1 and self.sample.mass is None
-        quick = (lambda _: np.array([np.count_nonzero(self.hits)], float)) if plain else None
-        return Count(self.sample, lambda: Members(groups, self.hits), quick)
+        quick = (lambda _: np.array([np.count_nonzero(hits)], float)) if plain else None
+        return Count(self.sample, lambda: Members(groups, hits), quick)
 
     @cached_property
-    def _probabilities(self) -> RowValues:
-        return floats(self.scores)
-
-    def forecast(self, rows: slice | None = None) -> BinaryForecast:
-        rows = rows or slice(0, len(self.scores))
-        return BinaryForecast(self.hits[rows], self._probabilities(rows))
+    def forecast(self) -> Callable[..., BinaryForecast]:
+        """The forecasts of a block of rows, by default of all."""
+        hits, probabilities, every = self.hits, floats(self.scores), slice(0, len(self.scores))
+        return lambda rows=every: BinaryForecast(hits[rows], probabilities(rows))
 
     @cached_property
     def hull(self) -> Sweep:
-        return self.ranked.corners.only(hull_cuts(self.ranked.corners))
+        return self.corners.only(hull_cuts(self.corners))
 
     def bins(self, binning: str, bins: int) -> Bins:
         def make() -> Bins:
             if binning == "uniform":
                 return uniform_bins(self.sample, self.forecast, self.scores, bins)
-            full = self.ranked.full
+            full = self.full
             return swept_bins(
                 full, self.hull if binning == "isotonic" else full.only(quantile_cuts(full, bins)), self.forecast
             )
@@ -116,10 +120,6 @@ class ModelCounts(Memo):
         self.model = model
         self.traceable = traceable or "cluster" in sample.task.titles
         self.reading = Reading()
-        # The names of the metrics that will be asked for, so that those of a sweep can share a pass.
-        self.wanted: list[str] = []
-        # Where the sample is a tally of merged scores: the metrics' values on the rows themselves.
-        self.exact: dict[str, Array] = {}
 
     @cached_property
     def cells(self) -> Cells | Sets:
@@ -143,6 +143,10 @@ class ModelCounts(Memo):
         name = sample.classes.positive if name is None else name
 
         def make() -> Target:
+            if fault := sample.ranking_fault(model):
+                raise EvalError(f"{fault}.")
+            if not model.classes:
+                sample.refuse_confidence(model)
             if model.classes and name is not None and name not in model.classes:
                 raise EvalError(f"The positive class {name!r} has no column among the class scores. Add one.")
             return Target(sample, sample.rows.get_column(model.score_of(name)), sample.hits(name), self.traceable)

@@ -22,7 +22,7 @@ class Sets:
 
     def __init__(self, sample: Sample, model: Model) -> None:
         self.sample = sample
-        self.classes = sample.classes.values
+        self.classes = sample.classes.answers
         self.size = max(len(self.classes), 1)
         if sample.groups.size * self.size > MAX_SLOTS:
             raise EvalError(
@@ -49,16 +49,20 @@ class Sets:
 
     def _count(self, rows: Array, codes: Array) -> Count:
         slots = Groups.of(self.sample.groups.ids[rows] * self.size + codes, len(self.slots))
-        return Count(self.sample, lambda: Members(slots, rows=rows), unseen=self._unseen)
-
-    def _unseen(self) -> tuple[Runs, Array]:
-        return self.runs, self.runs.spread(self.total.typical(lambda sums: sums))
+        runs, total = self.runs, self.total
+        return Count(
+            self.sample,
+            lambda: Members(slots, rows=rows),
+            unseen=lambda _: (runs, runs.spread(total.typical(lambda sums: sums))),
+        )
 
     @cached_property
     def rows(self) -> Outcomes:
         """The four counts of each row, over the classes."""
-        tp, fp, fn = (np.bincount(pairs // self.size, minlength=self.sample.height) * 1.0 for pairs in self._pairs)
-        return Outcomes(tp, fp, fn, len(self.classes) - tp - fp - fn)
+        tp, fp, fn = (
+            np.bincount(pairs // self.size, minlength=self.sample.height).astype(float) for pairs in self._pairs
+        )
+        return Outcomes(tp, fp, fn, np.maximum(len(self.sample.classes.values) - tp - fp - fn, 0))
 
     def matrix(self, read: Reading) -> Margins:
         runs = self.runs
@@ -66,8 +70,9 @@ class Sets:
         total = runs.spread(read[self.total])
         tn = total - (tp + fp + fn)
         # Sums of the same weights in another order differ by rounding, which is not a true negative.
-        return Margins(Outcomes(tp, fp, fn, np.where(tn > 1e-13 * total, tn, 0.0)), runs, read[self.total])
+        is_class = self.slots % self.size < len(self.sample.classes.values)
+        return Margins(Outcomes(tp, fp, fn, np.where(tn > 1e-13 * total, tn, 0.0), is_class), runs, read[self.total])
 
-    def outcomes(self, read: Reading, positive: Any = None) -> Outcomes:
-        at = self.sample.classes.position[self.sample.classes.positive if positive is None else positive]
+    def outcomes(self, read: Reading, name: Any = None) -> Outcomes:
+        at = self.sample.classes.position[self.sample.classes.positive if name is None else name]
         return read.view(self.matrix).classes.map(lambda counts: take(counts, slice(at, None, self.size)))

@@ -29,6 +29,7 @@ CLOSEST = Metric(
     Reads.ONE_CLASS,
     "distance to the corner of ROC space",
     "Perkins and Schisterman (2006)",
+    "distance to the corner",
     (0.0, 2**0.5),
     "lower",
 )
@@ -62,6 +63,8 @@ class Goal:
         allowed = np.isfinite(merit)
         for formula, sign, limit in self.floors:
             allowed &= sign * (formula(pair) - limit) >= -ROUNDING * np.abs(limit)
+        # With no positives to find, any threshold that flags a row is as bad as another.
+        allowed &= (pair.support > 0) | (pair.predicted == 0)
         if points.origin:
             # Where a score is infinite, no threshold flags nobody.
             starts = points.runs.starts

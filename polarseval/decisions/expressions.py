@@ -1,18 +1,20 @@
 """Expressions that apply costs to rows: the cheapest class, and weights for cost-sensitive training."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError, listing
-from polarseval.inputs.checks import out_of_range
+from polarseval.inputs.checks import out_of_range, unsummed
 from polarseval.inputs.classes import Classes, ClassRules, class_values
 from polarseval.inputs.columns import one_column
 from polarseval.inputs.costs import Prices, by_outcome
-from polarseval.inputs.options import Column, Costs, Score
-from polarseval.numeric.codes import as_scores, encode, nan_as_null
+from polarseval.inputs.options import Column, Costs, Score, unused
+from polarseval.inputs.threshold import cut
+from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.numeric.traced import Array
 
 MAX_CLASSES = 2000
@@ -25,13 +27,32 @@ def decide(
 ) -> pl.Expr:
     """The class of least expected cost, from probabilities. Null where one is missing.
 
-    `score` is the probability of the positive class, or class scores. The classes are `classes`, else those of the
-    class scores, else those in `costs`, else False and True. A tie goes to the positive class, or to the first.
+    A tie goes to the positive class, or to the first.
 
+    Parameters
+    ----------
+    score
+        The probability of the positive class, or class scores.
+    costs
+        The price of each error, as `{"fn": 4, "fp": 1}` or `{(label, prediction): cost}`.
+    classes
+        The classes in order. By default those of the class scores, else those in `costs`, else False and True.
+    positive
+        The class that a single score, or "fn" and "fp", are about.
+
+    Returns
+    -------
+    Expr
+        The column `prediction`.
+
+    Examples
+    --------
+    >>> import polars as pl, polarseval
     >>> df = pl.DataFrame({"p": [0.1, 0.3]})
     >>> df.select(polarseval.decide("p", costs={"fn": 4, "fp": 1})).to_series().to_list()
     [False, True]
     """
+    costs, classes = copy(costs), copy(classes)
     priced, column = _priced(costs), one_column(score, "score")
     if isinstance(score, Mapping) and classes is None:
         classes = sorted(score)
@@ -44,24 +65,34 @@ def decide(
         if names.dtype == pl.Boolean and isinstance(positive, str):
             raise EvalError(f"decide knows the positive class {positive!r} but not the other. List both in classes=.")
         known = _classes(names, title, None if classes is None else names.to_list(), positive)
+        if positive is not None and dtype.is_nested() and not by_outcome(costs):
+            raise unused("positive", 'a single score, or costs given as "fn" and "fp"')
         prices, values = _price_matrix(costs, known), pl.Series(known.values, dtype=known.rules.dtype)
 
         def cheapest(batch: pl.Series) -> pl.Series:
             columns = _class_scores(batch.alias("score"), title, known)
             if dtype.is_nested():
-                return values.gather(_cheapest_class(columns, prices))
+                favoured = known.position[known.positive] if by_outcome(costs) else None
+                return values.gather(_cheapest_class(columns, prices, favoured))
             return values.gather(_cheaper_of_two(columns[0], prices, known.position[known.positive]))
 
-        return scores.map_batches(cheapest, values.dtype, is_elementwise=True)
+        # polars may run a step that goes row by row before a filter, and the step would then refuse rows that the
+        # filter removes. It never does so with one that depends on the number of rows.
+        return pl.when(pl.len() > 0).then(scores).map_batches(cheapest, values.dtype, is_elementwise=True)
 
     return column.pipe_with_dtype(plan).alias("prediction")
 
 
-def _cheapest_class(probabilities: list[pl.Series], prices: Array) -> pl.Series:
-    expected = prices.T @ np.stack([each.cast(pl.Float64).to_numpy() for each in probabilities])
+def _cheapest_class(columns: list[pl.Series], prices: Array, positive: int | None) -> pl.Series:
+    """Costs of one `positive` class against the rest price the others alike, so the likeliest of them is taken."""
+    probabilities = np.stack([each.cast(pl.Float64).to_numpy() for each in columns])
+    expected = prices.T @ probabilities
     least = expected.min(axis=0)
     tied = expected <= least + ROUNDING * np.abs(expected).max(axis=0)
-    return pl.Series(tied.argmax(axis=0)).scatter(np.isnan(least).nonzero()[0], None)
+    best = tied.argmax(axis=0)
+    if positive is not None:
+        best = np.where(tied[positive], positive, np.where(tied, probabilities, -1).argmax(axis=0))
+    return pl.Series(best).scatter(np.isnan(least).nonzero()[0], None)
 
 
 def _cheaper_of_two(probability: pl.Series, prices: Array, positive: int) -> pl.Series:
@@ -69,7 +100,7 @@ def _cheaper_of_two(probability: pl.Series, prices: Array, positive: int) -> pl.
     miss, alarm = (prices[label, 1 - label] - prices[label, label] for label in (positive, 1 - positive))
     # Flagging is no dearer where probability * (miss + alarm) >= alarm.
     slope, numbers = miss + alarm, probability.cast(pl.Float64)
-    limit = as_scores(np.array([alarm / abs(slope) if slope else alarm]), probability.dtype)[0]
+    limit = cut(alarm / abs(slope) if slope else alarm, probability.dtype).item()
     signed = numbers if slope > 0 else numbers * np.sign(slope)
     flagged: pl.Series = signed >= limit - ROUNDING * abs(limit)
     return (flagged if positive else ~flagged).cast(pl.get_index_type()).scatter(numbers.is_nan().arg_true(), None)
@@ -80,10 +111,26 @@ def cost_weights(label: Column, *, costs: Costs, classes: Sequence[Any] | None =
 
     Exact for two classes (Elkan, 2001); for more, it keeps the cost of missing each class but not of each confusion.
 
+    Parameters
+    ----------
+    label
+        The true class.
+    costs, classes, positive
+        As in `decide`.
+
+    Returns
+    -------
+    Expr
+        The column `weight`.
+
+    Examples
+    --------
+    >>> import polars as pl, polarseval
     >>> df = pl.DataFrame({"y": [1, 0]})
     >>> df.select(polarseval.cost_weights("y", costs={"fn": 4, "fp": 1})).to_series().to_list()
     [4.0, 1.0]
     """
+    costs, classes = copy(costs), copy(classes)
     priced = _priced(costs)
 
     def weights(labels: pl.Series) -> pl.Series:
@@ -137,6 +184,9 @@ def _class_scores(scores: pl.Series, title: str, known: Classes) -> list[pl.Seri
             raise EvalError(
                 f"Column {title!r} does not hold probabilities within [0, 1]. Convert the scores for decide."
             )
+    complete = pl.DataFrame({str(i): nan_as_null(column) for i, column in enumerate(columns)}).drop_nulls()
+    if len(columns) > 1 and (total := unsummed(complete.get_columns())) is not None:
+        raise EvalError(f"The class scores in {title!r} sum to {total:g} in a row, not to 1. Divide them by their sum.")
     return columns
 
 

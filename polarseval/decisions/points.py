@@ -8,7 +8,7 @@ import numpy as np
 from polarseval.caching import cached_property
 from polarseval.counts.confusion import Outcomes
 from polarseval.counts.ranking.sweep import Sweep
-from polarseval.numeric.codes import as_scores
+from polarseval.inputs.threshold import cut
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
 
@@ -38,7 +38,7 @@ class Points:
     @classmethod
     def at(cls, sweep: Sweep, thresholds: Sequence[float]) -> "Points":
         given, groups = np.array(thresholds, float), sweep.runs.size
-        compared = as_scores(given, sweep.ranked.scores.dtype)
+        compared = cut(given, sweep.ranked.scores.dtype)
         levels, level = np.unique(-compared, return_inverse=True)
         first_flagged = sweep.runs.ids * (len(levels) + 1) + levels.searchsorted(-sweep.thresholds)
         flagged = np.bincount(first_flagged, minlength=groups * (len(levels) + 1)).reshape(groups, len(levels) + 1)

@@ -1,6 +1,6 @@
 """A metric as an aggregating expression. polars reduces each group, and a last step checks and measures them all."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -8,31 +8,48 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
-from polarseval.engine.native import NativeTally, kinds_of
-from polarseval.engine.pipeline import run_models
+from polarseval.engine.pipeline import answer, run
+from polarseval.engine.query import Query
 from polarseval.engine.result import ResultRows, each_group, floats
+from polarseval.engine.routes import Route, choose_route
+from polarseval.engine.sums import NativeSums
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import ColumnFinder, Named, one_column
 from polarseval.inputs.options import Settings
-from polarseval.inputs.task import Needs, Task, settle
-from polarseval.metrics.declare import Reads
-from polarseval.metrics.request import Request
+from polarseval.inputs.task import settle
+from polarseval.metrics.request import Request, options_used
 from polarseval.metrics.statistic import Measure
 
 # Stands for the column `prediction` if there is one, else `score`.
 EITHER = pl.struct(pl.selectors.by_name("prediction", "score", require_all=False), none=None)
 
+# polars leaves the keys of a `group_by` or `rolling` out of `pl.all()`, but not out of a selection by position.
+# That is the only sign that an expression gets of having groups, and it decides nothing but the route.
+_WITHOUT_KEYS = pl.struct(pl.all().is_null())
+_WITH_KEYS = pl.struct(pl.selectors.by_index(range(1000), require_all=False).is_null())
+# Overlapping windows may together hold this many rows, or OVERLAP times the frame's if that is more.
+MOST_GATHERED = 50_000_000
+OVERLAP = 4
 
-def aggregate(asked: Request, given: Mapping[str, Any], settings: Settings) -> pl.Expr:
+
+def aggregate(name: str, asked: Request, given: Mapping[str, Any], settings: Settings) -> pl.Expr:
     """`given` has the label, the prediction or score, and any weight and count, under those names."""
+    expr = _aggregate(name, asked, given, settings, windows=False)
+    # `Expr.rolling` has groups but no keys to show them by.
+    vars(expr)["rolling"] = lambda *own, **more: _aggregate(name, asked, given, settings, True).rolling(*own, **more)
+    return expr
+
+
+def _aggregate(name: str, asked: Request, given: Mapping[str, Any], settings: Settings, windows: bool) -> pl.Expr:
     classes = list(given["score"]) if isinstance(given.get("score"), Mapping) else []
     roles = [role for role in given if role != "score" or not classes]
     columns = [EITHER if given[role] is EITHER else one_column(given[role], role) for role in roles]
-    columns += [one_column(given["score"][name], "score") for name in classes]
+    columns += [one_column(given["score"][each], "score") for each in classes]
     titles = [each.meta.output_name(raise_if_undetermined=False) or "expression" for each in columns]
 
     def plan(inputs: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
-        found = [Named(title, *each) for title, each in zip(titles, inputs, strict=True)]
+        without_keys, with_keys = ({*cast(pl.Struct, dtype).to_schema()} for _, dtype in inputs[-2:])
+        found = [Named(title, *each) for title, each in zip(titles, inputs[:-2], strict=True)]
         named: dict[str, Any] = dict(zip(roles, found, strict=False))
         if classes:
             named["score"] = dict(zip(classes, found[len(roles) :], strict=True))
@@ -42,15 +59,19 @@ def aggregate(asked: Request, given: Mapping[str, Any], settings: Settings) -> p
         task, used = settle(
             ColumnFinder(pl.DataFrame()), label, prediction, replace(settings, **named), asked.metric.reads.needs
         )
-        task.rules.partial = True
-        aggregates, read = _reduction(asked, task, {name: each.expr for name, each in used.items()})
+        task.settings.refuse_unused(options_used(task, [asked]))
+        query = Query.per_model(task, floats("value"), compute, metrics=[asked])
+        exprs = {name: each.expr for name, each in used.items()}
+        # A constant or a filtered column takes its length from the others only within a Struct.
+        by_row = all(each.meta.is_length_preserving() for each in exprs.values())
+        if by_row and (windows or with_keys - without_keys) and choose_route(query, None) is Route.SUMS:
+            return _from_sums(query, NativeSums(task, exprs, asked))
+        return _from_rows(query, exprs)
 
-        def finish(found: Sequence[pl.Series]) -> pl.Series:
-            return _values(asked, task, read, pl.DataFrame(dict(zip(aggregates, found, strict=True))))
+    def compute(counts: ModelCounts) -> list[ResultRows]:
+        return [each_group(counts.sample.groups.size, {"value": Measure(counts, asked).value()})]
 
-        return pl.map_batches(list(aggregates.values()), finish, pl.Float64, is_elementwise=True)
-
-    return pl.pipe_with_dtype(columns, plan)
+    return pl.pipe_with_dtype([*columns, _WITHOUT_KEYS, _WITH_KEYS], plan).alias(name)
 
 
 def _first_field(either: Named) -> dict[str, Named]:
@@ -61,41 +82,62 @@ def _first_field(either: Named) -> dict[str, Named]:
     raise EvalError("There is no column 'prediction' or 'score'. Name the predictions, or pass score=.")
 
 
-def _reduction(
-    asked: Request, task: Task, columns: Mapping[str, pl.Expr]
-) -> tuple[dict[str, pl.Expr], Callable[[pl.DataFrame], pl.DataFrame]]:
-    """Aggregations, and how to read them as rows: native sums where a few will do, else each group's values."""
-    reads = asked.metric.reads
-    losses = {asked.name: asked.metric.bound(task.settings)} if reads is Reads.FORECAST else {}
-    # A constant or a filtered column takes its length from the others only within a Struct.
-    by_row = all(column.meta.is_length_preserving() for column in columns.values())
-    summable = by_row and (losses or reads.needs == Needs.DECISIONS)
-    if summable and (kinds := kinds_of(task, needs_positive=reads is Reads.ONE_CLASS and not asked.average)):
-        tally = NativeTally(task, columns, kinds, losses)
-        return tally.aggregates, tally.read
-    return {"rows": pl.struct(each.alias(name) for name, each in columns.items()).implode()}, _exploded
+def _from_sums(query: Query, sums: NativeSums) -> pl.Expr:
+    @np.errstate(all="ignore")
+    def values(found: Sequence[pl.Series]) -> pl.Series:
+        tally, losses = sums.read(pl.DataFrame(dict(zip(sums.aggregates, found, strict=True))))
+        # The tally is checked even where polars has already added the losses up.
+        measured = _spread(answer(_by_group(query), tally), len(found[0]))
+        if losses is None:
+            return measured
+        # A sliding sum of perfect predictions can end just below 0.
+        return pl.Series(losses.clip(*query.metrics[0].metric.range), nan_to_null=True)
+
+    return pl.map_batches(list(sums.aggregates.values()), values, pl.Float64, is_elementwise=True)
 
 
-def _exploded(found: pl.DataFrame) -> pl.DataFrame:
-    lists = found.to_series()
-    rows = lists.explode(empty_as_null=False, keep_nulls=False).struct.unnest()
-    if len(lists) == 1:
-        return rows
-    return rows.with_columns(group=np.repeat(np.arange(len(lists)), lists.list.len().fill_null(0).to_numpy()))
+def _from_rows(query: Query, columns: Mapping[str, pl.Expr]) -> pl.Expr:
+    """polars gathers each group's rows in a list, and the frame method's own pipeline runs on them."""
+
+    def values(found: Sequence[pl.Series]) -> pl.Series:
+        (lists,) = found
+        rows = query.task.from_logits(lists.explode(empty_as_null=False, keep_nulls=False).struct.unnest())
+        if len(lists) == 1:
+            return run(query, rows)["value"]
+        group = np.repeat(np.arange(len(lists)), lists.list.len().fill_null(0).to_numpy())
+        return _spread(run(_by_group(query), rows.with_columns(group=group)), len(lists))
+
+    # The frame's height, to the next power of two. A step on each row sees it, where an aggregation sees only a group.
+    height = columns["label"].map_batches(_bits_of_height, pl.UInt8, is_elementwise=True).first()
+    sizes = pl.map_batches([pl.len(), height], _affordable, pl.get_index_type(), is_elementwise=True)
+    rows = pl.struct(each.alias(name) for name, each in columns.items()).head(sizes).implode()
+    return pl.map_batches([rows], values, pl.Float64, is_elementwise=True)
 
 
-def _values(
-    asked: Request, task: Task, read: Callable[[pl.DataFrame], pl.DataFrame], groups: pl.DataFrame
-) -> pl.Series:
-    def compute(counts: ModelCounts) -> list[ResultRows]:
-        return [each_group(counts.sample.groups.size, {"value": Measure(counts, asked).value()})]
+def _bits_of_height(column: pl.Series) -> pl.Series:
+    return pl.Series(np.full(len(column), len(column).bit_length(), np.uint8))
 
-    if groups.height > 1:
-        titles, dtypes = task.titles | {"group": "group"}, task.dtypes | {"group": pl.Int64()}
-        task = replace(task, by=["group"], titles=titles, dtypes=dtypes)
-    with np.errstate(all="ignore"):
-        found = run_models(task, read(groups), floats("value"), compute)
-    values = np.full(groups.height, np.nan)
-    values[found["group"].to_numpy() if task.by else slice(None)] = found["value"].to_numpy()
-    # A sliding sum of perfect predictions can end just below 0.
-    return pl.Series(values.clip(*asked.metric.range) if asked.metric.is_row_mean else values, nan_to_null=True)
+
+def _affordable(found: Sequence[pl.Series]) -> pl.Series:
+    """The sizes of the groups, unless they overlap so much that gathering them all would fill memory."""
+    sizes, bits = found
+    total, height = int(sizes.cast(pl.Int64).sum()), 2 ** int(bits.fill_null(0).to_numpy().max(initial=0))
+    if len(sizes) > 1 and total > max(MOST_GATHERED, OVERLAP * height):
+        raise EvalError(
+            f"These windows overlap so much that together they hold at least {total:,} rows; the limit for this "
+            f"metric is {MOST_GATHERED:,}. Use shorter windows, or fewer: group_by_dynamic(every=..., period=...)."
+        )
+    return sizes
+
+
+def _by_group(query: Query) -> Query:
+    task, group = query.task, "group"
+    titles, dtypes = task.titles | {group: group}, task.dtypes | {group: pl.Int64()}
+    return replace(query, task=replace(task, by=[group], titles=titles, dtypes=dtypes))
+
+
+def _spread(found: pl.DataFrame, groups: int) -> pl.Series:
+    """A value for each group, null for those with no rows."""
+    values = np.full(groups, np.nan)
+    values[found["group"].to_numpy()] = found["value"].to_numpy()
+    return pl.Series(values, nan_to_null=True)

@@ -1,16 +1,15 @@
 """Counting where the data lies: one `group_by`, written in narwhals, that Spark, Dask, DuckDB or polars runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
-from operator import add
 from typing import Any, TypeAlias
 
 import narwhals as nw
-import numpy as np
 import polars as pl
 
+from polarseval.engine.coarsening import score_cell
 from polarseval.errors import EvalError, listing, require_whole, unknown
-from polarseval.inputs.options import is_number
+from polarseval.inputs.options import is_number, unused
+from polarseval.inputs.threshold import DEFAULT, cut
 
 Names: TypeAlias = str | Sequence[str]
 ScoreNames: TypeAlias = str | Mapping[Any, str] | Sequence[str | Mapping[Any, str]]
@@ -34,14 +33,35 @@ def tally(
 ) -> pl.DataFrame:
     """The distinct rows of the named columns, with their `count`. Pass it to any method with `count="count"`.
 
-    `frame` is a Spark, Dask, DuckDB or polars frame, and only the tally leaves it. `by` names every other column that
-    is needed later: groups, segments, periods, clusters. Missing values and weights stay as they are, so results and
-    intervals equal those from the rows. `count` names a column of rows already counted. A tally of
-    more than `limit` rows is refused.
+    Missing values and weights stay as they are, so results and intervals equal those from the rows.
 
-    `digits` merges scores that agree to about that many significant digits, counted from the nearer of 0 and 1. No
-    two scores change order, and none crosses 0, 0.5, 1 or a given `threshold`.
+    Parameters
+    ----------
+    frame
+        A Spark, Dask, DuckDB or polars frame. Only the tally leaves it.
+    label, prediction, score, weight
+        Column names, as in any method.
+    by
+        Every other column that is needed later: groups, segments, periods, clusters.
+    count
+        A column of rows that are already counted.
+    digits
+        Merge scores that agree to about this many significant digits, counted from the nearer of 0 and 1. No two
+        scores change order, and none crosses 0, 0.5 or 1.
+    threshold
+        Further thresholds that no merged score may cross.
+    limit
+        A tally of more rows than this is refused.
 
+    Returns
+    -------
+    DataFrame
+        The named columns and `count`.
+
+    Examples
+    --------
+    >>> import polars as pl, polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 1, 0, 0, 0, 0], "prediction": [1, 1, 1, 0, 0, 0, 0, 0]})
     >>> counted = polarseval.tally(df, "label", "prediction")
     >>> counted.rows()
     [(0, 0, 4), (0, 1, 1), (1, 0, 1), (1, 1, 2)]
@@ -63,6 +83,11 @@ def tally(
         exact = set(_names([label, prediction, by, weight]))
         coarse = [name for name in dict.fromkeys(_names(score)) if name not in exact]
 
+    if threshold is not None and digits is None:
+        raise unused("threshold", "keeping counts exact where digits= merges scores")
+    if digits is not None and not coarse:
+        raise unused("digits", "merging the scores that score= names")
+
     # Plain names, since each engine reads something into dots, backticks or stars.
     inner = {name: f"c{i}" for i, name in enumerate(names)}
     columns = {inner[name]: _column(rows, name, schema.names()) for name in names}
@@ -75,7 +100,8 @@ def tally(
                 f"digits= needs scores that are numbers, but {name!r} holds {schema[name]}. Cast it, or give class "
                 "scores as a {class: column} dict."
             )
-        keys |= _cell(inner[name], schema[name], digits or 0, cuts)
+        dtype = getattr(pl, str(schema[name]))() if schema[name].is_float() else pl.Float64()
+        keys |= score_cell(inner[name], 10 ** (digits or 0) / 4, cut(cuts, dtype).tolist())
 
     # A cluster spreads or spills an oversized count. polars would fill memory, so its first rows are tried alone.
     for part in [rows.head(limit + limit // 4), rows] if rows.implementation.is_polars() else [rows]:
@@ -126,34 +152,7 @@ def _cuts(threshold: Any) -> list[float]:
     given = [] if threshold is None else threshold if isinstance(threshold, list | tuple) else [threshold]
     if not all(map(is_number, given)):
         raise EvalError(f"threshold={threshold!r} is not understood. Give a number or a list of numbers.")
-    return sorted({0.5, *map(float, given)})
-
-
-def _cell(name: str, dtype: Any, digits: int, cuts: list[float]) -> dict[str, nw.Expr]:
-    """Two keys that together name a run of neighbouring scores.
-
-    The step is even in the log odds within (0, 1), which keeps both tails, and in the log of the size elsewhere.
-    """
-    score = nw.col(name).cast(nw.Float64)
-    if dtype == nw.Float32:
-        cuts = [float(np.float32(cut)) for cut in cuts]
-    sides = [
-        score > -np.inf,
-        score >= 0,
-        score > 0,
-        score >= 1,
-        score > 1,
-        score >= np.inf,
-        *(score >= c for c in cuts),
-    ]
-    side = reduce(add, (each.cast(nw.Int32) for each in sides))
-    # Engines disagree on how NaN compares, and some raise on 1 / 0 or log(0).
-    size = nw.when(score.is_finite() & (score != 0)).then(score.abs()).otherwise(1.0)
-    rest = nw.when((score > 0) & (score < 1)).then(1 - score).otherwise(1.0)
-    return {
-        f"{name}_side": nw.when(score.is_null() | score.is_nan()).then(-1).otherwise(side),
-        f"{name}_step": ((size / rest).log() * (10**digits / 4)).floor(),
-    }
+    return sorted({DEFAULT, *map(float, given)})
 
 
 def _count(
@@ -182,6 +181,9 @@ def _middle(name: str, schema: pl.Schema) -> pl.Expr:
     cell = f"{name}_side", f"{name}_step"
     low, high = pl.col(f"{name}_low").min().over(cell), pl.col(f"{name}_high").max().over(cell)
     dtype = schema[f"{name}_low"]
+    if dtype.is_float():
+        # In Float64, since the difference of two short floats may be rounded or overflow.
+        low, high = low.cast(pl.Float64), high.cast(pl.Float64)
     half = (high - low) // 2 if dtype.is_integer() else (high - low) / 2
     return pl.when(low < high).then(low + half).otherwise(low).cast(dtype).alias(name)
 

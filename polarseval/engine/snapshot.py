@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,16 @@ def _batches(parts: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             batch, rows = [], 0
     if batch:
         yield pl.concat(batch)
+
+
+@dataclass
+class Batches:
+    """The rows of a snapshot, to go through as often as needed."""
+
+    frame: Frame
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return _batches(chain([pl.DataFrame(schema=self.frame.collect_schema())], self.frame.lazy().collect_batches()))
 
 
 def snapshot(frame: Frame) -> Frame:

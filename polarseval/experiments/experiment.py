@@ -13,7 +13,7 @@ from polarseval.experiments.fitting import each, fit_split, named
 from polarseval.experiments.learning import SIZES, learning_curve
 from polarseval.experiments.results import Results
 from polarseval.inference.intervals import LEVEL
-from polarseval.inputs.options import BandOptions, FormulaOptions, Settings
+from polarseval.inputs.options import FormulaOptions, Settings
 from polarseval.metrics.request import request, requests
 from polarseval.queries import Queries
 from polarseval.queries.comparisons import pairs_of
@@ -84,7 +84,7 @@ class Experiment:
         >>> run.estimate("accuracy").select("value", "method").row(0)
         (0.625, 'mean, corrected_t')
         """
-        Settings.parse({"ci": ci}, BandOptions)
+        Settings.of(ci=ci)
         rows = [
             (model, name, *estimate)
             for model, names in self._metrics(metrics, options).items()

@@ -22,7 +22,7 @@ def roc_band(points: Points, level: float) -> Curve:
         return _band(found, found)
     rates = _Rates(points)
     found_limits, alarm_limits = rates.limits("tp", "fn", level), rates.limits("fp", "tn", level)
-    curve = Points.every(points.sweep.ranked.corners, origin=True)
+    curve = Points.every(points.sweep.ranked.corners(), origin=True)
     # Each group's curve is laid beyond the one before, so that one interpolation serves all.
     across, up = np.nan_to_num(fpr(curve.outcomes)) + 2 * curve.runs.ids, recall(curve.outcomes)
     down, rise = (

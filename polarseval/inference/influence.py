@@ -29,7 +29,7 @@ class Influence:
         moves = []
         for count, slope in self.gradients.items():
             if count.unseen is not None and len(slope):
-                runs, weight = count.unseen()
+                runs, weight = count.unseen(count)
                 each = slope.reshape(-1, runs.length) * weight
                 moves += [[runs.max(sign * row) for sign in (1, -1)] for row in each]
         return np.fmax.reduce(moves).clip(0) if moves else None

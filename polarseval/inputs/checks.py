@@ -1,12 +1,15 @@
-"""Refusals that depend on the values in the rows. They work alike on rows and on a tally of them."""
+"""The checks of the values in the rows. Every route runs these, on the rows or on a tally of them."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError, listing
+from polarseval.inputs.tally import Tally
 from polarseval.inputs.task import Task
+from polarseval.inputs.threshold import cut
 from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
 from polarseval.numeric.codes import extremes, largest_unsigned
 from polarseval.numeric.traced import Array
@@ -18,66 +21,80 @@ MAX_COUNT = 2**53
 FLOATS = (pl.Float32, pl.Float64)
 
 
-def usable_rows(task: Task, rows: pl.DataFrame) -> tuple[pl.DataFrame, set[str]]:
-    """The rows that count, and the score columns already known to lie within [0, 1]."""
-    ordinary = _has_ordinary_weights(rows)
-    for role in ("count",) if ordinary else ("weight", "count"):
+class Checked(NamedTuple):
+    """The rows that count, and what was learnt while reading them that saves reading them again."""
+
+    tally: Tally
+    probabilities: set[str]  # score columns that lie within [0, 1]
+    flags: dict[str, Array]  # by score column, whether each row reaches the threshold
+
+
+def check_rows(task: Task, tally: Tally) -> Checked:
+    """Refuse bad weights, counts, lists of scores and missing values, and leave out the rows that do not count."""
+    complete = set()
+    for role in ("weight", "count"):
         if role in task.titles:
-            rows = _without_zeros(rows, role, task.titles[role])
+            tally, is_complete = usable_amounts(tally, role, task.titles[role])
+            complete |= {role} if is_complete else set()
+    _check_lengths(task, tally.rows)
+    probabilities, flags = _read_scores(task, tally.rows)
+    needed = (name for name in task.titles if name not in {*task.nullable, *complete, *probabilities})
+    gaps = {name: gap for name in needed if (gap := missing_rows(tally.rows.get_column(name))) is not None}
+    if not gaps:
+        return Checked(tally, probabilities, flags)
+    if task.settings.missing == "error":
+        name, gap = next(iter(gaps.items()))
+        raise missing_values(task.titles[name], int(tally.times().filter(gap).sum()))
+    keep = pl.select(~pl.any_horizontal(map(pl.lit, gaps.values()))).to_series()
+    return Checked(tally.filter(keep), probabilities, {name: each[keep.to_numpy()] for name, each in flags.items()})
+
+
+def missing_values(title: str, number: int) -> EvalError:
+    return EvalError(
+        f"Column {title!r} has {number:,} missing value{'s' * (number != 1)} (null or NaN). "
+        'Fill them in, or pass missing="drop" to leave those rows out.'
+    )
+
+
+def _check_lengths(task: Task, rows: pl.DataFrame) -> None:
     for model in task.models:
         if model.length and len(odd := (lengths := rows[model.length]).filter(lengths != len(model.scores))):
             raise EvalError(
                 f"Column {task.titles[model.length]!r} has lists of {listing(odd.unique().sort())} scores, "
                 f"but classes= names {len(model.scores)}. Give one score for each class."
             )
-    scores = {name for model in task.models for name in model.scores}
-    probabilities = set()
-    gaps = {}
-    for name in task.titles:
-        if name in task.by or name in task.segments or (name in task.raters and task.settings.missing == "drop"):
-            continue
-        column = rows.get_column(name)
-        if name == "weight" and ordinary:
-            continue
-        if name in scores and _is_clean_probability(column):
-            probabilities.add(name)
-        elif (gap := _gaps(column)) is not None:
-            gaps[name] = gap
-    if gaps and task.settings.missing == "error":
-        name, gap = next(iter(gaps.items()))
-        times = next((each for each in ("moment:0", "count") if each in rows.columns), None)
-        number = int(
-            rows[times].cast(pl.Float64).fill_nan(None).filter(gap).fill_null(1).clip(1).sum() if times else gap.sum()
-        )
-        raise EvalError(
-            f"Column {task.titles[name]!r} has {number:,} missing value{'s' * (number != 1)} (null or NaN). "
-            'Fill them in, or pass missing="drop" to leave those rows out.'
-        )
-    return rows.filter(~pl.any_horizontal(map(pl.lit, gaps.values()))) if gaps else rows, probabilities
 
 
-def are_probabilities(values: Array) -> bool:
+def _read_scores(task: Task, rows: pl.DataFrame) -> tuple[set[str], dict[str, Array]]:
+    """The columns of floats that are all probabilities, and the decisions of single scores, in one read of each."""
+    thresholded = {model.scores[0] for model in task.decided if not model.classes and model.decision not in rows}
+    probabilities, flags = set(), {}
+
+    def read(column: pl.Series, flagged: Array | None) -> bool:
+        values, limit = Reader(column), cut(task.threshold, column.dtype).item()
+
+        def block(rows: slice) -> bool:
+            if flagged is not None:
+                np.greater_equal(values[rows], limit, out=flagged[rows])
+            return _are_probabilities(values[rows])
+
+        return all(map_blocks(block, column, 8 * BLOCK if flagged is None else 2 * BLOCK))
+
+    for name in (name for model in task.models for name in model.scores):
+        if (column := rows.get_column(name)).dtype in FLOATS and not column.has_nulls():
+            if name in thresholded:
+                flags[name] = np.empty(len(column), bool)
+            if read(column, flags.get(name)):
+                probabilities.add(name)
+    return probabilities, flags
+
+
+def _are_probabilities(values: Array) -> bool:
     """Whether floats surely lie within [0, 1]. Their bits rise with them, and those of negatives and NaN are higher."""
     return largest_unsigned(values) <= largest_unsigned(np.ones(1, values.dtype))
 
 
-def _is_clean_probability(column: pl.Series) -> bool:
-    if column.dtype not in FLOATS or column.has_nulls():
-        return False
-    values = Reader(column)
-    return all(map_blocks(lambda rows: are_probabilities(values[rows]), column, 8 * BLOCK))
-
-
-def _has_ordinary_weights(rows: pl.DataFrame) -> bool:
-    """Whether one read shows every weight to be positive and finite."""
-    weights = rows.get_column("weight", default=None)
-    if weights is None or weights.dtype not in FLOATS or weights.has_nulls() or not rows.height:
-        return False
-    low, high = extremes(weights)
-    return bool(low > 0 and high < np.inf)
-
-
-def _gaps(column: pl.Series) -> pl.Series | None:
+def missing_rows(column: pl.Series) -> pl.Series | None:
     """Which rows are missing, if any are."""
     dtype = column.dtype
     if isinstance(dtype, pl.Struct):
@@ -92,37 +109,45 @@ def _gaps(column: pl.Series) -> pl.Series | None:
     return gap if gap.any() else None
 
 
-def _without_zeros(rows: pl.DataFrame, role: str, title: str) -> pl.DataFrame:
-    column = rows[role] if rows[role].dtype.is_integer() else rows[role].cast(pl.Float64)
+def usable_amounts(tally: Tally, role: str, title: str) -> tuple[Tally, bool]:
+    """The rows whose weight or count is not 0, and whether that column is known to have no gaps."""
+    column = tally.rows.get_column(role)
+    if role == "weight" and column.dtype in FLOATS and len(column) and not column.has_nulls():
+        lightest, heaviest = extremes(column)
+        if lightest > 0 and heaviest < np.inf:
+            return tally, True
+    column = column if column.dtype.is_integer() else column.cast(pl.Float64)
     low, high = column.min(), column.max()
     if not isinstance(low, int | float) or not isinstance(high, int | float):
-        return rows
+        return tally, False
     if low < 0 or high == np.inf:
         fault = f"negative values, down to {low:g}" if low < 0 else "infinite values"
         raise EvalError(f"The {role} column {title!r} has {fault}. A {role} must be finite and at least 0.")
     if role == "count" and column.dtype.is_float() and len(odd := column.filter(column != column.floor())):
-        raise EvalError(f"The count column {title!r} has fractional values such as {odd[0]:g}. Pass it as weight=.")
-    if role == "count" and ("moment:0" in rows.columns or high * len(column) > MAX_COUNT):
-        total = float(rows.get_column("moment:0", default=column).cast(pl.Float64).fill_nan(None).sum())
-        if total > MAX_COUNT:
-            raise EvalError(f"The count column {title!r} sums to {total:g}; the limit is 2**53. Pass it as weight=.")
-    return rows.filter((column != 0).fill_null(True)) if low == 0 else rows
+        example = odd.sort()[-1]
+        raise EvalError(f"The count column {title!r} has fractional values such as {example:g}. Pass it as weight=.")
+    may_overflow = role == "count" and (tally.sums or high * len(column) > MAX_COUNT)
+    if may_overflow and (total := float(tally.times().sum())) > MAX_COUNT:
+        raise EvalError(f"The count column {title!r} sums to {total:g}; the limit is 2**53. Pass it as weight=.")
+    return tally.filter((column != 0).fill_null(True)) if low == 0 else tally, False
 
 
 def weight_unit(rows: pl.DataFrame) -> float:
-    """1 for ordinary weights, and for extreme ones a power of two near them."""
+    """1 for ordinary weights, and for extreme ones a power of two near them, so that their powers stay in range."""
     if "weight" not in rows.columns:
         return 1.0
-    largest = rows["weight"].head(1000).cast(pl.Float64).max()
-    if not isinstance(largest, float) or largest == 0 or 1e-20 < largest < 1e20:
-        return 1.0
-    return float(2.0 ** (np.frexp(largest)[1] - 1))
+    weights = rows["weight"]
+    # The first rows show the scale, unless they are all 0 or missing.
+    for part in (weights.head(1000), weights):
+        if isinstance(largest := part.cast(pl.Float64).max(), float) and 0 < largest < np.inf:
+            return 1.0 if 1e-20 < largest < 1e20 else float(2.0 ** (np.frexp(largest)[1] - 1))
+    return 1.0
 
 
 def out_of_range(column: pl.Series) -> float | None:
     """A value outside [0, 1], if there is one."""
     numbers = column.cast(pl.Float64)
-    return next((x for x in (numbers.max(), numbers.min()) if isinstance(x, float) and not 0 <= x <= 1), None)
+    return next((x for x in (numbers.min(), numbers.max()) if isinstance(x, float) and not 0 <= x <= 1), None)
 
 
 def unsummed(columns: Sequence[pl.Series]) -> float | None:

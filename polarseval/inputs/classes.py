@@ -11,6 +11,7 @@ import polars as pl
 
 from polarseval.caching import cached_property
 from polarseval.errors import EvalError, listing
+from polarseval.numeric.codes import is_text
 
 MAX_CLASSES = 200_000
 AVERAGES = (
@@ -22,7 +23,7 @@ AVERAGES = (
 def _kind(dtype: pl.DataType) -> str:
     if dtype.is_numeric() or dtype == pl.Boolean:
         return "numbers"
-    return "text" if dtype in (pl.String, pl.Categorical, pl.Enum) else str(dtype)
+    return "text" if is_text(dtype) else str(dtype)
 
 
 @dataclass
@@ -33,7 +34,8 @@ class ClassRules:
     declared: list[Any]  # from classes= or the Enums, in order
     closed: bool  # classes= was given
     positive: Any = None
-    partial: bool = False  # the rows may be a batch of the groups, or a few that stand for many
+    of_label: Sequence[Any] = ()  # the declared classes, less any that only a prediction's Enum has
+    unknown_is_wrong: bool = False
 
     @classmethod
     def of(cls, dtypes: Mapping[str, pl.DataType], classes: Sequence[Any] | None, positive: Any) -> "ClassRules":
@@ -48,13 +50,15 @@ class ClassRules:
                     f"Column {first!r} holds {_kind(dtype)} but {title!r} holds {_kind(other)}, so their classes can "
                     "never match. Cast one of them, or pass scores as score=."
                 )
-        if dtype == pl.Categorical or any(other != dtype for _, other in others):
+        if isinstance(dtype, pl.Categorical) or any(other != dtype for _, other in others):
             wide = any(each in (pl.UInt64, pl.Int128, pl.UInt128) for each in dtypes.values())
             dtype = pl.String() if _kind(dtype) == "text" else pl.Int128() if wide else pl.Int64()
         categories = [name for each in dtypes.values() if isinstance(each, pl.Enum) for name in each.categories]
         rules = cls(dtype, list(dict.fromkeys(categories)), closed=classes is not None)
         if classes is not None:
             rules.declared = rules.convert_all(classes, "classes=")
+        own = dtypes[first]
+        rules.of_label = own.categories.to_list() if isinstance(own, pl.Enum) and not rules.closed else rules.declared
         if positive is not None:
             rules.positive = rules.convert(positive, "positive=")
             if rules.declared and rules.positive not in rules.declared and (rules.closed or dtype == pl.Enum):
@@ -120,35 +124,58 @@ class Classes:
         self.rules = rules
         self.title, self.in_label = found[0]
         self.seen = self.in_label.union(*(values for _, values in found))
-        if rules.closed:
-            for title, values in found:
-                if outside := values.difference(rules.declared):
-                    raise EvalError(
-                        f"Column {title!r} holds {listing(sorted(outside))}, not among classes={rules.declared[:20]}. "
-                        "Add to the list, or filter those rows out."
-                    )
-        elif _kind(rules.dtype) == "text":
-            _refuse_near_twins(self.seen.union(scored), [title for title, _ in found])
-        # That a batch lacks a declared class is no sign of a mistake.
-        vouched = rules.partial and bool(rules.declared or scored)
-        for title, values in found:
-            if not vouched and len(values) > 1 and len(self.in_label) > 1 and self.in_label.isdisjoint(values):
+        declared = {*rules.of_label, *scored}
+        known = declared if rules.closed else declared | self.in_label | self._implied()
+        # Predictions that are none of the classes: failed or free-text answers, say.
+        self.unknown = self.seen - known - self.in_label
+        self.two_sided = len(known) == 2
+        wrong = self.unknown if rules.unknown_is_wrong else set()
+        for title, values in found if rules.closed else ():
+            if outside := values - known - wrong:
+                remedy = ', pass unknown="wrong" to count them as errors' * outside.isdisjoint(self.in_label)
                 raise EvalError(
-                    f"Columns {self.title!r} ({listing(sorted(self.in_label))}) and {title!r} "
-                    f"({listing(sorted(values))}) have no class in common. Map one onto the other with .replace()."
+                    f"Column {title!r} holds {listing(sorted(outside))}, not among classes={rules.declared[:20]}. "
+                    f"Add to the list{remedy}, or filter those rows out."
                 )
-            if not rules.closed and [self.in_label, values] in ([{-1, 1}, {0, 1}], [{0, 1}, {-1, 1}]):
-                raise EvalError(
-                    f"Of the columns {self.title!r} and {title!r}, one has 0 for a negative and the other -1. "
-                    "Map one onto the other with .replace(), or list all three classes in classes=."
-                )
+        if _kind(rules.dtype) == "text":
+            suspects = wrong if rules.closed else self.seen.union(scored)
+            _refuse_near_twins(suspects, known if wrong else suspects, [title for title, _ in found])
+        for title, values in found[1:]:
+            self._refuse_other_names(title, values, declared)
         self.values = rules.arrange(self.seen.union(scored))
-        if not vouched and rules.positive is not None and rules.positive not in self.seen and len(self.seen) > 1:
+        if rules.unknown_is_wrong:
+            self.values = [value for value in self.values if value in known]
+        if rules.positive is not None and rules.positive not in self.seen | declared and len(self.seen) > 1:
             raise _not_a_class(rules.positive, sorted(self.seen))
+
+    def _implied(self) -> set[Any]:
+        """Classes that need not occur in the label: the positive one, and both of a default pair."""
+        pairs = ({0, 1}, {-1, 1}) if _kind(self.rules.dtype) == "numbers" else ()
+        pair = next((pair for pair in pairs if self.in_label <= pair), set[int]())
+        return {self.rules.positive, *pair} - {None}
+
+    def _refuse_other_names(self, title: str, values: set[Any], declared: set[Any]) -> None:
+        """Refuse predictions that seem to spell the classes in another way than the label does."""
+        if len(values) > 1 and len(self.in_label) > 1 and values.isdisjoint(self.in_label | declared):
+            raise EvalError(
+                f"Columns {self.title!r} ({listing(sorted(self.in_label))}) and {title!r} "
+                f"({listing(sorted(values))}) have no class in common. Map one onto the other with .replace()."
+            )
+        if not self.rules.closed and [self.in_label, values] in ([{-1, 1}, {0, 1}], [{0, 1}, {-1, 1}]):
+            raise EvalError(
+                f"Of the columns {self.title!r} and {title!r}, one has 0 for a negative and the other -1. "
+                "Map one onto the other with .replace(), or list all three classes in classes=."
+            )
 
     @cached_property
     def position(self) -> dict[Any, int]:
-        return {value: i for i, value in enumerate(self.values)}
+        """Of each value in class order. Unknown answers that count as wrong share the place after the classes."""
+        return dict.fromkeys(self.unknown, len(self.values)) | {value: i for i, value in enumerate(self.values)}
+
+    @property
+    def answers(self) -> list[Any]:
+        """The classes, and None for the unknown answers if there are any that count as wrong."""
+        return [*self.values, None] if self.unknown and self.rules.unknown_is_wrong else self.values
 
     @property
     def has_positive(self) -> bool:
@@ -164,7 +191,7 @@ class Classes:
             return None
         choice = AVERAGES if len(self.values) > 2 else ""
         raise EvalError(
-            f"Column {self.title!r} has the classes {listing(self.values)}{' at least' * self.rules.partial}, "
+            f"Column {self.title!r} has the classes {listing(self.values)}, "
             f"and none is positive by default. Choose one with positive={choice}."
         )
 
@@ -188,11 +215,13 @@ def _not_a_class(positive: Any, classes: Sequence[Any]) -> EvalError:
     return EvalError(f"positive={positive!r} is none of the classes {listing(classes)}. Choose one of them.")
 
 
-def _refuse_near_twins(values: set[str], titles: Sequence[str]) -> None:
-    spellings = defaultdict(list)
-    for value in values:
-        spellings[value.strip().casefold()].append(value)
-    if twins := sorted(value for group in spellings.values() if len(group) > 1 for value in group):
+def _refuse_near_twins(suspects: set[str], classes: set[str], titles: Sequence[str]) -> None:
+    """Refuse suspects that are spelt nearly as one of the classes is."""
+    spellings = defaultdict(set)
+    for value in suspects | classes:
+        spellings[value.strip().casefold()].add(value)
+    groups = (group for group in spellings.values() if len(group) > 1 and group & suspects and group & classes)
+    if twins := sorted(value for group in groups for value in group):
         raise EvalError(
             f"The classes {listing(twins)} in {listing(titles)} differ only by letter case or outer spaces. Clean them "
             "with .str.strip_chars().str.to_lowercase(), or list them in classes= if they are distinct."
@@ -205,8 +234,8 @@ def class_values(values: pl.Series, title: str, rules: ClassRules) -> list[Any]:
         numbers = values.cast(pl.Float64)
         if len(odd := numbers.filter((numbers != numbers.floor()) | (numbers.abs() > 2**53))):
             raise EvalError(
-                f"Column {title!r} holds fractional values such as {listing(odd.head(3))}, which are not classes. "
-                "If it is a model's score, pass it as score=."
+                f"Column {title!r} holds fractional values such as {listing(odd.sort().head(3))}, which are not "
+                "classes. If it is a model's score, pass it as score=."
             )
     if len(values) > MAX_CLASSES:
         raise EvalError(

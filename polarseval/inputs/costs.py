@@ -72,14 +72,18 @@ class Prices:
     def of(self, classes: Sequence[Any], label: Array, prediction: Array) -> Array:
         """The price of each cell, given as positions in `classes`."""
         position = {name: i for i, name in enumerate(classes)}
+        cells = dict(self.cells)
+        for name in {name for name, _ in self.cells} if None in position else ():
+            # An unknown answer costs as much as the dearest error on its row.
+            errors = (self.cells.get((name, other), 1.0) for other in classes if other not in (name, None))
+            cells[name, None] = max(errors, default=1.0)
         given = {
             position[a] * len(classes) + position[b]: cost
-            for (a, b), cost in self.cells.items()
+            for (a, b), cost in cells.items()
             if {a, b} <= position.keys()
         }
         keys = np.array([*sorted(given), len(classes) ** 2])
         wanted = label * len(classes) + prediction
         at = keys.searchsorted(wanted)
-        return np.where(
-            keys[at] == wanted, np.array([given.get(key, 0.0) for key in keys.tolist()])[at], label != prediction
-        )
+        prices = np.array([given.get(key, 0.0) for key in keys.tolist()])
+        return np.asarray(np.where(keys[at] == wanted, prices[at], label != prediction))

@@ -1,10 +1,8 @@
 """The keywords that methods share: declared for type checkers, then checked into `Settings`."""
 
-import inspect
 import math
-import traceback
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
@@ -36,6 +34,7 @@ class ValueOptions(TypedDict, total=False):
     missing: Missing
     classes: Sequence[Any] | None
     positive: Any
+    logits: bool | None
 
 
 class RowOptions(ValueOptions, total=False):
@@ -47,6 +46,7 @@ class DecisionOptions(TypedDict, total=False):
 
     score: Scores | None
     threshold: float | None
+    unknown: Literal["wrong"] | None
 
 
 class BandOptions(TypedDict, total=False):
@@ -71,6 +71,14 @@ class FormulaOptions(TypedDict, total=False):
     k: int | None
     bins: int
     binning: Binning
+
+
+class AgreementOptions(TypedDict, total=False):
+    by: Columns | None
+    weight: Column | None
+    count: Column | None
+    missing: Missing
+    classes: Sequence[Any] | None
 
 
 class ConfusionOptions(RowOptions, DecisionOptions, total=False): ...
@@ -115,6 +123,8 @@ class Settings:
     positive: Any = None
     score: Scores | None = None
     threshold: float | None = None  # 0.5, for probabilities only
+    logits: bool | None = None
+    unknown: Literal["wrong"] | None = None
     ci: float | None = None
     ci_method: IntervalMethod = "auto"
     resamples: int = 2000
@@ -128,13 +138,12 @@ class Settings:
     k: int | None = None
     bins: int = 10
     binning: Binning = "uniform"
+    # For the many queries behind a report, say, whose options were checked once and of which each uses only some.
+    shared: bool = False
 
     @classmethod
-    def parse(cls, options: Mapping[str, Any], allowed: Any, **own: Any) -> "Settings":
-        """Check a method's `**options` against their TypedDict, and add those that it names itself."""
-        for name in options.keys() - allowed.__optional_keys__:
-            raise unknown("option", name, [*_own_keywords(), *sorted(allowed.__optional_keys__)])
-        given = {**options, **own}
+    def of(cls, **given: Any) -> "Settings":
+        """The keywords of a call, with their values checked."""
         # numpy's small integers would overflow in the formulas.
         given |= {name: _plain(given[name]) for name in given.keys() & {*_WHOLE, *_RULES}}
         for name, value in given.items():
@@ -146,15 +155,50 @@ class Settings:
                 raise EvalError(f"{name}={value!r} is out of range. Give {_RULES[name][1]}.")
         return cls(**given)
 
+    @classmethod
+    def parse(cls, options: Mapping[str, Any], allowed: Any) -> "Settings":
+        """The same for `**options` that must be those of a TypedDict."""
+        require_known(options, sorted(allowed.__optional_keys__))
+        return cls.of(**options)
 
-def _own_keywords() -> Sequence[str]:
-    """The named parameters of the method that the user called: the outermost one here that takes `**options`."""
-    names: Sequence[str] = ()
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        parameters = inspect.getargs(frame.f_code)
-        if frame.f_globals.get("__name__", "").startswith("polarseval.") and parameters.varkw == "options":
-            names = [name for name in parameters.args if name != "self"]
-    return names
+    def refuse_unused(self, used: Collection[str]) -> None:
+        """Refuse any option of `USED_BY` that differs from its default but is not among those that the call uses."""
+        for option in fields(self):
+            name, value = option.name, getattr(self, option.name)
+            given = value is not None if option.default is None else value != option.default
+            if given and name in USED_BY and name not in used and not self.shared:
+                raise unused(name)
+
+
+def require_known(options: Collection[str], known: Collection[str]) -> None:
+    for name in sorted(set(options).difference(known)):
+        raise unknown("option", name, known)
+
+
+def unused(option: str, users: str = "") -> EvalError:
+    return EvalError(
+        f"{option}= would change nothing in this call. It is for {users or USED_BY[option]}. Leave it out."
+    )
+
+
+# The options that not every call uses, with what does use each.
+USED_BY = {
+    "prediction": "metrics of predicted classes, and this call reads only the scores",
+    "score": "metrics of scores, or stands in for a prediction, and this call reads only the prediction",
+    "threshold": "turning a score into a decision, where there is no prediction and no highest class score to take",
+    "logits": "scores",
+    "unknown": "a column of predictions",
+    **dict.fromkeys(["cluster", "ci_method"], "intervals, which ci=0.95 asks for"),
+    **dict.fromkeys(["resamples", "seed"], 'the bootstrap: ci_method="bootstrap" with ci=, or test="bootstrap"'),
+    "beta": "the metric fbeta",
+    "costs": 'the metric cost, and in best_threshold for criterion="cost"',
+    "weighting": "the metric kappa",
+    **dict.fromkeys(["fpr_range", "tpr_range"], "the metrics partial_auc and partial_auc_standardized"),
+    "k": "the metrics precision_at_k, recall_at_k, ndcg and top_k_accuracy",
+    "bins": "uniform or quantile bins, in calibration and the metrics ece and mce",
+    "binning": "calibration and the metrics ece and mce",
+    "max_points": "thinning a whole curve, not for the points that at= or bins= choose",
+}
 
 
 def is_number(value: Any) -> bool:
@@ -176,6 +220,8 @@ _CHOICES = {
     "ci_method": get_args(IntervalMethod),
     "weighting": (None, *get_args(Weighting)),
     "binning": get_args(Binning),
+    "logits": (None, True, False),
+    "unknown": (None, "wrong"),
 }
 _WHOLE = {"resamples": (20, MAX_RESAMPLES), "seed": (0, 2**64), "k": (1, 2**53), "bins": (1, MAX_BINS)}
 _RULES: dict[str, tuple[Any, str]] = {

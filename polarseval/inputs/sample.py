@@ -8,25 +8,26 @@ import polars as pl
 
 from polarseval.caching import cached_property
 from polarseval.errors import EvalError, listing
-from polarseval.inputs.checks import FLOATS, out_of_range, unsummed, usable_rows, weight_unit
+from polarseval.inputs.checks import check_rows, out_of_range, unsummed, weight_unit
 from polarseval.inputs.classes import Classes, class_values
+from polarseval.inputs.tally import Tally
 from polarseval.inputs.task import Model, Needs, Task
-from polarseval.numeric.blocks import Reader, fill, to_array
+from polarseval.numeric.blocks import to_array
 from polarseval.numeric.codes import encode, encode_bytes, group_rows, nan_as_null
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
-
-# The powers of the weights whose sums intervals need.
-POWERS = (0, 1, 2, 4)
 
 
 class Sample:
     """Rows in memory that have passed every check. A row may stand for many: see `moment`."""
 
-    def __init__(self, task: Task, rows: pl.DataFrame) -> None:
+    def __init__(self, task: Task, rows: pl.DataFrame | Tally) -> None:
         self.task = task
         self.settings = task.settings
-        self.rows, self._probabilities = usable_rows(task, rows)
+        self.tally, self._probabilities, self._flags = check_rows(
+            task, rows if isinstance(rows, Tally) else Tally(rows)
+        )
+        self.rows = self.tally.rows
         self.height = self.rows.height
         self.keys: list[pl.Series] = []
         self.groups = Groups(1, self.height)
@@ -38,12 +39,6 @@ class Sample:
         self._moments: dict[int, Array | None] = {}
         self._hits: dict[Any, Array] = {}
         self._faults: dict[str, str | None] = {}
-        self.dependents: list[object] = []
-
-    def release(self) -> None:
-        """Empty what was built on these rows: its parts refer to each other, so it would outlive the call."""
-        while self.dependents:
-            vars(self.dependents.pop()).clear()
 
     def regrouped(self, groups: Groups) -> "Sample":
         """The same rows in other groups: segments, say, or bins."""
@@ -59,7 +54,7 @@ class Sample:
     def unweighted(self, groups: Groups) -> "Sample":
         """A stand-in for counting other entries than the rows, each once."""
         other = self.regrouped(groups)
-        other._moments = dict.fromkeys(range(5))
+        other._moments, other.unit = dict.fromkeys(range(5)), 1.0
         return other
 
     @property
@@ -70,15 +65,6 @@ class Sample:
     def mass(self) -> Array | None:
         return self.moment(1)
 
-    @property
-    def mean_weight(self) -> Array:
-        """Of each group."""
-        return (
-            self.groups.total(self.mass) / self.groups.total(self.moment(0))
-            if self.weighted
-            else np.ones(self.groups.size)
-        )
-
     def moment(self, power: int) -> Array | None:
         """For each row, the sum of weight**power over the rows it stands for. None means all ones."""
         power = power if self.weighted else 0
@@ -87,13 +73,8 @@ class Sample:
         return self._moments[power]
 
     def _moment(self, power: int) -> Array | None:
-        if "moment:0" in self.rows.columns:
-            if power > 1 and not 1e-60 < self.unit < 1e60:
-                raise EvalError(
-                    f"The weights in {self.task.titles['weight']!r} are near {self.unit:.0e}, too extreme for an "
-                    "interval on a scan. Scale them towards 1, which changes no result, or collect first."
-                )
-            return self.numbers(f"moment:{power}") / self.unit**power
+        if self.tally.sums:
+            return self.tally.sums[power]
         count = self.numbers("count") if "count" in self.task.titles else None
         if power == 0:
             return count
@@ -104,7 +85,7 @@ class Sample:
     @cached_property
     def unit(self) -> float:
         """What a mass of 1 is in the user's weights. Extreme weights are rescaled so that products stay in range."""
-        return weight_unit(self.rows)
+        return self.tally.unit if self.tally.sums else weight_unit(self.rows)
 
     def numbers(self, name: str) -> Array:
         return to_array(self.rows.get_column(name).cast(pl.Float64))
@@ -163,8 +144,10 @@ class Sample:
         if coded := self._bytes["label"]:
             code, codes = found.index(value), coded[1]
             return codes.view(bool) if (code, len(found)) == (1, 2) else codes == code
-        # polars reads bare bytes as a list of numbers.
-        return to_array(self.rows.get_column("label") == (pl.Series([value]) if isinstance(value, bytes) else value))
+        label = self.rows.get_column("label")
+        # polars reads bare bytes as a list of numbers, and compares no bare value with named categories.
+        typed = isinstance(value, bytes) or isinstance(label.dtype, pl.Categorical)
+        return to_array(label == (pl.Series([value], dtype=label.dtype) if typed else value))
 
     def members(self, name: str) -> tuple[Array, Array]:
         """The (row, class position) pairs of a multilabel column."""
@@ -186,10 +169,8 @@ class Sample:
         """What a model's scores predict: whether each reaches the threshold, or the position of the highest."""
         if model.decision in self.rows.columns:
             return to_array(self.rows.get_column(model.decision))
-        score = self.rows.get_column(model.scores[0])
-        if model.classes is None and score.dtype in FLOATS:
-            values = Reader(score)
-            return fill(lambda rows: self.task.flags(values[rows]), score, dtype=bool)
+        if model.scores[0] in self._flags:
+            return self._flags[model.scores[0]]
         return to_array(self.rows.select(self.task.decision(model)).to_series())
 
     def range_fault(self, model: Model) -> str | None:
@@ -216,11 +197,38 @@ class Sample:
         thresholded = not model.predicts and (model.classes is None or self.task.multilabel)
         return self.range_fault(model) if thresholded and self.settings.threshold is None else None
 
+    def ranking_fault(self, model: Model) -> str | None:
+        """Why a model's class scores cannot be ranked across rows, if they cannot."""
+        unsettled = model.classes and not self.task.multilabel and self.settings.logits is None
+        if unsettled and (fault := self.range_fault(model)):
+            return (
+                f"{fault}, and logits rank differently across rows than their probabilities do. "
+                "Pass logits=True to take their softmax, or logits=False to rank the scores as they are"
+            )
+        return None
+
+    def refuse_confidence(self, model: Model) -> None:
+        """Refuse a score that says how sure each prediction is, and so is as high for negatives as for positives."""
+        name, classes = model.scores[0], self.classes
+        if not (model.predicts and classes.has_positive and classes.positive in self._found[model.decision]):
+            return
+        if self.rows[name].head(1000).cast(pl.Float64).lt(0.5).any() or self.range_fault(model):
+            return
+        scores, flagged = self.numbers(name), self.class_codes(model.decision) == classes.position[classes.positive]
+        times = self.moment(0)
+        typical = np.average(scores[flagged], weights=None if times is None else times[flagged])
+        if scores.min() >= 0.5 and scores[~flagged].max(initial=0) > max(typical - 1e-9, 0.5):
+            raise EvalError(
+                f"The score {self.task.titles[name]!r} is never under 0.5, and is as high where the prediction is "
+                "negative: it looks like the confidence in each prediction. A score must rise with the chance of the "
+                "positive class, so use 1 - confidence where the prediction is negative."
+            )
+
     def _settle_classes(self) -> Classes:
         task = self.task
         for name in self._class_columns:
             column = self._exploded[name][1] if task.multilabel else self.rows.get_column(name)
-            column = column.drop_nulls().drop_nans() if task.raters else column
+            column = column.drop_nulls().drop_nans() if name in task.nullable else column
             self._bytes[name] = coded = encode_bytes(column)
             self._found[name] = class_values(coded[0] if coded else column.unique(), task.titles[name], task.rules)
             if task.multilabel and set(self._found[name]) <= {0, 1}:

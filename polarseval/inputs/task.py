@@ -1,8 +1,7 @@
 """One description of what a call evaluates, settled from its arguments and the schema alone."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from typing import Any, cast
 
@@ -20,8 +19,8 @@ from polarseval.inputs.columns import (
     require_distinct,
     select,
 )
-from polarseval.inputs.options import Column, Columns, Settings
-from polarseval.numeric.traced import Array
+from polarseval.inputs.options import Column, Columns, Settings, unused
+from polarseval.inputs.threshold import DEFAULT, reaches
 
 
 class Needs(Flag):
@@ -61,7 +60,7 @@ class Task:
     segments: list[str]
     titles: dict[str, str]  # the user's name for each internal column
     dtypes: dict[str, pl.DataType]
-    raters: list[str] = field(default_factory=list)  # columns whose gaps are dropped one by one, not with their rows
+    nullable: list[str]  # columns in which null is a value like any other
 
     @property
     def decided(self) -> list[Model]:
@@ -74,7 +73,7 @@ class Task:
 
     @property
     def threshold(self) -> float:
-        return 0.5 if self.settings.threshold is None else self.settings.threshold
+        return DEFAULT if self.settings.threshold is None else self.settings.threshold
 
     def decision(self, model: Model) -> pl.Expr:
         """Whether the score reaches the threshold, or for class scores the position of the highest."""
@@ -84,17 +83,32 @@ class Task:
         alike = len({self.dtypes[name] for name in model.scores}) == 1
         return pl.concat_arr(scores if alike else scores.cast(pl.Float64)).arr.arg_max()
 
-    def flags(self, scores: Array) -> Array:
-        """`reaches` for floats in numpy, which also rounds the threshold to their precision."""
-        return scores >= float(self.threshold)
+    def reaches(self, name: str, column: pl.Expr | None = None) -> pl.Expr:
+        return reaches(pl.col(name) if column is None else column, self.dtypes[name], self.threshold)
 
-    def reaches(self, name: str, column: Callable[[str], pl.Expr] = pl.col) -> pl.Expr:
-        score, threshold, dtype = column(name), self.threshold, self.dtypes[name]
-        if dtype.is_float():
-            return score >= pl.lit(float(threshold), dtype)
-        if dtype.is_integer() and abs(threshold) < 2**126:
-            return score >= math.ceil(threshold)
-        return score.cast(pl.Float64) >= threshold
+    def only(self, models: Sequence[Model], segments: Sequence[str] = ()) -> "Task":
+        """The same task for some of its models and segments."""
+        others = (model for model in self.models if model not in models)
+        unread = {name for model in others for name in (model.decision, model.length, *model.scores)}
+        titles = {name: title for name, title in self.titles.items() if name not in {*unread, *self.segments}}
+        titles |= {name: self.titles.get(name, name) for name in segments}
+        return replace(self, models=[*models], segments=[*segments], titles=titles, nullable=[*self.by, *segments])
+
+    def from_logits(self, rows: FrameT) -> FrameT:
+        """With `logits=True`, the rows with probabilities in place of their scores."""
+        for model in self.models if self.settings.logits else ():
+            scores = pl.col(model.scores).cast(pl.Float64)
+            if model.classes is None or self.multilabel:
+                rows = rows.with_columns(((-scores).exp() + 1) ** -1)
+                continue
+            # Less the highest, so that nothing overflows. An infinite highest logit takes all the probability.
+            top, total = pl.col("top"), pl.col("total")
+            rows = rows.with_columns(top=pl.max_horizontal(scores))
+            rows = rows.with_columns(
+                pl.when(scores.ne_missing(top) | top.is_nan().fill_null(True)).then((scores - top).exp()).otherwise(1.0)
+            )
+            rows = rows.with_columns(total=pl.sum_horizontal(scores)).with_columns(scores / total).drop("top", "total")
+        return rows
 
 
 def describe(
@@ -102,7 +116,7 @@ def describe(
 ) -> tuple[Task, FrameT]:
     """The task, and the frame of just its columns under internal names."""
     task, columns = settle(ColumnFinder(frame), label, prediction, settings, needs, segments)
-    return task, select(frame, columns)
+    return task, task.from_logits(select(frame, columns))
 
 
 def settle(
@@ -123,6 +137,7 @@ def settle(
     titles = {name: column.title for name, column in columns.items()}
     multilabel = dtypes["label"].is_nested()
     rules = ClassRules.of(_class_dtypes(dtypes, titles), settings.classes, settings.positive)
+    rules.unknown_is_wrong = settings.unknown == "wrong"
 
     models = []
     for i in range(len(scores or predictions)):
@@ -135,10 +150,6 @@ def settle(
         if multilabel and scores and model.classes is None:
             raise EvalError(
                 f"{titles['label']!r} holds several classes a row. Give score= as a {{class: column}} dict."
-            )
-        if model.classes and settings.threshold is not None and not multilabel:
-            raise EvalError(
-                "Class scores predict the highest, so threshold= has no use. Pass one class's score column."
             )
         models.append(model)
     require_distinct([model.name for model in models], "the models")
@@ -157,9 +168,10 @@ def settle(
     refuse_objects(columns.values())
     titles = {name: column.title for name, column in columns.items()}
     dtypes = {name: column.dtype for name, column in columns.items()}
-    several = is_several(prediction) or is_several(score)
-    task = Task(settings, needs, rules, models, several, multilabel, [*keys["by"]], [*keys["segments"]], titles, dtypes)
-    return task, columns
+    if settings.logits:
+        dtypes |= {name: pl.Float64() for model in models for name in model.scores}
+    several, by, parts = is_several(prediction) or is_several(score), [*keys["by"]], [*keys["segments"]]
+    return Task(settings, needs, rules, models, several, multilabel, by, parts, titles, dtypes, by + parts), columns
 
 
 def default_needs(frame: Frame, prediction: Columns | None, settings: Settings) -> Needs:
@@ -173,26 +185,16 @@ def _sources(finder: ColumnFinder, prediction: Any, settings: Settings, needs: N
     score, wants_scores = settings.score, bool(needs & Needs.SCORES)
     if Needs.DECISIONS not in needs:
         if prediction is not None and score is None:
-            _refuse_misplaced_scores(finder, prediction)
+            given = listing(column.title for column in finder.many(prediction, "prediction"))
+            raise EvalError(f"The metric needs scores, but {given} came as the prediction. Pass scores as score=.")
+        if prediction is not None and not settings.shared:
+            raise unused("prediction")
         prediction = None
     elif prediction is None and score is None and settings.threshold is None:
         prediction = "prediction" if "prediction" in finder.names or "score" not in finder.names else None
-    elif prediction is not None and settings.threshold is not None:
-        raise EvalError("threshold= applies to scores, but predictions were given. Pass the column as score= alone.")
     if prediction is not None and not wants_scores:
         return prediction, None
     return prediction, "score" if score is None else score
-
-
-def _refuse_misplaced_scores(finder: ColumnFinder, prediction: Any) -> None:
-    """A metric of scores would pass over these columns and read the one named `score`."""
-    given = finder.many(prediction, "prediction")
-    dtypes = [column.dtype for column in given]
-    if "score" not in finder.names or len(given) > 1 or any(each.is_float() or each.is_nested() for each in dtypes):
-        raise EvalError(
-            f"The metric needs scores, but {listing(column.title for column in given)} came as the prediction. "
-            "Pass scores as score=."
-        )
 
 
 def _score_arguments(finder: ColumnFinder, score: Any) -> list[Named | dict[Any, Named]]:

@@ -18,6 +18,14 @@ _INPUTS = {
 def catalog() -> pl.DataFrame:
     """Every metric, with the question that it answers, its inputs, range, direction, formula and source.
 
+    Returns
+    -------
+    DataFrame
+        A row for each metric.
+
+    Examples
+    --------
+    >>> import polarseval
     >>> polarseval.catalog().filter(metric="recall").select("inputs", "direction", "formula").row(0)
     ('predictions', 'higher', 'TP / (TP + FN)')
     """
@@ -27,7 +35,7 @@ def catalog() -> pl.DataFrame:
             "kind": m.reads.family,
             "question": m.question,
             "inputs": "class scores" if m.reads is Reads.CLASS_RANKS else _INPUTS[m.reads.family],
-            "options": ["bins", "binning"] if m.reads is Reads.BINS else m.options,
+            "options": m.options,
             "averages": list(m.averages),
             "lowest": m.range[0],
             "highest": m.range[1],

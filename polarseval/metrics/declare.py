@@ -44,6 +44,7 @@ class Metric:
     reads: Reads
     formula: str
     source: str
+    title: str  # as it reads within a sentence
     range: tuple[float, float] = (0.0, 1.0)
     # "higher", "lower", or None where the best value lies between the ends or there is none.
     better: str | None = "higher"
@@ -69,13 +70,18 @@ class Metric:
         return " ".join((self.compute.__doc__ or "").split())
 
     @cached_property
-    def options(self) -> list[str]:
+    def parameters(self) -> list[str]:
         """The settings that the formula takes, as keyword-only parameters."""
         parameters = inspect.signature(self.compute).parameters
         return [name for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY]
 
+    @property
+    def options(self) -> list[str]:
+        """All the settings that change it."""
+        return [*self.parameters, *("bins", "binning") * (self.reads is Reads.BINS)]
+
     def bound(self, settings: Settings) -> Callable[..., Any]:
-        return partial(self.compute, **{name: getattr(settings, name) for name in self.options})
+        return partial(self.compute, **{name: getattr(settings, name) for name in self.parameters})
 
     @property
     def is_row_mean(self) -> bool:
@@ -108,11 +114,13 @@ class Metric:
 METRICS: dict[str, Metric] = {}
 
 
-def metric(reads: Reads, formula: str, source: str, **facts: Any) -> Callable[[F], F]:
+def metric(reads: Reads, formula: str, source: str, title: str = "", **facts: Any) -> Callable[[F], F]:
     """Declare a metric. The function's name is the metric's, and its docstring the question that it answers."""
 
     def register(compute: F) -> F:
-        METRICS[compute.__name__] = Metric(compute, reads, formula, source, **facts)
+        METRICS[compute.__name__] = Metric(
+            compute, reads, formula, source, title or compute.__name__.replace("_", " "), **facts
+        )
         return compute
 
     return register

@@ -8,7 +8,7 @@ from polarseval.counts.losses import ClassForecast
 from polarseval.counts.ranking.steps import Steps
 from polarseval.errors import EvalError
 from polarseval.metrics.declare import REAL, SIGNED, Reads, metric
-from polarseval.numeric.traced import Array, clip, plain
+from polarseval.numeric.traced import Floats, clip, plain
 
 STEPS = Reads.STEPS
 Range = Sequence[float] | None
@@ -18,48 +18,62 @@ SUMMED_RANKS = 1 << 20
 
 
 @metric(
-    STEPS, "P(a positive outscores a negative), ties counting half", "Hanley and McNeil (1982), Hand and Till (2001)"
+    STEPS,
+    "P(a positive outscores a negative), ties counting half",
+    "Hanley and McNeil (1982), Hand and Till (2001)",
+    title="AUC",
 )
-def auc(s: Steps) -> Array:
+def auc(s: Steps) -> Floats:
     """How well do the scores rank positives above negatives?"""
     return 1 - s.mean(2 * s.fp - s.neg) / (2 * s.runs.last(s.fp))
 
 
-@metric(STEPS, "2 AUC - 1", "Hand and Till (2001)", range=SIGNED)
-def gini(s: Steps) -> Array:
+@metric(STEPS, "2 AUC - 1", "Hand and Till (2001)", title="Gini", range=SIGNED)
+def gini(s: Steps) -> Floats:
     """How far is the ranking from random (0) towards perfect (1)?"""
     return 2 * auc(s) - 1
 
 
-def _luck_of_the_maximum(s: Steps) -> Array:
+def _luck_of_the_maximum(s: Steps) -> Floats:
     """The rate is Chernoff's (1964); the factor comes from simulation."""
     return 0.35 * (1 / s.class_sizes).sum(axis=0) ** (2 / 3)
 
 
-@metric(STEPS, "largest |TPR - FPR| over the thresholds", "Smirnov (1939)", noise=_luck_of_the_maximum)
-def ks(s: Steps) -> Array:
+@metric(STEPS, "largest |TPR - FPR| over the thresholds", "Smirnov (1939)", title="KS", noise=_luck_of_the_maximum)
+def ks(s: Steps) -> Floats:
     """How far apart are the score distributions of the two classes?"""
     # The gap peaks after a step with positives, and is lowest just before one.
     gap = s.tpr - s.fpr
     return s.max(np.maximum(gap, s.pos / s.positives - s.neg / s.negatives - gap))
 
 
-@metric(STEPS, "FPR where it equals FNR on the ROC curve", "Martin et al. (1997)", better="lower", pointwise=True)
-def eer(s: Steps) -> Array:
+@metric(
+    STEPS,
+    "FPR where it equals FNR on the ROC curve",
+    "Martin et al. (1997)",
+    title="EER",
+    better="lower",
+    pointwise=True,
+)
+def eer(s: Steps) -> Floats:
     """What is the error rate at the threshold where both classes fare alike?"""
     return 1 - s.mean(_share(s.tpr + s.fpr, s.pos / s.positives + s.neg / s.negatives, 1))
 
 
 @metric(STEPS, "mean over the positives of the precision at their score", "Manning, Raghavan and Schütze (2008)")
-def average_precision(s: Steps) -> Array:
+def average_precision(s: Steps) -> Floats:
     """How precise is the model on average as it finds more and more of the positives?"""
     return s.mean(s.tp / np.maximum(s.tp + s.fp, np.finfo(float).tiny))
 
 
 @metric(
-    STEPS, "area under the ROC curve within fpr_range, or left of it within tpr_range", "McClish (1989)", pointwise=True
+    STEPS,
+    "area under the ROC curve within fpr_range, or left of it within tpr_range",
+    "McClish (1989)",
+    title="partial AUC",
+    pointwise=True,
 )
-def partial_auc(s: Steps, *, fpr_range: Range, tpr_range: Range) -> Array:
+def partial_auc(s: Steps, *, fpr_range: Range, tpr_range: Range) -> Floats:
     """How good is the ranking in the part of the ROC curve that will be used?"""
     low, high = _limits(fpr_range, tpr_range)
     width = s.neg / s.negatives
@@ -71,8 +85,15 @@ def partial_auc(s: Steps, *, fpr_range: Range, tpr_range: Range) -> Array:
     return s.mean(below * (high - low) + (within - below) * (high - middle))
 
 
-@metric(STEPS, "partial AUC rescaled: 0.5 is random, 1 perfect", "McClish (1989)", range=(REAL[0], 1.0), pointwise=True)
-def partial_auc_standardized(s: Steps, *, fpr_range: Range, tpr_range: Range) -> Array:
+@metric(
+    STEPS,
+    "partial AUC rescaled: 0.5 is random, 1 perfect",
+    "McClish (1989)",
+    title="standardised partial AUC",
+    range=(REAL[0], 1.0),
+    pointwise=True,
+)
+def partial_auc_standardized(s: Steps, *, fpr_range: Range, tpr_range: Range) -> Floats:
     """How good is that part of the ROC curve, on the scale of the whole AUC?"""
     low, high = _limits(fpr_range, tpr_range)
     wedge = (high**2 - low**2) / 2
@@ -81,17 +102,17 @@ def partial_auc_standardized(s: Steps, *, fpr_range: Range, tpr_range: Range) ->
 
 
 @metric(STEPS, "positives among the k highest scores / k", "Manning, Raghavan and Schütze (2008)", pointwise=True)
-def precision_at_k(s: Steps, *, k: int | None) -> Array:
+def precision_at_k(s: Steps, *, k: int | None) -> Floats:
     """If only the top k rows can be followed up, what share of them is positive?"""
     positives, negatives = s.runs.last(s.tp), s.runs.last(s.fp)
     found = np.where(positives > 0, recall_at_k(s, k=k), 0.0) * positives
-    return found / np.minimum(_required(k) * s.mean_weight, positives + negatives)
+    return found / np.minimum(_required(k) * s.row, positives + negatives)
 
 
 @metric(
     STEPS, "positives among the k highest scores / positives", "Manning, Raghavan and Schütze (2008)", pointwise=True
 )
-def recall_at_k(s: Steps, *, k: int | None) -> Array:
+def recall_at_k(s: Steps, *, k: int | None) -> Floats:
     """What share of the positives is among the top k rows?"""
     return s.mean(_share(s.tp + s.fp, s.pos + s.neg, _required(k) * s.row))
 
@@ -100,39 +121,41 @@ def recall_at_k(s: Steps, *, k: int | None) -> Array:
     STEPS,
     "sum over positives of 1 / log2(rank + 1), over its best value",
     "Järvelin and Kekäläinen (2002)",
+    title="NDCG",
     pointwise=True,
 )
-def ndcg(s: Steps, *, k: int | None) -> Array:
+def ndcg(s: Steps, *, k: int | None) -> Floats:
     """How near the top are the positives, the first ranks (up to k, if given) counting most?"""
     last, size, top = (s.tp + s.fp) / s.row, (s.pos + s.neg) / s.row, k or np.inf
     discount = (_discounted(clip(last, 0, top)) - _discounted(clip(last - size, 0, top))) / size
-    positives = s.runs.last(s.tp) / s.mean_weight
+    positives = s.runs.last(s.tp) / s.row
     return s.mean(np.where(size > 0, discount, 0.0)) * positives / _discounted(clip(positives, 0, top))
 
 
 @metric(Reads.CLASS_RANKS, "share of rows whose class is among the k highest scores", "Russakovsky et al. (2015)")
-def top_k_accuracy(f: ClassForecast, *, k: int | None) -> Array:
+def top_k_accuracy(f: ClassForecast, *, k: int | None) -> Floats:
     """How often is the true class among the model's k best guesses?"""
     return _share((f.scores >= f.truth).sum(axis=0), (f.scores == f.truth).sum(axis=0), _required(k))
 
 
-def _share(end: Array, size: Array, limit: float | Array) -> Array:
+def _share(end: Floats, size: Floats, limit: float | Floats) -> Floats:
     """How much of the stretch of this size up to `end` lies below the limit."""
     return np.where(size == 0, (end <= limit) * 1.0, clip(1 - (end - limit) / size, 0, 1))
 
 
-def _discounted(ranks: Array) -> Array:
+def _discounted(ranks: Floats) -> Floats:
     """The sum of 1 / log2(rank + 1) up to each rank, linear between whole ones."""
     # The slope changes at each whole rank, so rounding must not decide on which side an interval reads it.
-    whole = np.nan_to_num(plain(ranks) + 1e-9).astype(np.int64)
-    last = min(int(whole.max(initial=0)), SUMMED_RANKS)
+    whole = np.nan_to_num(plain(ranks) + 1e-9) // 1
+    last = int(min(whole.max(initial=0), SUMMED_RANKS))
     table = np.concatenate([[0], (1 / np.log2(np.arange(2, last + 2))).cumsum()])
-    sums = table[np.minimum(whole, last)]
+    sums: Floats = table[np.minimum(whole, last).astype(np.intp)]
     if (far := whole > last).any():
         from scipy.special import expi
 
         sums[far] += np.log(2) * (expi(np.log(whole[far] + 1.5)) - expi(np.log(last + 1.5)))
-    return sums + (ranks - whole) / np.log2(whole + 2)
+    rest: Floats = (ranks - whole) / np.log2(whole + 2)
+    return rest + sums
 
 
 def _limits(fpr_range: Range, tpr_range: Range) -> Sequence[float]:

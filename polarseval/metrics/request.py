@@ -1,19 +1,19 @@
 """Metric names as users write them, and the default list."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
 
-from polarseval.errors import EvalError, require_choice, unknown
+from polarseval.errors import EvalError, EvalWarning, require_choice, unknown
 from polarseval.inputs.sample import Sample
-from polarseval.inputs.task import Needs
+from polarseval.inputs.task import Needs, Task
 from polarseval.metrics import METRICS
 from polarseval.metrics.declare import Metric, Reads
 
 RANKING_DEFAULTS = ["auc", "average_precision"]
 LOSS_DEFAULTS = ["log_loss", "brier"]
-SCORE_DEFAULTS = RANKING_DEFAULTS + LOSS_DEFAULTS
 SYNONYMS = {
     **dict.fromkeys(["sensitivity", "tpr"], "recall"),
     "tnr": "specificity",
@@ -32,6 +32,12 @@ class Request(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.metric.name}_{self.average}" if self.average else self.metric.name
+
+    @property
+    def title(self) -> str:
+        """As it reads within a sentence: "macro AUC"."""
+        average = (self.average or "").replace("ovo", "one-vs-one").replace("_", " ")
+        return f"{average} {self.metric.title}".strip()
 
     @property
     def fits_a_threshold(self) -> bool:
@@ -72,22 +78,54 @@ def needs_of(requests: Sequence[Request]) -> Needs:
     return reduce(or_, (request.metric.reads.needs for request in requests))
 
 
-def default_requests(sample: Sample) -> list[Request]:
-    """A short, useful list, less what the inputs cannot support."""
-    task, classes = sample.task, sample.classes
-    single_score = any(model.scores and model.classes is None for model in task.models)
-    binary = single_score or task.rules.positive is not None or (classes.has_positive and not task.multilabel)
+def options_used(task: Task, requests: Sequence[Request]) -> set[str]:
+    """Which of the options that a call may leave unused are used by these metrics of this task."""
+    settings, model = task.settings, task.models[0]
+    used = {option for request in requests for option in request.metric.options}
+    one_score = not model.predicts and all(each.classes is None for each in task.models)
+    uses = {
+        "bins": "bins" in used and settings.binning != "isotonic",
+        "threshold": task.decided and (one_score or task.multilabel),
+        "unknown": model.predicts,
+        **dict.fromkeys(["score", "logits"], model.scores),
+        **dict.fromkeys(["cluster", "ci_method"], settings.ci),
+        **dict.fromkeys(["resamples", "seed"], settings.ci_method == "bootstrap"),
+    }
+    return {option for option in {*used, *uses} if uses.get(option, True)}
+
+
+def usual_requests(task: Task, binary: bool = True) -> list[Request]:
+    """The default list, before the rows show what they can support."""
     mean = "" if binary else "_macro"
-    names = []
-    if Needs.DECISIONS in task.needs and not any(sample.threshold_fault(model) for model in task.models):
-        rates = [f"precision{mean}", f"recall{mean}", *["specificity"] * binary, f"f1{mean}"]
-        if task.multilabel:
-            names += ["subset_accuracy", "hamming_loss", *rates, "f1_micro", "f1_samples"]
-        else:
-            names += ["accuracy", "balanced_accuracy", *rates, "kappa", "mcc"]
-        names += ["cost"] * (task.settings.costs is not None and not task.multilabel)
+    rates = [f"precision{mean}", f"recall{mean}", *["specificity"] * binary, f"f1{mean}"]
+    if task.multilabel:
+        names = ["subset_accuracy", "hamming_loss", *rates, "f1_micro", "f1_samples"]
+    else:
+        names = ["accuracy", "balanced_accuracy", *rates, "kappa", "mcc", *["cost"] * (task.settings.costs is not None)]
+    names += ["unknown_rate"] * (task.settings.unknown is not None and not task.multilabel)
     if task.needs & Needs.SCORES:
-        names += [name + mean for name in RANKING_DEFAULTS]
-        if not task.multilabel and not any(sample.probability_fault(model) for model in task.models):
-            names += LOSS_DEFAULTS
+        names += [name + mean for name in RANKING_DEFAULTS] + LOSS_DEFAULTS * (not task.multilabel)
     return requests(names)
+
+
+def default_requests(sample: Sample) -> tuple[list[Request], list[str]]:
+    """A short, useful list less what the inputs cannot support, and sentences that say what is left out and why."""
+    task = sample.task
+    single_score = any(model.scores and model.classes is None for model in task.models)
+    binary = single_score or task.rules.positive is not None or (sample.classes.has_positive and not task.multilabel)
+    kept, notes = usual_requests(task, binary), []
+    for families, fault_of, consequence in (
+        (("label", "multilabel"), sample.threshold_fault, ", so there is no default threshold. Give threshold="),
+        (("ranking",), sample.ranking_fault, ""),
+        (("probability",), sample.probability_fault, ", so these are not probabilities. For logits, pass logits=True"),
+    ):
+        unfit = [each for each in kept if each.metric.reads.family in families]
+        if unfit and (fault := next(filter(None, map(fault_of, task.models)), None)):
+            kept = [each for each in kept if each not in unfit]
+            notes.append(f"Left out: {', '.join(each.name for each in unfit)}. {fault}{consequence}.")
+    return kept, notes
+
+
+def warn_of(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, EvalWarning, stacklevel=2)

@@ -1,6 +1,6 @@
 """Join a metric's formula to a model's counts, averaging over classes where asked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from polarseval.counts.model import ModelCounts, Target
 from polarseval.counts.sets import Sets
 from polarseval.errors import EvalError
 from polarseval.inputs.sample import Sample
-from polarseval.metrics.declare import METRICS, Metric, Reads
+from polarseval.metrics.declare import Metric, Reads
 from polarseval.metrics.label import class_mean, occurs
 from polarseval.metrics.request import Request
 from polarseval.numeric.blocks import BLOCK
@@ -31,18 +31,22 @@ def bound(metric: Metric, counts: ModelCounts) -> Callable[..., Array]:
 
 @dataclass
 class Measure:
-    """One metric of one model. `target` replaces the positive class, or its scores."""
+    """One metric of one model. `target` replaces the positive class, or its scores.
+
+    `beside` lists the other metrics of the call, so that all those of a sweep can share one pass over it.
+    """
 
     counts: ModelCounts
     request: Request
     target: Any = None
+    beside: Sequence[Request] = ()
 
     @property
     def metric(self) -> Metric:
         return self.request.metric
 
     def value(self) -> Array:
-        statistic, exact = self.statistic(), self.counts.exact.get(self.request.name)
+        statistic, exact = self.statistic(), self.counts.sample.tally.exact.get(self.request.name)
         return statistic(self.counts.reading) if exact is None else exact
 
     def statistic(
@@ -109,11 +113,11 @@ class Measure:
     def _against_rest(self, cells: Cells | Sets) -> bool:
         """Whether a metric of the whole table is to see the positive class and the rest."""
         sample = self.counts.sample
-        if sample.task.multilabel:
+        if isinstance(cells, Sets):
             return True
         if "costs" in self.metric.options and sample.settings.costs:
-            return self.counts.prices.by_outcome or None in cells.classes
-        return sample.task.rules.positive is not None and len(cells.classes) > 2
+            return self.counts.prices.by_outcome or cells.has_rest
+        return cells.against_rest and self.metric.name != "unknown_rate"
 
     def _of_losses(self, formula: Callable[..., Array]) -> Statistic:
         counts, sample = self.counts, self.counts.sample
@@ -126,8 +130,6 @@ class Measure:
         )
         by_class = classes and (positive is None or ranks)
         forecast = counts.class_forecast() if by_class else counts.target().forecast
-        if (tallied := f"loss:{self.metric.name}") in sample.rows.columns:
-            return mean_of(sample, sample.numbers(tallied).__getitem__)
         return mean_of(sample, lambda rows: formula(forecast(rows)), max(2 * BLOCK // len(counts.model.scores), 8192))
 
     def _of_scores(self, formula: Callable[..., Array], most_steps: Array | int | None, plainly: bool) -> Statistic:
@@ -136,10 +138,10 @@ class Measure:
 
         def on_sweep(target: Target, read: Reading) -> Array:
             if plainly and read.is_own and sample.height:
-                names = counts.wanted if self.metric.name in counts.wanted else [self.metric.name]
-                swept = {name: bound(METRICS[name], counts) for name in names if METRICS[name].reads is reads}
+                metrics = [each.metric for each in self.beside or [self.request] if each.metric.reads is reads]
+                swept = {metric.name: bound(metric, counts) for metric in metrics}
                 return target.values(swept)[self.metric.name]
-            return target.sweep(most_steps).evaluate(formula, read)
+            return formula(read.view(target.sweep(most_steps).steps))
 
         def of(target: Target) -> Statistic:
             if reads is Reads.FIT:
@@ -190,8 +192,9 @@ def _mean_of_defined(sample: Sample, values: Array) -> Statistic:
 
 
 def _pooled(table: Margins) -> Outcomes:
-    present = occurs(table.classes)
-    return table.classes.map(lambda counts: table.runs.sum(counts * present))
+    """An unknown answer is a false positive, though no class has it for a true negative."""
+    c, total = table.classes, table.runs.sum
+    return Outcomes(total(c.tp), total(c.fp), total(c.fn), total(c.tn * occurs(c)))
 
 
 def _class_mean(parts: list[tuple[Statistic, Count]], weighted: bool) -> Statistic:
@@ -230,7 +233,7 @@ def _one_against_one(
             own = groups.sum(mass * hits)
             balanced = share * (support + groups.spread(own)) if weighted else share
             weight = groups.sum(balanced * ~hits) * (own > 0)
-            area = formula(sweep.steps_of(sweep.count.members.bins.sum(balanced)))
+            area = formula(sweep.rows.steps(sweep.count.members.bins.sum(balanced)))
             top.append(np.where(weight > 0, area, 0.0) * weight)
             bottom.append(weight)
         return np.divide(sum(top), sum(bottom))

@@ -12,7 +12,7 @@ from scipy.special import ndtr, softmax
 from polarseval.errors import EvalError, listing, require_whole
 from polarseval.inference.proportions import normal_quantile
 from polarseval.inputs.columns import ColumnFinder
-from polarseval.inputs.options import BandOptions, Settings, is_number
+from polarseval.inputs.options import Settings, is_number
 from polarseval.models.classifier import Classifier
 from polarseval.models.coding import code
 from polarseval.models.design import Design
@@ -55,7 +55,7 @@ class LogisticRegression(Classifier):
         >>> model.coefficients().select("term", pl.col("odds_ratio").round(6)).row(1)
         ('region=south', 3.0)
         """
-        Settings.parse({"ci": ci}, BandOptions)
+        Settings.of(ci=ci)
         self._require_positive()
         equations, estimate, error = len(self._beta), pl.col("coefficient"), pl.col("std_error")
         table = pl.DataFrame(

@@ -18,9 +18,9 @@ def nan_as_null(series: pl.Series) -> pl.Series:
     return series.fill_nan(None) if series.dtype.is_float() else series
 
 
-def as_scores(values: Array, dtype: pl.DataType) -> Array:
-    """Limits as scores of this dtype would hold them: a Float32 0.7 is on the limit 0.7, though as a Float64 below."""
-    return pl.Series(values).cast(dtype).cast(pl.Float64).to_numpy() if dtype in (pl.Float16, pl.Float32) else values
+def is_text(dtype: pl.DataType) -> bool:
+    # Not by ==, which is false for a Categorical with named categories.
+    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
 
 
 def largest_unsigned(values: Array) -> int:
@@ -64,7 +64,7 @@ def encode_bytes(series: pl.Series) -> tuple[pl.Series, Array] | None:
         codes = np.empty(len(series), bool)
 
         def match(rows: slice) -> bool:
-            if (second := is_second(series[rows], pair)) is not None:
+            if (second := _is_second(series[rows], pair)) is not None:
                 codes[rows] = to_array(second)
             return second is not None
 
@@ -83,7 +83,7 @@ def _sampled(series: pl.Series, rows: int) -> pl.Series:
     return series[np.arange(0, len(series), len(series) // rows)].unique().sort()
 
 
-def is_second(series: pl.Series, pair: pl.Series) -> pl.Series | None:
+def _is_second(series: pl.Series, pair: pl.Series) -> pl.Series | None:
     """Whether each value is the second of the pair, provided that the others are the first."""
     first, second = (~series, series) if pair.dtype == pl.Boolean else (series == pair[i : i + 1] for i in range(2))
     return second if (first | second).all() else None
@@ -121,7 +121,7 @@ def _of_range(series: pl.Series) -> tuple[pl.Series, Array] | None:
 
 def _of_text(series: pl.Series) -> tuple[pl.Series, Array] | None:
     """Where a sample shows every value, a cast finds the positions."""
-    if series.dtype not in (pl.String, pl.Categorical) or series.has_nulls() or len(series) <= 10 * FEW_ROWS:
+    if not is_text(series.dtype) or series.has_nulls() or len(series) <= 10 * FEW_ROWS:
         return None
     if len(seen := _sampled(series, FEW_ROWS)) > FEW_ROWS // 20:
         return None

@@ -4,7 +4,7 @@ import numpy as np
 
 from polarseval.caching import cached_property
 from polarseval.numeric.blocks import BLOCK, map_blocks
-from polarseval.numeric.traced import Array, linear, plain, take
+from polarseval.numeric.traced import Array, Floats, linear, plain, take
 
 
 class Groups:
@@ -24,7 +24,7 @@ class Groups:
     def ids(self) -> Array:
         return np.zeros(self.length, np.intp)
 
-    def sum(self, x: Array) -> Array:
+    def sum(self, x: Array) -> Floats:
         return linear(x, self._sum, lambda gradient: np.broadcast_to(self._spread(gradient), self.length))
 
     def spread(self, x: Array) -> Array:
@@ -49,7 +49,7 @@ class Groups:
 
     def _sum(self, x: Array) -> Array:
         if self.size == 1:
-            return x.sum(axis=-1, keepdims=True, dtype=float)
+            return np.asarray(x.sum(axis=-1, keepdims=True, dtype=float))
         if x.ndim == 1:
             return np.bincount(self.ids, x, self.size).astype(float, copy=False)
         ids = np.arange(len(x))[:, None] * self.size + self.ids
@@ -84,11 +84,11 @@ class Runs(Groups):
         """Cumulative sums that start again in each group."""
 
         def transpose(gradient: Array) -> Array:
-            return self._spread(self._sum(gradient)) - self._running(gradient) + gradient
+            return np.asarray(self._spread(self._sum(gradient)) - self._running(gradient) + gradient)
 
         return linear(x, self._running, transpose)
 
-    def last(self, x: Array) -> Array:
+    def last(self, x: Array) -> Floats:
         return take(x, self.stops - 1) if self.length else self.sum(x)
 
     def max(self, x: Array) -> Array:
@@ -102,7 +102,7 @@ class Runs(Groups):
     def first(self, flags: Array) -> Array:
         """The position of each group's first flagged entry, or of its last entry if none is flagged."""
         positions = np.where(flags, np.arange(self.length), self.length)
-        return np.minimum(np.minimum.reduceat(positions, self.starts, axis=-1), self.stops - 1)
+        return np.asarray(np.minimum(np.minimum.reduceat(positions, self.starts, axis=-1), self.stops - 1))
 
     def _running(self, x: Array) -> Array:
         if self.size <= 1:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from polarseval.numeric.traced import Floats
 
 MAX_STEPS = 100
 # The squared Newton decrement: the coefficients are then within a millionth of a standard error.

@@ -8,8 +8,6 @@ import numpy as np
 import polars as pl
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from polarseval.numeric.traced import Array
-
 _OPERATIONS: dict[Any, Callable[..., pl.Expr]] = {
     np.add: operator.add,
     np.subtract: operator.sub,
@@ -45,9 +43,9 @@ class Symbolic(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         return _apply(function, arguments)
 
-    def clip(self, low: float, high: float, out: Any = None) -> Array:
+    def clip(self, low: float, high: float, out: Any = None) -> "Symbolic":
         return Symbolic(self.expr.clip(low, high))
 
 
-def _apply(operation: Any, arguments: Sequence[Any]) -> Array:
+def _apply(operation: Any, arguments: Sequence[Any]) -> "Symbolic":
     return Symbolic(_OPERATIONS[operation](*(x.expr if isinstance(x, Symbolic) else pl.lit(x) for x in arguments)))

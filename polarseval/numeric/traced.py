@@ -6,7 +6,7 @@ formula gives every metric a standard error without a second formula to keep in 
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 # A Traced passes for one of these: formulas cannot tell the two apart.
 Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
 Pull: TypeAlias = Callable[[Array], Array]
 
 # For each argument of an operation: (gradient of the result, the result, *arguments) -> gradient of that argument.
@@ -63,7 +64,7 @@ def _apply(operation: Callable[..., Array], arguments: Sequence[Any]) -> Any:
 
 
 def leaf(value: Array) -> Array:
-    return Traced(value)
+    return cast(Array, Traced(value))
 
 
 def plain(x: Any) -> Array:
@@ -73,7 +74,7 @@ def plain(x: Any) -> Array:
 
 def linear(x: Any, forward: Pull, backward: Pull) -> Array:
     """Apply a linear map, given with its transpose."""
-    return Traced(forward(x.value), [(x, backward)]) if isinstance(x, Traced) else forward(x)
+    return cast(Array, Traced(forward(x.value), [(x, backward)])) if isinstance(x, Traced) else forward(x)
 
 
 def take(x: Array, index: Array | slice) -> Array:

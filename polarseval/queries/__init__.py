@@ -1,6 +1,6 @@
-"""The methods that return frames: each names its inputs and result columns, and hands the work to `plan.run`."""
+"""The methods that return frames: each names its inputs and result columns, and hands the work to the engine."""
 
-from polarseval.engine.pipeline import FrameT
+from polarseval.inputs.columns import FrameT
 from polarseval.queries.agreement import AgreementQueries
 from polarseval.queries.comparisons import ComparisonQueries
 from polarseval.queries.curves import CurveQueries
@@ -18,3 +18,9 @@ class Queries(
     AgreementQueries[FrameT],
 ):
     """Every method of `df.eval` that gives a frame."""
+
+
+class SharedQueries(Queries[FrameT]):
+    """The same for a report, say, which checks its options once and hands them to many queries that each use some."""
+
+    _shares_options = True

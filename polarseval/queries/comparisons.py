@@ -1,8 +1,8 @@
 """Comparisons on the same rows: between models, between segments, and between groups of people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import combinations
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import polars as pl
@@ -11,17 +11,21 @@ from polarseval.counts.model import ModelCounts
 from polarseval.diagnosis.elsewhere import Partition
 from polarseval.diagnosis.fairness import CRITERIA, MAX_GROUPS, MAX_PAIRS, disparities
 from polarseval.diagnosis.segments import Segments, spell
-from polarseval.engine.pipeline import Base, FrameT, run, run_models
+from polarseval.engine.pipeline import run
+from polarseval.engine.query import Query
 from polarseval.engine.result import Lookup, ResultRows, each_group, floats, texts
 from polarseval.errors import EvalError, require_choice, require_whole, unknown
 from polarseval.inference import paired
 from polarseval.inference.intervals import LEVEL, Estimate
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Column, Columns, FairnessOptions, MetricOptions, Settings
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, Task, default_needs, describe
 from polarseval.metrics.request import Request, request
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.codes import encode, nan_as_null
+from polarseval.queries.base import Base
+from polarseval.queries.keywords import public
 
 
 def pairs_of(names: list[str], baseline: str | None) -> list[tuple[int, int]]:
@@ -35,6 +39,7 @@ def pairs_of(names: list[str], baseline: str | None) -> list[tuple[int, int]]:
     return [(i, names.index(baseline)) for i, name in enumerate(names) if name != baseline]
 
 
+@public
 class ComparisonQueries(Base[FrameT]):
     """Intervals here are at 95% unless `ci` says otherwise. The default metric is AUC for scores, else accuracy."""
 
@@ -50,15 +55,27 @@ class ComparisonQueries(Base[FrameT]):
     ) -> FrameT:
         """Is one model better than another on the same rows?
 
-        Gives `model_a, model_b, metric, difference` (a less b), `lower, upper, statistic, p_value, p_adjusted` (Holm)
-        and `test`, for all pairs or for each model against `baseline`. "auto" is DeLong's test for AUC with 30 rows of
-        each class, McNemar's exact test for accuracy, and else a paired t test ("wald").
+        Parameters
+        ----------
+        test
+            "auto" is DeLong's test for AUC with 30 rows of each class, McNemar's exact test for accuracy, and else a
+            paired t test ("wald").
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `model_a, model_b, metric, difference` (a less b), `lower, upper, statistic, p_value, p_adjusted` (Holm)
+            and `test`. The interval is at 95% unless `ci` says otherwise.
+
+        Examples
+        --------
         >>> df.eval.compare(score=["score", "other"], metric="auc").select("model_a", "model_b", "test").row(0)
         ('score', 'other', 'wald')
         """
         require_choice("test", test, paired.TESTS)
-        asked, task, rows = describe_comparison(self._frame, label, prediction, metric, options)
+        asked, task, rows = describe_comparison(self._frame, label, prediction, metric, self._with_level(options))
+        # Otherwise a model's stray answers would be classes in its own mean alone.
+        task.rules.unknown_is_wrong = True
         names = [model.name for model in task.models]
         pairs = pairs_of(names, baseline)
         if task.settings.ci_method != "auto":
@@ -77,7 +94,7 @@ class ComparisonQueries(Base[FrameT]):
             | floats("difference", "lower", "upper", "statistic", "p_value", "p_adjusted")
             | texts("test")
         )
-        return run(task, rows, schema, compute)
+        return run(Query(task, schema, compute, [asked], ["resamples", "seed"] * (test == "bootstrap")), rows)
 
     def segments(
         self,
@@ -91,15 +108,30 @@ class ComparisonQueries(Base[FrameT]):
     ) -> FrameT:
         """Where does the model fail? Each value of each column against the rest of the rows, worst first.
 
-        Gives `column, segment, count, positives, value, lower, upper, difference, p_adjusted` (Holm, over all of a
-        model's segments) and `reliable` (at least 10 events). Numbers and dates with over 12 values are cut into
-        fifths, and values with under `min_count` rows are pooled.
+        Numbers and dates with over 12 values are cut into fifths.
 
+        Parameters
+        ----------
+        segments
+            The columns to split the rows by.
+        min_count
+            Values with fewer rows than this are pooled.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `column, segment, count, positives, value, lower, upper, difference, p_adjusted` (Holm, over all of a
+            model's segments) and `reliable` (at least 10 events).
+
+        Examples
+        --------
         >>> df.eval.segments(segments="region", metric="accuracy", min_count=1).select("segment", "value").rows()
         [('north', 0.75), ('south', 0.75)]
         """
         require_whole("min_count", min_count, 0, 2**53)
-        asked, task, rows = describe_comparison(self._frame, label, prediction, metric, options, segments)
+        asked, task, rows = describe_comparison(
+            self._frame, label, prediction, metric, self._with_level(options), segments
+        )
         if not task.segments:
             raise EvalError("segments= is empty. Name one or more columns to split the rows by.")
 
@@ -112,7 +144,7 @@ class ComparisonQueries(Base[FrameT]):
 
         schema = texts(*["model"] * task.several, "column", "segment") | {"count": pl.Int64(), "positives": pl.Int64()}
         schema |= floats("value", "lower", "upper", "difference", "p_adjusted") | {"reliable": pl.Boolean()}
-        return run(task, rows, schema, compute)
+        return run(Query(task, schema, compute, [asked]), rows)
 
     def fairness(
         self,
@@ -122,19 +154,33 @@ class ComparisonQueries(Base[FrameT]):
         group: Column,
         **options: Unpack[FairnessOptions],
     ) -> FrameT:
-        """How far do decisions and errors differ between groups? `metric, value, lower, upper, highest, lowest`.
+        """How far do decisions and errors differ between groups?
 
         Each of `demographic_parity` (selection rate), `equal_opportunity` (recall), `false_positive_rate`,
         `equalized_odds` (the worse of those two) and `predictive_parity` (precision) comes as a `_difference`, highest
-        less lowest, and a `_ratio`, lowest over highest. `highest` and `lowest` name those groups.
+        less lowest, and a `_ratio`, lowest over highest.
 
+        Parameters
+        ----------
+        group
+            The column that names each row's group of people.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `metric, value, lower, upper`, and the names of the groups in `highest, lowest`.
+
+        Examples
+        --------
         >>> df.eval.fairness(group="region").select("metric", "value", "highest").row(0)
         ('demographic_parity_difference', 0.25, 'north')
         """
-        settings = Settings.parse({**options, "ci": options.get("ci") or LEVEL}, FairnessOptions)
+        settings = self._with_level(options)
         task, rows = describe(self._frame, label, prediction, settings, Needs.DECISIONS, [group])
         if len(task.segments) != 1:
             raise EvalError("group takes one column. Join several with pl.concat_str.")
+        # Rows of no known group are not a group of people.
+        task.nullable = task.by
 
         def compute(counts: ModelCounts) -> Iterable[ResultRows]:
             sample = counts.sample
@@ -156,9 +202,11 @@ class ComparisonQueries(Base[FrameT]):
                     ends = {"highest": Lookup(names, each.highest), "lowest": Lookup(names, each.lowest)}
                     yield each_group(sample.groups.size, {"metric": f"{criterion}_{form}", **each._asdict(), **ends})
 
-        return run_models(
-            task, rows, texts("metric") | floats("value", "lower", "upper") | texts("highest", "lowest"), compute
-        )
+        columns = texts("metric") | floats("value", "lower", "upper") | texts("highest", "lowest")
+        return run(Query.per_model(task, columns, compute), rows)
+
+    def _with_level(self, options: Mapping[str, Any]) -> Settings:
+        return self._settings(options, ci=LEVEL if options.get("ci") is None else options["ci"])
 
 
 def describe_comparison(
@@ -166,11 +214,10 @@ def describe_comparison(
     label: Column,
     prediction: Columns | None,
     metric: str | None,
-    options: MetricOptions,
+    settings: Settings,
     segments: Columns = (),
 ) -> tuple[Request, Task, FrameT]:
     """The metric, by default AUC for scores and else accuracy, with the task and its rows."""
-    settings: Settings = Settings.parse({**options, "ci": options.get("ci") or LEVEL}, MetricOptions)
     if metric is None:
         metric = "accuracy"
         if default_needs(frame, prediction, settings) & Needs.SCORES and settings.threshold is None:

@@ -10,11 +10,11 @@ from polarseval.counts.model import ModelCounts, Target
 from polarseval.decisions import shapes
 from polarseval.decisions.choice import CLOSEST, Goal, limits, threshold_metric
 from polarseval.decisions.points import Points
-from polarseval.engine.pipeline import Base, FrameT
 from polarseval.engine.result import ResultRows, each_group
 from polarseval.errors import EvalError, require_whole
 from polarseval.inference.bands import calibration_band, pr_band, roc_band
 from polarseval.inference.thresholds import choice_limits
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import (
     MAX_BINS,
@@ -26,14 +26,17 @@ from polarseval.inputs.options import (
     Scores,
     Settings,
     ThresholdOptions,
+    unused,
 )
 from polarseval.inputs.task import Needs
 from polarseval.metrics.declare import Metric
 from polarseval.metrics.request import listed
 from polarseval.metrics.statistic import bound
 from polarseval.numeric.traced import Array
+from polarseval.queries.base import Base
+from polarseval.queries.keywords import public
 from polarseval.queries.metrics import INTERVAL
-from polarseval.queries.targets import (
+from polarseval.queries.per_target import (
     Pick,
     each_target,
     quantiles,
@@ -47,6 +50,7 @@ DEFAULT_METRICS = ("precision", "recall", "specificity", "f1")
 CHOICE_RATES = ("precision", "recall", "specificity", "selection_rate")
 
 
+@public
 class CurveQueries(Base[FrameT]):
     """A row is the result of predicting positive where `score >= threshold`. Class scores give a curve a class."""
 
@@ -58,14 +62,19 @@ class CurveQueries(Base[FrameT]):
         max_points: int | None = None,
         **options: Unpack[CurveOptions],
     ) -> FrameT:
-        """The ROC curve: `threshold, fpr, tpr`, from (inf, 0, 0) down through each distinct score.
+        """The ROC curve, from (inf, 0, 0) down through each distinct score.
 
-        `max_points` thins it to real points that keep its shape. `ci` adds `lower, upper`: a pointwise band for `tpr`.
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, fpr, tpr`. `ci` adds `lower, upper`, a pointwise band for `tpr`.
 
+        Examples
+        --------
         >>> df.eval.roc().head(3).rows()
         [(inf, 0.0, 0.0), (0.9, 0.0, 0.333...), (0.8, 0.2, 0.333...)]
         """
-        settings = Settings.parse(options, CurveOptions, score=score)
+        settings = self._settings(options, score=score)
         return self._curve(label, settings, ["fpr", "tpr"], shapes.roc, Pick(max_points, origin=True), roc_band)
 
     def pr(
@@ -76,12 +85,19 @@ class CurveQueries(Base[FrameT]):
         max_points: int | None = None,
         **options: Unpack[CurveOptions],
     ) -> FrameT:
-        """The precision-recall curve: `threshold, recall, precision`. `ci` adds a pointwise band for the precision.
+        """The precision-recall curve.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, recall, precision`. `ci` adds `lower, upper`, a pointwise band for the precision.
+
+        Examples
+        --------
         >>> df.eval.pr().row(1)
         (0.8, 0.333..., 0.5)
         """
-        settings = Settings.parse(options, CurveOptions, score=score)
+        settings = self._settings(options, score=score)
         return self._curve(label, settings, ["recall", "precision"], shapes.pr, Pick(max_points), pr_band)
 
     def det(
@@ -92,14 +108,19 @@ class CurveQueries(Base[FrameT]):
         max_points: int | None = None,
         **options: Unpack[RowOptions],
     ) -> FrameT:
-        """The detection error trade-off: `threshold, fpr, fnr`.
+        """The detection error trade-off.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, fpr, fnr`.
+
+        Examples
+        --------
         >>> df.eval.det().row(1)
         (0.8, 0.2, 0.666...)
         """
-        return self._curve(
-            label, Settings.parse(options, RowOptions, score=score), ["fpr", "fnr"], shapes.det, Pick(max_points)
-        )
+        return self._curve(label, self._settings(options, score=score), ["fpr", "fnr"], shapes.det, Pick(max_points))
 
     def gains(
         self,
@@ -110,20 +131,32 @@ class CurveQueries(Base[FrameT]):
         max_points: int | None = None,
         **options: Unpack[RowOptions],
     ) -> FrameT:
-        """Cumulative gains and lift: `threshold, selection_rate, gain, lift`.
+        """Cumulative gains and lift.
 
-        `bins=10` gives the decile table: the first threshold to flag each further tenth of the rows.
+        Parameters
+        ----------
+        bins
+            10 gives the decile table: the first threshold to flag each further tenth of the rows.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, selection_rate, gain, lift`.
+
+        Examples
+        --------
         >>> df.eval.gains(bins=2).rows()
         [(0.4, 0.5, 1.0, 2.0), (0.05, 1.0, 1.0, 1.0)]
         """
         points: Callable[[Target], Points] = Pick(max_points)
         if bins is not None:
             require_whole("bins", bins, 1, MAX_BINS)
+            if max_points is not None:
+                raise unused("max_points")
             points = partial(quantiles, int(bins))
         return self._curve(
             label,
-            Settings.parse(options, RowOptions, score=score),
+            self._settings(options, score=score),
             ["selection_rate", "gain", "lift"],
             shapes.gains,
             points,
@@ -137,15 +170,22 @@ class CurveQueries(Base[FrameT]):
         max_points: int | None = None,
         **options: Unpack[RowOptions],
     ) -> FrameT:
-        """Drummond and Holte's cost curve: `threshold, probability_cost, normalized_cost`.
+        """Drummond and Holte's cost curve.
 
         The rows are the corners of the lowest expected cost; each threshold is best from its corner to the next.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, probability_cost, normalized_cost`.
+
+        Examples
+        --------
         >>> df.eval.cost_curve().get_column("normalized_cost").max()
         0.153...
         """
         require_points(max_points)
-        settings = Settings.parse(options, RowOptions, score=score)
+        settings = self._settings(options, score=score)
         columns = ["probability_cost", "normalized_cost"]
         return self._curve(
             label,
@@ -164,17 +204,24 @@ class CurveQueries(Base[FrameT]):
         max_points: int | None = None,
         **options: Unpack[RowOptions],
     ) -> FrameT:
-        """Net benefit beside treating all and treating none: `threshold, net_benefit, treat_all, treat_none`.
+        """Net benefit beside treating all and treating none.
 
         The threshold is also the risk at which treating breaks even, so the scores must be probabilities.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, net_benefit, treat_all, treat_none`.
+
+        Examples
+        --------
         >>> df.eval.decision_curve(at=[0.5]).row(0)
         (0.5, 0.125, -0.25, 0.0)
         """
         points = Pick(max_points, at=at)
         if at is not None and not all(0 <= threshold <= 1 for threshold in at):
             raise EvalError(f"at={at!r} leaves [0, 1]. The thresholds of a decision curve are probabilities.")
-        settings = Settings.parse(options, RowOptions, score=score)
+        settings = self._settings(options, score=score)
         return self._curve(
             label,
             settings,
@@ -194,8 +241,20 @@ class CurveQueries(Base[FrameT]):
         max_points: int | None = None,
         **options: Unpack[ThresholdOptions],
     ) -> FrameT:
-        """`threshold, tp, fp, fn, tn` and a column for each label metric, at each distinct score or at those in `at`.
+        """The confusion counts and label metrics at each threshold.
 
+        Parameters
+        ----------
+        metrics
+            Label metrics with no average.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, tp, fp, fn, tn`, and a column for each metric.
+
+        Examples
+        --------
         >>> df.eval.thresholds(at=[0.4], metrics=["recall"]).row(0)
         (0.4, 3, 1, 0, 4, 1.0)
         """
@@ -210,9 +269,10 @@ class CurveQueries(Base[FrameT]):
         return each_target(
             self._frame,
             label,
-            Settings.parse(options, ThresholdOptions, score=score),
+            self._settings(options, score=score),
             ["threshold", *OUTCOMES, *asked],
             compute,
+            metrics=asked.values(),
             thinned=thins(choose),
         )
 
@@ -226,17 +286,30 @@ class CurveQueries(Base[FrameT]):
         at_most: Mapping[str, float] | None = None,
         **options: Unpack[ChoiceOptions],
     ) -> FrameT:
-        """The best threshold: `threshold, value, tp, fp, fn, tn, precision, recall, specificity, selection_rate`.
+        """The threshold that is best by a criterion.
 
-        `criterion` is any label metric ("cost" among them) or "closest" to the corner of ROC space, and
-        `at_least={"precision": 0.9}` constrains it. Flagging nobody (inf) is a candidate, the highest threshold wins a
-        tie, and all is null if none qualifies. `ci` adds intervals: `lower, upper` for the threshold, and
-        `value_lower, value_upper` for the criterion on new data.
+        Flagging nobody (inf) is a candidate, the highest threshold wins a tie, and all is null if none qualifies.
 
+        Parameters
+        ----------
+        criterion
+            Any label metric, "cost" among them, or "closest" to the corner of ROC space.
+        at_least, at_most
+            Limits on label metrics, such as `{"precision": 0.9}`.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `threshold, value, tp, fp, fn, tn, precision, recall, specificity, selection_rate`. `ci` adds
+            intervals: `lower, upper` for the threshold, and `value_lower, value_upper` for the criterion on new
+            data.
+
+        Examples
+        --------
         >>> df.eval.best_threshold(criterion="cost", costs={"fn": 4, "fp": 1}).select("threshold", "value").row(0)
         (0.4, 0.125)
         """
-        settings: Settings = Settings.parse(options, ChoiceOptions, score=score)
+        settings: Settings = self._settings(options, score=score)
         metric = CLOSEST if criterion == "closest" else threshold_metric(criterion)
         if settings.ci_method not in ("auto", "gamma"):
             raise EvalError(f'A chosen threshold has no ci_method="{settings.ci_method}". Use "auto".')
@@ -245,10 +318,6 @@ class CurveQueries(Base[FrameT]):
             for sign, given in ((1, limits(at_least, "at_least")), (-1, limits(at_most, "at_most")))
             for m, limit in given.items()
         ]
-        if settings.costs is not None and not any("costs" in m.options for m in (metric, *(m for m, _, _ in floors))):
-            raise EvalError(
-                f'criterion="{criterion}" takes no account of costs=. Pass criterion="cost" to minimise them.'
-            )
         names = [
             "threshold",
             "value",
@@ -267,7 +336,7 @@ class CurveQueries(Base[FrameT]):
                 [(bound(m, counts), sign, limit) for m, sign, limit in floors],
             )
             require_float_thresholds(target)
-            points = Points.every(target.ranked.full, origin=True)
+            points = Points.every(target.full, origin=True)
             best, found = goal.best(points, points.outcomes)
             pair = points.outcomes.map(lambda cells: cells[best])
             columns = {"threshold": points.threshold[best], "value": goal.formula(pair), **_cells(counts, pair)}
@@ -278,7 +347,8 @@ class CurveQueries(Base[FrameT]):
                 size, {"method": "gamma"} | {name: np.where(found, x, np.nan) for name, x in columns.items()}
             )
 
-        return each_target(self._frame, label, settings, names, compute, unbounded=BAND)
+        formulas: list[Metric] = [metric, *(each for each, _, _ in floors)]
+        return each_target(self._frame, label, settings, names, compute, unbounded=BAND, metrics=formulas)
 
     def calibration(
         self,
@@ -289,15 +359,20 @@ class CurveQueries(Base[FrameT]):
         binning: Binning = "uniform",
         **options: Unpack[CurveOptions],
     ) -> FrameT:
-        """The reliability table: `score_from, score_to, count, mean_score, observed` for each bin that has rows.
+        """The reliability table: how often rows of each stated probability are positive.
 
-        "uniform" bins are of equal width and hold their upper edge, "quantile" bins are of equal size, and "isotonic"
-        gives the blocks of the isotonic fit. `ci` adds `lower, upper` for the observed rate.
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `score_from, score_to, count, mean_score, observed` for each bin that has rows. A bin holds its upper
+            edge. `ci` adds `lower, upper` for the observed rate.
 
+        Examples
+        --------
         >>> df.eval.calibration(bins=2).select("score_to", "count", "observed").rows()
         [(0.5, 5, 0.2), (1.0, 3, 0.666...)]
         """
-        settings: Settings = Settings.parse(options, CurveOptions, score=score, bins=bins, binning=binning)
+        settings: Settings = self._settings(options, score=score, bins=bins, binning=binning)
 
         def compute(counts: ModelCounts, target: Target) -> ResultRows:
             counts.require_probabilities("calibration")
@@ -312,9 +387,9 @@ class CurveQueries(Base[FrameT]):
             return ResultRows(found.runs, columns | (calibration_band(found, settings.ci) if settings.ci else {}))
 
         names = ["score_from", "score_to", "count", "mean_score", "observed", *(BAND if settings.ci else ())]
-        return each_target(
-            self._frame, label, settings, names, compute, Needs.VALUES if binning == "uniform" else Needs.SCORES
-        )
+        needs: Needs = Needs.VALUES if binning == "uniform" else Needs.SCORES
+        uses: list[str] = ["binning"] if binning == "isotonic" else ["binning", "bins"]
+        return each_target(self._frame, label, settings, names, compute, needs, uses=uses)
 
     def _curve(
         self,

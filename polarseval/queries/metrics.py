@@ -6,9 +6,11 @@ from typing import Any, Unpack
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
-from polarseval.engine.pipeline import Base, FrameT, run_models
+from polarseval.engine.pipeline import run
+from polarseval.engine.query import Query
 from polarseval.engine.result import ResultRows, each_group
 from polarseval.inference.intervals import Estimate, suits
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import (
     Average,
     Column,
@@ -21,8 +23,10 @@ from polarseval.inputs.options import (
     Weighting,
 )
 from polarseval.inputs.task import default_needs, describe
-from polarseval.metrics.request import SCORE_DEFAULTS, default_requests, needs_of, request, requests
+from polarseval.metrics.request import default_requests, needs_of, request, requests, usual_requests, warn_of
 from polarseval.metrics.statistic import Measure
+from polarseval.queries.base import Base
+from polarseval.queries.keywords import public
 
 INTERVAL = {"lower": pl.Float64(), "upper": pl.Float64(), "method": pl.String()}
 
@@ -40,6 +44,7 @@ def measured(measure: Measure, name: str, chosen: bool = True) -> dict[str, Any]
     return {name: estimate.value, **estimate.interval(settings.ci, method)._asdict()}
 
 
+@public
 class MetricQueries(Base[FrameT]):
     def metrics(
         self,
@@ -49,54 +54,67 @@ class MetricQueries(Base[FrameT]):
         metrics: str | Sequence[str] | None = None,
         **options: Unpack[MetricOptions],
     ) -> FrameT:
-        """Several metrics from one pass over the rows: `metric, value`.
+        """Several metrics from one pass over the rows.
 
-        `metrics` names them (see `polarseval.catalog()`), with any average as a suffix: `f1_macro`, `auc_ovo`. The
-        default is a short list, less what the inputs cannot support.
+        Parameters
+        ----------
+        metrics
+            Names from `polarseval.catalog()`, with any average as a suffix: "f1_macro", "auc_ovo". The default is a
+            short list. An `EvalWarning` says if the inputs cannot support some of it.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `metric, value`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.metrics(score="score", metrics=["accuracy", "auc"]).rows()
         [('accuracy', 0.75), ('auc', 0.866...)]
         """
-        settings = Settings.parse(options, MetricOptions)
+        settings = self._settings(options)
         asked = None if metrics is None else requests(metrics)
         needs = needs_of(asked) if asked else default_needs(self._frame, prediction, settings)
         task, rows = describe(self._frame, label, prediction, settings, needs)
 
         def compute(counts: ModelCounts) -> Iterable[ResultRows]:
-            listed = asked or default_requests(counts.sample)
-            counts.wanted = [each.metric.name for each in listed]
+            listed, notes = (asked, []) if asked else default_requests(counts.sample)
+            warn_of(notes if counts.model is task.models[0] else ())
             for each in listed:
-                yield each_group(
-                    counts.sample.groups.size,
-                    {"metric": each.name, **measured(Measure(counts, each), "value", chosen=bool(asked))},
-                )
+                found = measured(Measure(counts, each, beside=listed), "value", chosen=bool(asked))
+                yield each_group(counts.sample.groups.size, {"metric": each.name, **found})
 
-        schema = {"metric": pl.String(), "value": pl.Float64(), **(INTERVAL if settings.ci else {})}
-        return run_models(task, rows, schema, compute, streams=asked or requests(SCORE_DEFAULTS))
+        columns = {"metric": pl.String(), "value": pl.Float64(), **(INTERVAL if settings.ci else {})}
+        return run(Query.per_model(task, columns, compute, metrics=asked or usual_requests(task), coarse=True), rows)
 
     def _single(
         self, name: str, label: Column, prediction: Columns | None, settings: Settings, average: str = "binary"
     ) -> FrameT:
         asked = request(name, average)
         task, rows = describe(self._frame, label, prediction, settings, asked.metric.reads.needs)
-        schema = {name: pl.Float64(), **(INTERVAL if settings.ci else {})}
-        return run_models(
-            task,
-            rows,
-            schema,
-            streams=[asked],
-            compute=lambda counts: [each_group(counts.sample.groups.size, measured(Measure(counts, asked), name))],
-        )
+
+        def compute(counts: ModelCounts) -> Iterable[ResultRows]:
+            return [each_group(counts.sample.groups.size, measured(Measure(counts, asked), name))]
+
+        columns = {name: pl.Float64(), **(INTERVAL if settings.ci else {})}
+        return run(Query.per_model(task, columns, compute, metrics=[asked], coarse=True), rows)
 
     def accuracy(
         self, label: Column = "label", prediction: Columns | None = None, **options: Unpack[LabelOptions]
     ) -> FrameT:
         """The share of predictions that is right.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `accuracy`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.accuracy().item()
         0.75
         """
-        return self._single("accuracy", label, prediction, Settings.parse(options, LabelOptions))
+        return self._single("accuracy", label, prediction, self._settings(options))
 
     def precision(
         self,
@@ -108,10 +126,17 @@ class MetricQueries(Base[FrameT]):
     ) -> FrameT:
         """Of the rows flagged, the share that is positive. Null if none is flagged.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `precision`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.precision().item()
         0.666...
         """
-        return self._single("precision", label, prediction, Settings.parse(options, LabelOptions), average)
+        return self._single("precision", label, prediction, self._settings(options), average)
 
     def recall(
         self,
@@ -123,10 +148,17 @@ class MetricQueries(Base[FrameT]):
     ) -> FrameT:
         """Of the positives, the share that is found (sensitivity).
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `recall`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.recall().item()
         0.666...
         """
-        return self._single("recall", label, prediction, Settings.parse(options, LabelOptions), average)
+        return self._single("recall", label, prediction, self._settings(options), average)
 
     def specificity(
         self,
@@ -138,10 +170,17 @@ class MetricQueries(Base[FrameT]):
     ) -> FrameT:
         """Of the negatives, the share that is left alone.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `specificity`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.specificity().item()
         0.8
         """
-        return self._single("specificity", label, prediction, Settings.parse(options, LabelOptions), average)
+        return self._single("specificity", label, prediction, self._settings(options), average)
 
     def f1(
         self,
@@ -153,10 +192,17 @@ class MetricQueries(Base[FrameT]):
     ) -> FrameT:
         """The harmonic mean of precision and recall: 2 TP / (2 TP + FP + FN).
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `f1`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.f1().item()
         0.666...
         """
-        return self._single("f1", label, prediction, Settings.parse(options, LabelOptions), average)
+        return self._single("f1", label, prediction, self._settings(options), average)
 
     def kappa(
         self,
@@ -168,22 +214,34 @@ class MetricQueries(Base[FrameT]):
     ) -> FrameT:
         """Cohen's kappa: agreement beyond chance, from -1 to 1.
 
-        `weighting` makes near misses count less: by position in `classes` or the Enum, else by value.
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `kappa`. `ci` adds `lower, upper, method`.
 
+        Examples
+        --------
         >>> df.eval.kappa().item()
         0.466...
         """
-        return self._single("kappa", label, prediction, Settings.parse(options, LabelOptions, weighting=weighting))
+        return self._single("kappa", label, prediction, self._settings(options, weighting=weighting))
 
     def mcc(
         self, label: Column = "label", prediction: Columns | None = None, **options: Unpack[LabelOptions]
     ) -> FrameT:
         """Matthews' correlation of label and prediction, from -1 to 1, for any number of classes.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `mcc`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.mcc().item()
         0.466...
         """
-        return self._single("mcc", label, prediction, Settings.parse(options, LabelOptions))
+        return self._single("mcc", label, prediction, self._settings(options))
 
     def auc(
         self,
@@ -195,12 +253,17 @@ class MetricQueries(Base[FrameT]):
     ) -> FrameT:
         """The area under the ROC curve: the chance that a positive outscores a negative, ties counting half.
 
-        Class scores take an `average`: one against the rest, or "ovo" for Hand and Till's mean over pairs.
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `auc`. `ci` adds `lower, upper, method`.
 
+        Examples
+        --------
         >>> df.eval.auc().item()
         0.866...
         """
-        return self._single("auc", label, None, Settings.parse(options, ScoreOptions, score=score), average)
+        return self._single("auc", label, None, self._settings(options, score=score), average)
 
     def average_precision(
         self,
@@ -212,25 +275,44 @@ class MetricQueries(Base[FrameT]):
     ) -> FrameT:
         """The area under the precision-recall curve, as a sum of steps.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `average_precision`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.average_precision().item()
         0.805...
         """
-        return self._single(
-            "average_precision", label, None, Settings.parse(options, ScoreOptions, score=score), average
-        )
+        return self._single("average_precision", label, None, self._settings(options, score=score), average)
 
     def log_loss(self, label: Column = "label", score: Scores = "score", **options: Unpack[ScoreOptions]) -> FrameT:
         """The mean of -ln(probability of the true class), clipped at Float64's epsilon.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `log_loss`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.log_loss().item()
         0.465...
         """
-        return self._single("log_loss", label, None, Settings.parse(options, ScoreOptions, score=score))
+        return self._single("log_loss", label, None, self._settings(options, score=score))
 
     def brier(self, label: Column = "label", score: Scores = "score", **options: Unpack[ScoreOptions]) -> FrameT:
         """The mean squared error of the probabilities. Past two classes, summed over them.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The column `brier`. `ci` adds `lower, upper, method`.
+
+        Examples
+        --------
         >>> df.eval.brier().item()
         0.1...
         """
-        return self._single("brier", label, None, Settings.parse(options, ScoreOptions, score=score))
+        return self._single("brier", label, None, self._settings(options, score=score))

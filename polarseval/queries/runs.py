@@ -5,23 +5,26 @@ from typing import Generic, Literal
 import numpy as np
 import polars as pl
 
-from polarseval.engine.pipeline import Base, FrameT, finish
+from polarseval.engine.pipeline import finish
 from polarseval.engine.result import Lookup, ResultRows, assemble, each_group, floats, texts
 from polarseval.errors import EvalError, listing, require_choice
 from polarseval.inference import runs
 from polarseval.inference.intervals import LEVEL
 from polarseval.inference.paired import holm
-from polarseval.inputs.columns import ColumnFinder, refuse_objects, select
-from polarseval.inputs.options import BandOptions, Column, Columns, Missing, Settings, is_number
+from polarseval.inputs.columns import ColumnFinder, FrameT, refuse_objects, select
+from polarseval.inputs.options import Column, Columns, Missing, Settings, is_number, unused
 from polarseval.inputs.task import numeric
 from polarseval.numeric.codes import encode, group_rows
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
+from polarseval.queries.base import Base
 from polarseval.queries.comparisons import pairs_of
+from polarseval.queries.keywords import public
 
 MAX_MODELS = 1000
 
 
+@public
 class RunQueries(Base[FrameT]):
     """The frame has a row for each model and run. Models come in order of first appearance."""
 
@@ -39,13 +42,39 @@ class RunQueries(Base[FrameT]):
         ci: float = LEVEL,
         missing: Missing = "error",
     ) -> FrameT:
-        """Paired comparison of per-run results: the columns of `compare`, without `metric` and with `df`.
+        """Paired comparison of models from their results in each fold or data set.
 
-        `test` depends on how the runs arose. "paired_t" and "wilcoxon" are for independent data sets. "corrected_t"
-        (Nadeau and Bengio) and "bayes" are for overlapping training sets, and need `test_share`, the share of rows in
-        a test part. "5x2cv" takes ten runs that sort by repeat, then fold. "bayes" gives `p_greater, p_rope, p_less`:
-        the probability that the difference lies above, within and below `rope` of 0.
+        Parameters
+        ----------
+        value
+            The column of results. The frame has a row for each model and run.
+        model
+            The column that names the models, which come in order of first appearance.
+        run
+            The column or columns that name each run.
+        missing
+            "error" refuses a run that a model lacks. "drop" leaves that run out for all.
+        test
+            "paired_t" and "wilcoxon" are for independent data sets. "corrected_t" (Nadeau and Bengio) and "bayes" are
+            for overlapping training sets. "5x2cv" takes ten runs that sort by repeat, then fold.
+        alternative
+            "greater" or "less" makes the test one-sided.
+        test_share
+            For "corrected_t" and "bayes": the share of the rows in a test part, 0.1 for ten folds.
+        rope
+            For "bayes": the largest difference that does not matter.
 
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The columns of `compare`, without `metric` and with `df`. "bayes" adds `p_greater, p_rope, p_less`: the
+            probability that the difference lies above, within and below `rope` of 0.
+
+        Examples
+        --------
+        >>> import polars as pl, polarseval
+        >>> aucs = [0.81, 0.79, 0.84, 0.80, 0.83, 0.82, 0.83, 0.84]
+        >>> folds = pl.DataFrame({"model": ["old"] * 4 + ["new"] * 4, "fold": [1, 2, 3, 4] * 2, "auc": aucs})
         >>> folds.eval.compare_runs("auc", test="corrected_t", test_share=0.25).select("model_a", "df").row(0)
         ('old', 3.0)
         """
@@ -57,6 +86,18 @@ class RunQueries(Base[FrameT]):
             raise EvalError(
                 f"rope={rope!r} is out of range. Give the largest difference that does not matter, 0 or more."
             )
+        for option, idle, users in (
+            (
+                "test_share",
+                test_share is not None and test not in ("corrected_t", "bayes"),
+                '"corrected_t" and "bayes"',
+            ),
+            ("rope", rope != 0 and test != "bayes", 'the test "bayes"'),
+            ("alternative", alternative != "two-sided" and test == "bayes", "tests that give a p-value"),
+            ("ci", ci != LEVEL and test in ("wilcoxon", "5x2cv"), "tests that give an interval"),
+        ):
+            if idle:
+                raise unused(option, users)
         results = _Results(self._frame, value, model, run, ci, missing)
         schema = texts("model_a", "model_b") | floats(
             "difference", "lower", "upper", "statistic", "df", "p_value", "p_adjusted"
@@ -86,10 +127,33 @@ class RunQueries(Base[FrameT]):
         ci: float = LEVEL,
         missing: Missing = "error",
     ) -> FrameT:
-        """Friedman's test over data sets: `model, mean_rank, statistic, p_value, critical_difference`.
+        """Friedman's test over data sets.
 
         Rank 1 is best. Two models differ if their mean ranks are further apart than Nemenyi's critical difference.
 
+        Parameters
+        ----------
+        value
+            The column of results. The frame has a row for each model and run.
+        model
+            The column that names the models, which come in order of first appearance.
+        run
+            The column or columns that name each run.
+        missing
+            "error" refuses a run that a model lacks. "drop" leaves that run out for all.
+        higher_is_better
+            False for a loss.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `model, mean_rank, statistic, p_value, critical_difference`.
+
+        Examples
+        --------
+        >>> import polars as pl, polarseval
+        >>> aucs = [0.81, 0.79, 0.84, 0.80, 0.83, 0.82, 0.83, 0.84]
+        >>> folds = pl.DataFrame({"model": ["old"] * 4 + ["new"] * 4, "fold": [1, 2, 3, 4] * 2, "auc": aucs})
         >>> folds.eval.rank_models("auc", run="fold").select("model", "mean_rank").rows()
         [('old', 1.75), ('new', 1.25)]
         """
@@ -111,7 +175,7 @@ class _Results(Generic[FrameT]):
     """Per-run results in long form."""
 
     def __init__(self, frame: FrameT, value: Column, model: Column, run: Columns, ci: float, missing: Missing) -> None:
-        Settings.parse({"ci": ci}, BandOptions, missing=missing)
+        Settings.of(ci=ci, missing=missing)
         finder = ColumnFinder(frame)
         columns = {"value": numeric(finder.one(value, "value"), "value"), "model": finder.one(model, "model")}
         columns |= {f"run:{i}": column for i, column in enumerate(finder.many(run, "run"))}

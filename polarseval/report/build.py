@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from polarseval.engine.pipeline import FrameT
 from polarseval.errors import EvalError
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Settings
 from polarseval.report import words
 from polarseval.report.context import ReportContext

@@ -1,5 +1,6 @@
 """One evaluation, settled once, of which every section asks its questions."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from threading import Lock
@@ -11,38 +12,25 @@ import polars as pl
 from polarseval import charts
 from polarseval.caching import cached_property
 from polarseval.charts.figure import MAX_SERIES
-from polarseval.engine.pipeline import FrameT
 from polarseval.errors import EvalError
 from polarseval.inference.intervals import LEVEL
-from polarseval.inputs import options as keywords
-from polarseval.inputs.columns import ColumnFinder, Named, require_distinct
+from polarseval.inference.paired import t_test
+from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct
 from polarseval.inputs.costs import Prices
 from polarseval.inputs.options import Column, Columns, Settings
 from polarseval.inputs.task import Model, default_needs, describe
-from polarseval.metrics.request import default_requests, request
-from polarseval.queries import Queries
+from polarseval.metrics.request import default_requests, options_used, request
+from polarseval.queries import SharedQueries
 from polarseval.report.evidence import search_alpha
-from polarseval.report.rows import read
-from polarseval.report.sweeps import Bands
+from polarseval.report.rows import Rows
 
 UNNAMED = "the model"
-# The keywords that each query takes.
-_OPTIONS: dict[str, Any] = {
-    **dict.fromkeys(("metrics", "compare", "segments"), keywords.MetricOptions),
-    **dict.fromkeys(("roc", "pr", "calibration"), keywords.CurveOptions),
-    **dict.fromkeys(("gains", "cost_curve"), keywords.RowOptions),
-    "confusion": keywords.ConfusionOptions,
-    "per_class": keywords.LabelOptions,
-    "fairness": keywords.FairnessOptions,
-    "thresholds": keywords.ThresholdOptions,
-    "best_threshold": keywords.ChoiceOptions,
-}
 
 
 class ReportContext:
     def __init__(
         self,
-        frame: FrameT,
+        frame: Frame,
         label: Column,
         prediction: Columns | None,
         keys: Mapping[str, Columns | None],
@@ -55,12 +43,14 @@ class ReportContext:
         found = _key_columns(ColumnFinder(frame), keys)
         needs = default_needs(frame, prediction, self.settings)
         aliased = [column.expr.alias(str(i)) for i, (_, column) in enumerate(found)]
-        self.task, rows = describe(frame, label, prediction, self.settings, needs, aliased)
+        self.task, rows = describe(frame.lazy(), label, prediction, self.settings, needs, aliased)
         self.keys: dict[str, list[str]] = {role: [] for role in keys}
         for name, (role, column) in zip(self.task.segments, found, strict=True):
             self.keys[role].append(name)
             self.task.titles[name] = column.title
-        self.rows = read(self.task, rows)
+        # Otherwise a model's stray answers would be classes in its own means alone.
+        self.task.rules.unknown_is_wrong = True
+        self.rows = Rows(self.task, rows)
         self.sample = self.rows.sample
         if not self.sample.height:
             raise EvalError("There are no rows to report on. Check the filters, and whether all rows were dropped.")
@@ -78,21 +68,27 @@ class ReportContext:
             raise EvalError("costs= price one decision a row, but these rows have several classes. Leave it out.")
         self.prices = Prices(settings.costs, classes).outcomes if self.binary and settings.costs is not None else None
         self.threshold_fault = next(filter(None, map(self.sample.threshold_fault, self.models)), None)
-        self.metrics = self._metrics(metric)
+        self.metrics, self.left_out = self._metrics(metric)
         self.metric = self.metrics[0]
+        held_out = ["seed"] * (self.scored and self.binary)
+        used = options_used(self.task, [*map(request, self.metrics)])
+        replace(settings, ci=self.level).refuse_unused({*used, *held_out, "cluster", "costs"})
         self._sweeps: dict[str, pl.DataFrame] = {}
         self._sweeping = Lock()
 
-    def _metrics(self, primary: str | None) -> list[str]:
-        """The scorecard's metrics, the primary one first."""
+    def _metrics(self, primary: str | None) -> tuple[list[str], list[str]]:
+        """The scorecard's metrics, the primary one first, and why any of the usual ones are left out."""
         view = self.sample.regrouped(self.sample.groups)
         view.task = self.task  # a tally's own task knows of no scores
-        usual = [each.name for each in default_requests(view)]
+        if view.classes.unknown:
+            view.task = replace(self.task, settings=replace(self.settings, unknown="wrong"))
+        requests, left_out = default_requests(view)
+        usual = [each.name for each in requests]
         costed = ["cost"] * (self.settings.costs is not None)
         if primary is None:
             primary = next(x for x in ("auc", "auc_macro", *costed, "accuracy", "f1_micro") if x in usual)
         require_ranking(primary)
-        return list(dict.fromkeys([primary, *(name for name in costed if name in usual), *usual]))
+        return list(dict.fromkeys([primary, *(name for name in costed if name in usual), *usual])), left_out
 
     @property
     def threshold(self) -> float | None:
@@ -201,41 +197,35 @@ class ReportContext:
     def title(self, column: str) -> str:
         return self.task.titles[column]
 
-    def rows_of(self, *models: Model, keys: Sequence[str] = (), rough: bool = False) -> pl.DataFrame:
-        """Rows or a tally with these models' columns and the `keys`. If `rough`, bands may stand in for scores."""
-        if not (self.rows.many and (keys or rough or (self.rows.streamed and len(models) > 1))):
-            return self.rows.of(models[0])
-        bands = {
-            x: Bands.of(self.sweep(model), self.task.threshold, self.task.dtypes[x])
-            for model in models
-            for x in model.scores
-        }
-        return self.rows.banded(models, keys, bands)
+    def rows_of(self, *models: Model, keys: Sequence[str] = ()) -> pl.DataFrame:
+        """Rows or a tally with these models' columns and the `keys`."""
+        return self.rows.of(models, keys)
 
-    def shared(self, method: str, rows: pl.DataFrame, **own: Any) -> dict[str, Any]:
-        """The user's keywords that a query of these rows takes."""
+    def query(self, method: str, rows: pl.DataFrame, *columns: Any, **own: Any) -> pl.DataFrame:
+        """A method of some rows, with those of the user's options that it takes."""
         given = vars(self.settings) | {"positive": self.positive, "ci": None}
         given |= {role: role if role in rows else None for role in ("weight", "count", "cluster")}
+        # Logits are probabilities by now.
+        given |= {"logits": self.settings.logits and None, "unknown": "wrong" if self.sample.classes.unknown else None}
         if not own.get("ci"):
             given["cluster"] = None
-        return {name: x for name, x in given.items() if name in _OPTIONS[method].__optional_keys__} | own
+        query = getattr(SharedQueries(rows), method)
+        taken = inspect.signature(query).parameters.keys() & given.keys() - {"bins", "binning"}
+        found: pl.DataFrame = query(*columns, **{name: given[name] for name in taken} | own)
+        return found
 
     def ask(
-        self,
-        method: str,
-        *models: Model,
-        keys: Sequence[str] = (),
-        rough: bool = False,
-        where: pl.Expr | None = None,
-        **own: Any,
+        self, method: str, *models: Model, keys: Sequence[str] = (), where: pl.Expr | None = None, **own: Any
     ) -> pl.DataFrame:
         """A query about one model, or with `compare` two. `keys` are the other columns that it reads."""
         columns: dict[str, Any] = {"score": [self.score(model) for model in models] if self.scored else None}
-        if models[0].predicts and "threshold" in _OPTIONS[method].__optional_keys__:
+        if models[0].predicts and "prediction" in inspect.signature(getattr(SharedQueries, method)).parameters:
             columns["prediction"] = [pl.col(model.decision).alias(model.name) for model in models]
-        rows = self.rows_of(*models, keys=keys, rough=rough)
-        query = getattr(Queries(rows if where is None else rows.filter(where)), method)
-        found: pl.DataFrame = query("label", **self.shared(method, rows, **columns | own))
+        rows = self.rows.of(models, keys, own.get("at", ()))
+        found = self.query(method, rows if where is None else rows.filter(where), "label", **columns | own)
+        if len(models) > 1 and self.rows.beyond_memory:
+            a, b = (self.ask("metrics", x, keys=keys, metrics=own["metric"], by=own.get("by"))["value"] for x in models)
+            found = _centred(found, a - b, self.level)
         return found.drop("class") if self.binary and method != "per_class" and "class" in found else found
 
     def each(self, method: str, models: Sequence[Model] | None = None, **own: Any) -> pl.DataFrame:
@@ -257,12 +247,29 @@ class ReportContext:
     def decision(self, model: Model) -> pl.Expr:
         """The predicted class, or in a binary task whether it is the positive one."""
         if model.predicts:
-            return self.is_positive(model.decision) if self.binary else pl.col(model.decision)
+            if not self.binary:
+                return pl.col(model.decision)
+            unknown = pl.Series(list(self.sample.classes.unknown), dtype=self.task.rules.dtype)
+            wrong = pl.col(model.decision).cast(unknown.dtype).is_in(unknown.implode()) & ~self.is_positive("label")
+            return self.is_positive(model.decision) | wrong
         if model.classes is None:
             return self.task.decision(model)
         if self.binary:
             return self.task.decision(model) == model.classes.index(self.positive)
         return pl.lit(pl.Series(model.classes, dtype=self.task.rules.dtype)).gather(self.task.decision(model))
+
+
+def _centred(comparison: pl.DataFrame, difference: pl.Series, level: float) -> pl.DataFrame:
+    """A comparison from a coarse tally of two models, moved to the difference between their own, finer tallies."""
+    shift, statistic = (
+        difference - comparison["difference"],
+        difference * comparison["statistic"] / comparison["difference"],
+    )
+    if not shift.abs().gt(1e-12).any():
+        return comparison
+    p_value = pl.Series(t_test(statistic.to_numpy(), np.ones(1), np.full(1, np.inf), level)[3], nan_to_null=True)
+    moved = pl.col("difference", "lower", "upper") + shift
+    return comparison.with_columns(moved, statistic=statistic.fill_nan(None), p_value=p_value, p_adjusted=p_value)
 
 
 def sign(metric: str) -> int:

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from polarseval.inputs.task import Model
-from polarseval.queries import Queries
 from polarseval.report.context import ReportContext
 from polarseval.report.rows import row_count
 
@@ -15,17 +14,16 @@ def held_out(context: ReportContext, model: Model, criterion: str, candidates: p
     """`held_out` and its interval, and where there are decisions to beat, the paired `change` with its test."""
     halves = _halves(context, model, candidates.sort())
     own: dict[str, Any] = {"classes": None, "positive": True, "costs": context.prices}
-    options = context.shared("best_threshold", halves, **own, score="step", by="half")
-    chosen = Queries(halves).best_threshold(criterion=criterion, **options)["threshold"]
+    chosen = context.query("best_threshold", halves, criterion=criterion, score="step", by="half", **own)["threshold"]
     if chosen.count() < 2:
         return {}
-    tuned = Queries(halves.with_columns(tuned=pl.col("step") >= pl.when("half").then(chosen[0]).otherwise(chosen[1])))
-    options = context.shared("metrics", halves, **own, score=None, threshold=None, ci=context.level)
-    value = tuned.metrics("label", "tuned", metrics=criterion, **options).row(0, named=True)
+    tuned = halves.with_columns(tuned=pl.col("step") >= pl.when("half").then(chosen[0]).otherwise(chosen[1]))
+    own |= {"score": None, "threshold": None, "unknown": None, "ci": context.level}
+    value = context.query("metrics", tuned, "label", "tuned", metrics=criterion, **own).row(0, named=True)
     found = {"held_out": value["value"], "held_out_lower": value["lower"], "held_out_upper": value["upper"]}
     if "current" not in halves:
         return found
-    gain = tuned.compare("label", ["tuned", "current"], metric=criterion, **options).row(0, named=True)
+    gain = context.query("compare", tuned, "label", ["tuned", "current"], metric=criterion, **own).row(0, named=True)
     return found | {"change": gain["difference"], **{f"change_{x}": gain[x] for x in ("lower", "upper", "p_value")}}
 
 
@@ -34,7 +32,7 @@ def _halves(context: ReportContext, model: Model, candidates: pl.Series) -> pl.D
 
     A cluster's rows stay together.
     """
-    rows = context.rows_of(model, rough=True)
+    rows = context.rows_of(model)
     scores = pl.col(context.positive_score(model)).cast(pl.Float64)
     keys = {"label": context.is_positive("label"), "step": pl.lit(candidates).search_sorted(scores, "right")}
     keys |= {} if context.threshold_fault else {"current": context.decision(model)}

@@ -8,8 +8,8 @@ from polarseval.api.experiments import ExperimentMethods
 from polarseval.api.plots.base import INTERVALS, given
 from polarseval.api.plots.curves import CurvePlots
 from polarseval.charts import Chart
-from polarseval.engine.pipeline import FrameT
 from polarseval.inference.intervals import LEVEL
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Column, Columns, ConfusionOptions, LabelOptions, MetricOptions, Missing, Settings
 from polarseval.queries.comparisons import describe_comparison
 
@@ -181,7 +181,7 @@ class Plot(CurvePlots[FrameT]):
         >>> chart.description
         'Segments, worst first. Dashed: all rows. Grey: too few events to judge.'
         """
-        metric = describe_comparison(self._frame, label, prediction, metric, options)[0].name
+        metric = describe_comparison(self._frame, label, prediction, metric, self._settings(options))[0].name
         own: dict[str, Any] = {"segments": segments, "metric": metric, "min_count": min_count}
         source = self._source("segments", {"label": label, "prediction": prediction, **own, **options})
         overall = source.ask("metrics", {*own, *INTERVALS}, metrics=metric)

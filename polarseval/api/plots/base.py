@@ -7,8 +7,9 @@ import polars as pl
 
 from polarseval.charts.figure import require_panels
 from polarseval.charts.source import Source, query
-from polarseval.engine.pipeline import Base, FrameT
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import IntervalOptions
+from polarseval.queries.base import Base
 
 # Only a chart's main query takes these: its areas and marks have no intervals.
 INTERVALS = IntervalOptions.__optional_keys__

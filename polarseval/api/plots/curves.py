@@ -10,8 +10,8 @@ from polarseval import charts
 from polarseval.api.plots.base import INTERVALS, PlotBase, given
 from polarseval.charts import Chart
 from polarseval.charts.histogram import BINS, count_in_bins
-from polarseval.engine.pipeline import FrameT
 from polarseval.errors import EvalError
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import (
     Binning,
     Column,

@@ -121,10 +121,11 @@ def _order_scores(scores: pl.Series, hits: Array) -> Ordering:
     ends[upper - 1] = True
 
     def unpack(rows: slice) -> Array:
-        bits, split = ordered[rows] >> 1, max(upper - rows.start, 0)
+        bits: Array = ordered[rows] >> 1
+        split = max(upper - rows.start, 0)
         bits[:split] ^= ~sign
         bits[split:] |= sign
-        return bits.view(reader.dtype)
+        return np.asarray(bits.view(reader.dtype))
 
     return Ordering(sorted_hits, ends, np.array([length]), None, lambda: fill(unpack, length))
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from polarseval.counts.ranking.ordering import Ordering, whole_runs
-from polarseval.counts.ranking.steps import Formula, Steps, from_shares, share_of, step_sums
+from polarseval.counts.ranking.steps import Formula, Steps, in_blocks, step_sums
 from polarseval.numeric.blocks import as_floats, map_threads
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
 
 
-def evaluate(formulas: Sequence[Formula], ordering: Ordering, mass: Array | None, mean_weight: Array) -> list[Array]:
+def evaluate(formulas: Sequence[Formula], ordering: Ordering, mass: Array | None, row: float) -> list[Array]:
     """Each formula's value for each group, from one pass over the sorted rows and their `mass`.
 
     The steps are made and dropped a block at a time: whole groups, or a stretch of the only one.
@@ -21,7 +21,7 @@ def evaluate(formulas: Sequence[Formula], ordering: Ordering, mass: Array | None
 
     def steps(rows: slice, groups: slice) -> Steps:
         runs = Runs(np.minimum(stops[groups], rows.stop) - rows.start)
-        return _rises(hits[rows], ends[rows], None if mass is None else mass[rows], runs, mean_weight[groups])
+        return _rises(hits[rows], ends[rows], None if mass is None else mass[rows], runs, row)
 
     def of_groups(rows: slice) -> list[Array]:
         part = steps(rows, slice(*stops.searchsorted([rows.start, rows.stop], "right")))
@@ -30,27 +30,19 @@ def evaluate(formulas: Sequence[Formula], ordering: Ordering, mass: Array | None
     if len(stops) > 1 or len(blocks) == 1:
         return [np.concatenate(values) for values in zip(*map_threads(of_groups, blocks, len(hits)), strict=True)]
 
-    def totals(rows: slice) -> tuple[Array, Array]:
+    def totals(rows: slice) -> tuple[float, float]:
         if mass is None:
-            return (positives := np.count_nonzero(hits[rows])), rows.stop - rows.start - positives
+            return (positives := int(np.count_nonzero(hits[rows]))), rows.stop - rows.start - positives
         pos = mass[rows] * hits[rows]
         return pos.sum(), np.subtract(mass[rows], pos, out=pos).sum()
 
-    reached = np.array([(0.0, 0.0), *map_threads(totals, blocks, len(hits))]).cumsum(axis=0)
-    whole = Steps(reached[-1:, 0], reached[-1:, 1], Runs.single(1), mean_weight)
-
-    def shares(i: int) -> list[Array]:
-        part = steps(blocks[i], slice(1))
-        part.tp += reached[i, 0]
-        part.fp += reached[i, 1]
-        return [share_of(formula, whole, part) for formula in formulas]
-
-    found = np.array(map_threads(shares, range(len(blocks)), len(hits)))[..., 0].T
-    return [from_shares(formula, whole, each) for formula, each in zip(formulas, found, strict=True)]
+    sums = np.array(map_threads(totals, blocks, len(hits)), float)
+    return in_blocks(formulas, sums, lambda i: steps(blocks[i], slice(1)), row, len(hits))
 
 
-def _rises(hits: Array, ends: Array, mass: Array | None, groups: Runs, mean_weight: Array) -> Steps:
+def _rises(hits: Array, ends: Array, mass: Array | None, groups: Runs, row: float) -> Steps:
     """The last step of each group stays too, so that it gives the totals."""
+    neg: Array | None
     cuts = None if ends.all() else ends.nonzero()[0]
     if cuts is not None:
         groups = Runs(cuts.searchsorted(groups.stops))
@@ -70,5 +62,4 @@ def _rises(hits: Array, ends: Array, mass: Array | None, groups: Runs, mean_weig
         fp, neg = at, ~pos
     else:
         tp, fp, neg = runs.running(pos), groups.running(neg).take(at), neg.take(at)
-    pos, neg, tp, fp = map(as_floats, (pos, neg, tp, fp))
-    return Steps(pos, neg, runs, mean_weight).reaching(tp, fp)
+    return Steps(as_floats(pos), as_floats(neg), runs, row).reaching(as_floats(tp), as_floats(fp))

@@ -1,14 +1,15 @@
 """A sweep as ranking formulas see it: whole, or a block at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from polarseval.caching import cached_property
+from polarseval.numeric.blocks import map_threads
 from polarseval.numeric.groups import Runs, differences
-from polarseval.numeric.traced import Array, plain
+from polarseval.numeric.traced import Array, Floats
 
 
 @dataclass
@@ -18,103 +19,113 @@ class Steps:
     Steps without a positive may be left out, though they still count in `fp`.
     """
 
-    pos: Array
-    neg: Array
+    pos: Floats
+    neg: Floats
     runs: Runs
-    mean_weight: Array
-    squares: Callable[[], "Steps"] | None = None  # all the steps, with squared weights
+    row: float = 1.0  # the mass that a weight of 1 has; ranks are counted in these
+    squares: Callable[[], "Steps"] | None = None  # all the steps with squared weights, if there are weights
 
-    def reaching(self, tp: Array, fp: Array) -> Self:
+    def reaching(self, tp: Floats, fp: Floats) -> Self:
         """With these running counts, where the steps alone do not give them."""
         self.tp, self.fp = tp, fp
         return self
 
     @cached_property
-    def tp(self) -> Array:
+    def tp(self) -> Floats:
         return self.runs.running(self.pos)
 
     @cached_property
-    def fp(self) -> Array:
+    def fp(self) -> Floats:
         return self.runs.running(self.neg)
 
     @cached_property
-    def positives(self) -> Array:
+    def positives(self) -> Floats:
         return self.runs.spread(self.runs.last(self.tp))
 
     @cached_property
-    def negatives(self) -> Array:
+    def negatives(self) -> Floats:
         return self.runs.spread(self.runs.last(self.fp))
 
     @cached_property
-    def tpr(self) -> Array:
+    def tpr(self) -> Floats:
         return self.tp / self.positives
 
     @cached_property
-    def fpr(self) -> Array:
+    def fpr(self) -> Floats:
         return self.fp / self.negatives
 
     @cached_property
-    def row(self) -> Array:
-        """The mass of an average row: ranks are counted in these, so that the scale of the weights does not matter."""
-        return self.runs.spread(self.mean_weight)
-
-    @cached_property
-    def _positives(self) -> Array:
+    def _positives(self) -> Floats:
         return self.runs.sum(self.pos)
 
     @property
-    def class_sizes(self) -> Array:
+    def class_sizes(self) -> Floats:
         """The effective number of negatives and of positives (2, groups)."""
-        assert self.squares
-        squares = self.squares()
         mass = np.stack([self.runs.sum(self.neg), self.runs.sum(self.pos)])
-        return mass if squares is self else mass**2 / np.stack([self.runs.sum(squares.neg), self.runs.sum(squares.pos)])
+        if self.squares is None:
+            return mass
+        squares = self.squares()
+        return mass**2 / np.stack([self.runs.sum(squares.neg), self.runs.sum(squares.pos)])
 
-    def mean(self, term: Array) -> Array:
+    def mean(self, term: Floats) -> Floats:
         """The mean of a term over the positives."""
         return self.runs.sum(term * self.pos) / self._positives
 
-    def max(self, term: Array) -> Array:
+    def max(self, term: Floats) -> Floats:
         return self.runs.max(term)
 
 
-class Block(Steps):
-    """Some of the steps of one group, given its totals. Reducing them leaves their `share` of the result.
+Formula = Callable[[Steps], Floats]
 
-    With the `shares` of all the blocks, the totals alone stand for the steps, and reducing gives the result.
+
+def in_blocks(
+    formulas: Sequence[Formula], totals: Floats, block: Callable[[int], Steps], row: float, length: int = 0
+) -> list[Floats]:
+    """Formulas on the sweep of one group, whose steps are made and dropped a block at a time.
+
+    `totals` has the positives and the negatives of each block. `length` rows in memory are shared among threads.
+    """
+    before = np.concatenate([np.zeros((1, 2)), totals]).cumsum(axis=0)
+    whole = Steps(before[-1:, 0], before[-1:, 1], Runs.single(1), row)
+
+    def shares(i: int) -> list[Floats]:
+        steps = block(i)
+        steps.tp += before[i, 0]
+        steps.fp += before[i, 1]
+        return [_Block(whole, steps).share_of(formula) for formula in formulas]
+
+    found = np.array(map_threads(shares, range(len(totals)), length))[..., 0].T
+    return [formula(_Block(whole, whole, each)) for formula, each in zip(formulas, found, strict=True)]
+
+
+class _Block(Steps):
+    """Some of the steps of one group, given its totals. A formula's `mean` or `max` leaves their share of the result.
+
+    Given the `shares` of all the blocks, `mean` or `max` combines them, so that the formula gives its result.
     """
 
-    def __init__(self, whole: Steps, part: Steps, shares: Array | None = None) -> None:
-        super().__init__(part.pos, part.neg, part.runs, whole.mean_weight)
+    def __init__(self, whole: Steps, part: Steps, shares: Floats | None = None) -> None:
+        super().__init__(part.pos, part.neg, part.runs, whole.row)
         self.reaching(part.tp, part.fp)
         self.positives, self.negatives = whole.pos, whole.neg
         self.shares = shares
-        self.share: Array = None
+        self.found: list[Floats] = []
 
-    def mean(self, term: Array) -> Array:
+    def share_of(self, formula: Formula) -> Floats:
+        formula(self)
+        if len(self.found) != 1:
+            raise TypeError("A ranking formula must call mean or max just once, since it runs on blocks of steps.")
+        return self.found[0]
+
+    def mean(self, term: Floats) -> Floats:
         return self._reduced(Runs.sum, term * self.pos) / self.positives
 
-    def max(self, term: Array) -> Array:
+    def max(self, term: Floats) -> Floats:
         return self._reduced(Runs.max, term)
 
-    def _reduced(self, reduce: Callable[[Runs, Array], Array], term: Array) -> Array:
-        if self.share is not None:
-            raise TypeError("A ranking formula must call mean or max just once.")
-        self.share = reduce(self.runs, term)
-        return self.share if self.shares is None else reduce(Runs.single(len(plain(self.shares))), self.shares)
-
-
-Formula = Callable[[Steps], Array]
-
-
-def share_of(formula: Formula, whole: Steps, part: Steps) -> Array:
-    """What a block of steps adds to a formula, as an array of one. `whole` is a single step of all the rows."""
-    formula(block := Block(whole, part))
-    return block.share
-
-
-def from_shares(formula: Formula, whole: Steps, shares: Array) -> Array:
-    return formula(Block(whole, whole, shares))
+    def _reduced(self, reduce: Callable[[Runs, Floats], Floats], term: Floats) -> Floats:
+        self.found.append(reduce(self.runs, term))
+        return self.found[-1] if self.shares is None else reduce(Runs.single(len(self.shares)), self.shares)
 
 
 def step_sums(hits: Array, mass: Array | None, cuts: Array) -> tuple[Array, Array]:

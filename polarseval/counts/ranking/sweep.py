@@ -7,13 +7,12 @@ import polars as pl
 
 from polarseval.caching import cached_property
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.ranking import gradient
 from polarseval.counts.ranking.ordering import order
-from polarseval.counts.ranking.steps import Formula, Steps, step_sums
+from polarseval.counts.ranking.steps import Steps, step_sums
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import fill, map_blocks
 from polarseval.numeric.groups import Groups, Runs, differences
-from polarseval.numeric.traced import Array, Traced, take
+from polarseval.numeric.traced import Array, take
 
 
 class Ranked:
@@ -25,7 +24,6 @@ class Ranked:
     def __init__(
         self, sample: Sample, scores: pl.Series, hits: Array, rows: Array | None = None, traceable: bool = False
     ) -> None:
-        sample.dependents.append(self)
         self.sample = sample
         self.rows = rows
         self.hits = hits
@@ -40,6 +38,7 @@ class Ranked:
         """The entry at each sorted position."""
         known = self.ordering.origins
         found = order(self.scores, self.hits, self.groups, with_rows=True).origins if known is None else known
+        assert found is not None
         return np.arange(len(self.hits))[found] if isinstance(found, slice) else found
 
     def moment(self, power: int) -> Array | None:
@@ -53,12 +52,10 @@ class Ranked:
             self._sorted[power] = None if moment is None else self.ordering.arrange(moment)
         return self._sorted[power]
 
-    @cached_property
     def full(self) -> "Sweep":
         """A step for each distinct score."""
         return Sweep(self, self.ordering.ends.nonzero()[0])
 
-    @cached_property
     def corners(self) -> "Sweep":
         """The same with stretches of negatives joined, which changes no ranking metric."""
         hits, ends = self.ordering[:2]
@@ -77,41 +74,22 @@ class Sweep:
     """Counts between cuts. A cut is the sorted position of the last row of a step."""
 
     def __init__(self, ranked: Ranked, cuts: Array) -> None:
-        ranked.sample.dependents.append(self)
         self.ranked = ranked
         self.cuts = cuts
         self.size = len(cuts)
         self.runs = Runs(cuts.searchsorted(ranked.stops))
+        self.rows = rows = _StepRows(ranked, cuts, self.runs)
+        owners = rows.owners if ranked.rows is None else None
+        # The negatives of each step, then the positives.
+        self.count = Count(ranked.sample, rows.members, rows.sums, owners, rows.inflate, rows.unseen)
 
-    @cached_property
-    def count(self) -> Count:
-        """The negatives of each step, then the positives."""
-        owners = (lambda: Groups(1, 2 * self.size)) if self.runs.size == 1 else self._owners
-        return Count(
-            self.ranked.sample,
-            self._members,
-            self._moment,
-            None if self.ranked.rows is not None else owners,
-            self._inflate,
-            lambda: (self.runs, self.runs.spread(self.typical)),
-        )
+    @property
+    def typical(self) -> Array:
+        """The typical weight of a negative and of a positive (2, groups)."""
+        return self.rows.typical(self.count)
 
     def steps(self, read: Reading) -> Steps:
-        return self.steps_of(read[self.count])
-
-    def steps_of(self, sums: Array) -> Steps:
-        return Steps(
-            take(sums, slice(self.size, None)),
-            take(sums, slice(self.size)),
-            self.runs,
-            self.ranked.sample.mean_weight,
-            lambda: self.steps(Reading.of_power(2)) if self.ranked.sample.weighted else self.own,
-        )
-
-    def evaluate(self, formula: Formula, read: Reading) -> Array:
-        if isinstance(sums := read[self.count], Traced) and self.size > 4 * gradient.STEPS:
-            return gradient.traced(formula, sums, self.runs, self.ranked.sample.mean_weight)
-        return formula(read.view(self.steps))
+        return self.rows.steps(read[self.count])
 
     @cached_property
     def own(self) -> Steps:
@@ -131,30 +109,6 @@ class Sweep:
     def thresholds(self) -> Array:
         scores = self.ranked.ordering.scores()
         return scores if self.size == len(scores) else scores[self.cuts]
-
-    @cached_property
-    def index(self) -> Array:
-        """The step of each entry."""
-        origins = self.ranked.origins
-        # Half the bytes make the scattered writes much faster.
-        index = np.empty(len(origins), np.uint32)
-
-        def scatter(steps: slice, rows: slice, cuts: Array) -> None:
-            numbers = np.arange(steps.start, steps.stop, dtype=np.uint32)
-            index.put(origins[rows], np.repeat(numbers, differences(cuts + 1)), "wrap")
-
-        self._by_blocks(scatter)
-        return fill(index.__getitem__, len(index), dtype=np.intp)
-
-    def _by_blocks(self, work: Callable[[slice, slice, Array], None]) -> None:
-        """`work` on some steps, their sorted rows, and their cuts among those rows."""
-
-        def block(steps: slice) -> None:
-            first = self.cuts[steps.start - 1] + 1 if steps.start else 0
-            work(steps, slice(first, self.cuts[steps.stop - 1] + 1), self.cuts[steps] - first)
-
-        if self.size:
-            map_blocks(block, self.size)
 
     def only(self, steps: Array) -> "Sweep":
         """A coarser sweep that ends its steps where these do. They must include the last of each group."""
@@ -190,33 +144,76 @@ class Sweep:
                 None
             ]
         reached = np.nan_to_num(running / self.runs.spread(totals), nan=1) + 2 * self.runs.ids
-        return reached.searchsorted(2 * groups[:, None] + shares)
+        return np.asarray(reached.searchsorted(2 * groups[:, None] + shares))
 
-    def _moment(self, power: int) -> Array:
-        hits, mass = self.ranked.ordering.hits, self.ranked.sorted_moment(power)
-        sums = np.empty((2, self.size), float)
 
-        def add_up(steps: slice, rows: slice, cuts: Array) -> None:
-            sums[0, steps], sums[1, steps] = step_sums(hits[rows], None if mass is None else mass[rows], cuts)
+class _StepRows:
+    """Which rows fall in which step of a sweep."""
 
-        self._by_blocks(add_up)
-        return sums.ravel()
+    def __init__(self, ranked: Ranked, cuts: Array, runs: Runs) -> None:
+        self.ranked, self.cuts, self.runs, self.size = ranked, cuts, runs, len(cuts)
+        self._sums: dict[int, Array] = {}
 
-    def _members(self) -> Members:
+    def sums(self, power: int) -> Array:
+        if power not in self._sums:
+            hits, mass = self.ranked.ordering.hits, self.ranked.sorted_moment(power)
+            sums = np.empty((2, self.size), float)
+
+            def add_up(steps: slice, rows: slice, cuts: Array) -> None:
+                sums[0, steps], sums[1, steps] = step_sums(hits[rows], None if mass is None else mass[rows], cuts)
+
+            self._by_blocks(add_up)
+            self._sums[power] = sums.ravel()
+        return self._sums[power]
+
+    def steps(self, sums: Array) -> Steps:
+        sample = self.ranked.sample
+        squares = (lambda: self.steps(self.sums(2))) if sample.weighted else None
+        return Steps(
+            take(sums, slice(self.size, None)), take(sums, slice(self.size)), self.runs, 1 / sample.unit, squares
+        )
+
+    @cached_property
+    def index(self) -> Array:
+        """The step of each entry."""
+        origins = self.ranked.origins
+        # Half the bytes make the scattered writes much faster.
+        index = np.empty(len(origins), np.uint32)
+
+        def scatter(steps: slice, rows: slice, cuts: Array) -> None:
+            numbers = np.arange(steps.start, steps.stop, dtype=np.uint32)
+            index.put(origins[rows], np.repeat(numbers, differences(cuts + 1)), "wrap")
+
+        self._by_blocks(scatter)
+        return fill(index.__getitem__, len(index), dtype=np.intp)
+
+    def members(self) -> Members:
         index, hits = self.index, self.ranked.hits.view(np.uint8)
         bins = fill(lambda rows: index[rows] + np.intp(self.size) * hits[rows], len(hits), dtype=np.intp)
         return Members(Groups.of(bins, 2 * self.size), rows=self.ranked.rows)
 
-    def _owners(self) -> Groups:
-        return Groups.of(np.tile(np.arange(self.runs.size), 2).repeat(np.tile(self.runs.lengths, 2)), self.runs.size)
+    def owners(self) -> Groups:
+        size = self.runs.size
+        return Groups(1, 2 * self.size) if size == 1 else Groups.of(np.tile(self.runs.ids, 2), size)
 
-    @property
-    def typical(self) -> Array:
-        """The typical weight of a negative and of a positive (2, groups)."""
-        return self.count.typical(lambda sums: self.runs.sum(sums.reshape(2, -1)))
+    def typical(self, count: Count) -> Array:
+        return count.typical(lambda sums: self.runs.sum(sums.reshape(2, -1)))
 
-    def _inflate(self, slope: Array) -> Array:
+    def unseen(self, count: Count) -> tuple[Runs, Array]:
+        return self.runs, self.runs.spread(self.typical(count))
+
+    def inflate(self, slope: Array) -> Array:
         """DeLong's n / (n - 1) for each class, under the root. A class of one row has no variance."""
-        sizes = self.own.class_sizes
+        sizes = self.steps(self.sums(1)).class_sizes
         factor = np.where(sizes > 1 + 1e-9, np.sqrt(sizes / (sizes - 1)), np.nan)
         return (slope.reshape(2, -1) * self.runs.spread(factor)).ravel()
+
+    def _by_blocks(self, work: Callable[[slice, slice, Array], None]) -> None:
+        """`work` on some steps, their sorted rows, and their cuts among those rows."""
+
+        def block(steps: slice) -> None:
+            first = self.cuts[steps.start - 1] + 1 if steps.start else 0
+            work(steps, slice(first, self.cuts[steps.stop - 1] + 1), self.cuts[steps] - first)
+
+        if self.size:
+            map_blocks(block, self.size)

@@ -75,7 +75,7 @@ def _diagram(context: ReportContext, models: list[Model]) -> Picture:
         leaders = [model for model in context.ranked if model in models][:MOST_CURVES]
         models = [model for model in models if model in leaders]
         many = min(max(context.size // ROWS_IN_BIN, 3), BINS)
-        bins = context.each("calibration", models, rough=True, binning="quantile", bins=many, ci=context.level)
+        bins = context.each("calibration", models, binning="quantile", bins=many, ci=context.level)
         chart = partial(charts.calibration, context.drawn(bins), **context.look(models) | SIZE)
         return Picture("calibration", "Reliability", chart, caption)
     model = next(filter(models.__contains__, context.ranked))

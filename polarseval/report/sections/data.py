@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import polars as pl
-
 from polarseval.report import words
 from polarseval.report.context import ReportContext
 from polarseval.report.model import Block, Cell, Facts, Text
@@ -12,8 +10,11 @@ from polarseval.report.tables import MOST_ROWS, Shown, counted, table
 
 def data(context: ReportContext) -> Iterator[Block]:
     yield Facts(dict(_facts(context)))
-    if context.rows.many and context.scored:
-        yield Text(_coarsening(context))
+    if context.rows.beyond_memory and context.scored:
+        yield Text(
+            "The rows were too many to hold, so nearly equal scores were merged. Counts at the thresholds shown are "
+            "exact, and no AUC or average precision, of a segment or of all the rows, is off by more than 0.0005."
+        )
     columns: dict[str, Shown] = {"Class": "class", "Rows": "count"}
     if context.sample.weighted:
         columns["Weight"] = counted("weight")
@@ -63,33 +64,3 @@ def _facts(context: ReportContext) -> Iterator[tuple[str, Cell]]:
     if context.span:
         first, last = (words.moment(each) for each in context.span)
         yield "Period", Cell(first, f"to {last}")
-
-
-def _coarsening(context: ReportContext) -> str:
-    def worst_error(rough: bool) -> str:
-        # Only pairs that now share a score can have lost their order, and those are the ROC curve's slanted steps.
-        curves = (
-            context.each("roc", rough=rough).group_by("model").agg(tied=pl.col("fpr").diff().dot(pl.col("tpr").diff()))
-        )
-        return words.number(curves.select(pl.col("tied").max() / 2).item())
-
-    if not context.rows.streamed:
-        parts = {
-            "held-out results": True,
-            "the reliability diagram": not all(map(context.sample.probability_fault, context.models)),
-            "segments": context.keys["segments"],
-            "periods": context.keys["time"],
-        }
-        keyed = parts["segments"] or parts["periods"]
-        return (
-            f"With this many rows, {words.series(name for name, shown in parts.items() if shown)} use scores coarsened "
-            f"into bands. That moves a model's AUC over all rows by at most {worst_error(True)}"
-            f"{', but can move it further among rows with a narrow range of scores' * bool(keyed)}. All else is exact."
-        )
-    return (
-        "The rows were too many to hold, so they were counted as they streamed past, with coarsened scores. Counts at "
-        f"the threshold in use are exact, and a model's AUC is off by at most {worst_error(False)}. Paired "
-        "differences, held-out results, the reliability diagram, segments and periods use wider bands, which can move "
-        f"it by {worst_error(True)}, or further where a segment has a narrow range of scores or a column hundreds of "
-        "values."
-    )

@@ -205,9 +205,8 @@ def _least_expected_cost(context: ReportContext) -> Iterator[Block | Finding]:
         return
     rule = decide(dict(zip(best.classes, best.scores, strict=True)), costs=costs)
     rules = [rule.cast(context.task.rules.dtype).alias("rule"), context.decision(best).alias("now")]
-    rows = context.rows_of(best)
-    options = context.shared("compare", rows, score=None, ci=context.level)
-    row = Queries(rows).compare("label", rules, metric="cost", **options).row(0, named=True)
+    found = context.query("compare", context.rows_of(best), "label", rules, metric="cost", score=None, ci=context.level)
+    row = found.row(0, named=True)
     evidence = words.with_interval(f"cost per row {words.signed(row['difference'])}", row, context.level)
     if row["difference"] < 0 and row["p_value"] is not None and row["p_value"] < search_alpha(context.level):
         claim = f"{best.name} costs less if it predicts the class of least expected cost"

@@ -1,10 +1,12 @@
 """How decisions and errors differ between groups of people."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import polars as pl
 
 from polarseval.inference.proportions import newcombe
+from polarseval.numeric.codes import nan_as_null
 from polarseval.report import words
 from polarseval.report.context import ReportContext
 from polarseval.report.evidence import search_alpha
@@ -31,7 +33,10 @@ def fairness(context: ReportContext) -> Iterator[Block | Finding]:
             yield Text("Fairness is judged on decisions, and these scores have no default threshold. Give threshold=.")
             return
         column = pl.col(group).alias(context.title(group))
-        gaps = context.each("fairness", keys=[group], group=column, ci=context.level) if context.binary else None
+        own: dict[str, Any] = {"keys": [group], "group": column, "missing": "drop", "ci": context.level}
+        gaps = context.each("fairness", **own) if context.binary else None
+        if nan_as_null(context.rows_of(context.best, keys=[group])[group]).has_nulls():
+            yield Text(f"Rows with no {context.title(group)} are left out of the gaps between groups.")
         yield _rates(context, group)
         if gaps is None:
             yield Text("The gaps between groups are defined for one class against the rest. Name it with positive=.")
@@ -106,10 +111,10 @@ def _findings(context: ReportContext, group: str) -> Iterator[Finding]:
 
 def _pairs(context: ReportContext, group: str, metric: str, alpha: float) -> pl.DataFrame:
     """Each group's rate less each other's, with Newcombe's intervals, which all hold but for a chance of `alpha`."""
-    by, size = pl.col(group).alias("group"), context.rows_of(context.best, keys=[group])[group].n_unique()
+    by, size = pl.col(group).alias("group"), context.rows_of(context.best, keys=[group])[group].drop_nulls().n_unique()
     level = 1 - alpha / max(size * (size - 1) // 2, 1)
     rates = context.ask("metrics", context.best, keys=[group], by=by, metrics=metric, ci=level)
-    rates = rates.select("group", "value", "lower", "upper")
+    rates = rates.select("group", "value", "lower", "upper").filter(nan_as_null(rates["group"]).is_not_null())
     sides = (tuple(pl.col(name + side) for name in ("value", "lower", "upper")) for side in ("", "_right"))
     gap, lower, upper = newcombe(*sides)
     pairs = rates.join(rates, how="cross", maintain_order="left_right")

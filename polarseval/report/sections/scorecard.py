@@ -11,11 +11,10 @@ from polarseval.inputs.costs import Prices
 from polarseval.inputs.task import Needs
 from polarseval.metrics.agreement import kappa_strength
 from polarseval.metrics.request import request
-from polarseval.queries import Queries
 from polarseval.report import words
 from polarseval.report.context import ReportContext, sign
 from polarseval.report.evidence import is_material
-from polarseval.report.model import Block, Cell, Finding, Table
+from polarseval.report.model import Block, Cell, Finding, Table, Text
 from polarseval.report.tables import Row, estimate, table
 
 _VERBS = {"ranking": "ranks better than", "probability": "gives better probabilities than"}
@@ -26,6 +25,7 @@ _CHANCE = {"auc": 0.5, "auc_macro": 0.5, "kappa": 0.0}
 def scorecard(context: ReportContext) -> Iterator[Block | Finding]:
     majority = None if context.task.multilabel else _majority(context)
     yield _side_by_side(context, majority)
+    yield from map(Text, context.left_out)
     if len(context.models) > 1:
         yield from _comparisons(context)
     if context.one_class:
@@ -69,7 +69,7 @@ def _baseline(context: ReportContext, majority: Any) -> dict[str, float | None]:
     elif context.scored:
         columns["score"] = {name: pl.lit(share) for name, share in sizes.select("class", "share").rows()}
     own = {"weight": "weight", "count": None, "threshold": None, "metrics": context.metrics}
-    found = dict(Queries(sizes).metrics("class", **context.shared("metrics", sizes, **own, **columns)).rows())
+    found = dict(context.query("metrics", sizes, "class", **own, **columns).rows())
     if (costs := context.prices) and "cost" in found:
         # Where misses are dear, the trivial rule to beat is to flag everyone.
         share = float(sizes.filter(context.is_positive("class"))["share"].sum())
@@ -200,14 +200,14 @@ def _against_chance(context: ReportContext) -> Iterator[Finding]:
     metric = next((name for name in _CHANCE if name in context.metrics), None)
     if metric is None:
         return
-    chance, verb = _CHANCE[metric], "rank" if context.scored else "predict"
+    chance, verb = _CHANCE[metric], "predict" if metric == "kappa" else "rank"
     for model in context.ranked:
         row = context.result(model, metric)
         if row["lower"] is None:
             continue
         evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, context.level)
         # Only scores can point the wrong way.
-        if context.scored and row["upper"] < chance and context.excludes(model, metric, chance):
+        if verb == "rank" and row["upper"] < chance and context.excludes(model, metric, chance):
             claim = f"{model.name} ranks worse than chance: its scores may point the wrong way"
             yield Finding("chance", "warning", claim, evidence, "scorecard")
         elif model is context.best and row["lower"] > chance and context.excludes(model, metric, chance):
@@ -232,8 +232,7 @@ def _against_majority(context: ReportContext, majority: Any) -> Finding:
     }
     if not context.binary:
         own["classes"] = context.sample.classes.values
-    rows = context.rows_of(best)
-    found = Queries(rows).compare(label, predictions, metric="accuracy", **context.shared("compare", rows, **own))
+    found = context.query("compare", context.rows_of(best), label, predictions, metric="accuracy", **own)
     row, accuracy = found.row(0, named=True), words.number(context.result(best, "accuracy")["value"])
     evidence = words.with_interval(f"difference {words.signed(row['difference'])}", row, context.level)
     always = f"always predicting {_always(context, majority)}"

@@ -102,7 +102,7 @@ def segments(context: ReportContext) -> Iterator[Block | Finding]:
 def _against_rest(context: ReportContext, model: Model) -> pl.DataFrame:
     names = context.keys["segments"]
     # A tally of all the columns at once would have a cell for each combination of their values.
-    batches = [[name] for name in names] if context.rows.many else [names]
+    batches = [[name] for name in names] if context.rows.beyond_memory else [names]
     own: dict[str, Any] = {"metric": context.metric, "min_count": 0, "ci": context.level}
     found = pl.concat(context.ask("segments", model, keys=batch, segments=batch, **own) for batch in batches)
     return found.with_columns(

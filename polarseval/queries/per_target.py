@@ -8,16 +8,20 @@ import polars as pl
 from polarseval.counts.grids import MAX_CELLS
 from polarseval.counts.model import ModelCounts, Target
 from polarseval.decisions.points import Points
-from polarseval.engine.pipeline import FrameT, run_models
+from polarseval.engine.pipeline import run
+from polarseval.engine.query import Query
 from polarseval.engine.result import ResultRows
 from polarseval.errors import EvalError, require_whole
+from polarseval.inputs.columns import FrameT
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import (
     Column,
     Settings,
     is_number,
+    unused,
 )
 from polarseval.inputs.task import Needs, describe
+from polarseval.metrics.declare import Metric
 
 FEWEST_POINTS = 4
 
@@ -30,6 +34,8 @@ def each_target(
     compute: Callable[[ModelCounts, Target], ResultRows],
     needs: Needs = Needs.ORDER,
     unbounded: Sequence[str] = (),
+    metrics: Iterable[Metric] = (),
+    uses: Sequence[str] = (),
     thinned: bool = False,
 ) -> FrameT:
     """A table for the positive class, or with class scores for each class."""
@@ -39,12 +45,13 @@ def each_target(
     schema = {"class": task.rules.dtype} if by_class else {}
     schema |= {name: dtypes.get(name, pl.Float64()) for name in names}
 
-    def pieces(counts: ModelCounts) -> Iterable[ResultRows]:
+    def tables(counts: ModelCounts) -> Iterable[ResultRows]:
         every = counts.model.classes if task.rules.positive is None else None
         for name in every or [counts.sample.classes.positive]:
             yield compute(counts, counts.target(name)).tagged(**{"class": name})
 
-    return run_models(task, rows, schema, pieces, unbounded, streams=() if thinned else None)
+    uses = [*uses, *(option for metric in metrics for option in metric.options)]
+    return run(Query.per_model(task, schema, tables, uses=uses, coarse=thinned, unbounded=unbounded), rows)
 
 
 def require_points(most: int | None) -> None:
@@ -62,6 +69,8 @@ class Pick:
 
     def __post_init__(self) -> None:
         require_points(self.most)
+        if self.most is not None and self.at is not None:
+            raise unused("max_points")
         if self.at is not None and not (
             isinstance(self.at, Collection)
             and getattr(self.at, "ndim", None) != 0
@@ -72,15 +81,15 @@ class Pick:
 
     def __call__(self, target: Target) -> Points:
         if self.at is None:
-            return Points.every(target.ranked.full, self.most and int(self.most), self.origin)
+            return Points.every(target.full, self.most and int(self.most), self.origin)
         require_float_thresholds(target)
         require_room(target, len(self.at), "at")
-        return Points.at(target.ranked.full, list(self.at))
+        return Points.at(target.full, list(self.at))
 
 
 def quantiles(bins: int, target: Target) -> Points:
     require_room(target, bins, "bins")
-    return Points.quantiles(target.ranked.full, bins)
+    return Points.quantiles(target.full, bins)
 
 
 def require_room(target: Target, points: int, option: str) -> None:
@@ -97,7 +106,7 @@ def require_float_thresholds(target: Target) -> None:
     if scores.dtype.is_integer():
         rounded = not scores.cast(pl.Float64).abs().lt(2**53).all()
     else:
-        rounded = scores.dtype.is_decimal() and scores.cast(pl.Float64).n_unique() < scores.n_unique()
+        rounded = scores.dtype.is_decimal() and (scores.round_sig_figs(15) != scores).any()
     if rounded:
         raise EvalError(
             f"The scores in {target.sample.task.titles[scores.name]!r} have more digits than a Float64 threshold "

@@ -1,7 +1,7 @@
-"""The counts of a task as native polars aggregations, which stream, and slide over rolling windows.
+"""The counts of an expression as native polars sums, which stream, and slide over rolling windows.
 
-There is a sum for each kind of row: each cell of the confusion matrix, or each class. Read back, the sums are a tally
-like those of `shrink`. The row most likely to be refused joins it, so the checks need no native twin.
+This works where the rows can only be of a few kinds: the cells of a small confusion matrix, or for a loss the classes.
+polars counts each kind in each group. It also keeps a group's first odd row, so that the usual checks can refuse it.
 """
 
 from collections.abc import Mapping
@@ -15,21 +15,30 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.counts.losses import BinaryForecast, Forecast, Losses, SplitForecast
-from polarseval.inputs.task import Task
+from polarseval.counts.losses import BinaryForecast, Forecast, SplitForecast
+from polarseval.inputs.tally import Tally
+from polarseval.inputs.task import Needs, Task
+from polarseval.metrics.declare import Reads
+from polarseval.metrics.request import Request
 from polarseval.numeric.symbolic import Symbolic
+from polarseval.numeric.traced import Array
 
 # Past this, a sum for each kind of row takes longer than gathering the rows.
 MOST_KINDS = 16
 
 
-def kinds_of(task: Task, needs_positive: bool) -> dict[str, pl.Series] | None:
+def kinds_of(task: Task, asked: Request) -> dict[str, pl.Series]:
     """The values that the label and the decision can take, if the dtypes and arguments limit them to a few."""
-    model = task.models[0]
+    model, reads, settings = task.models[0], asked.metric.reads, task.settings
+    if reads is not Reads.FORECAST and reads.needs != Needs.DECISIONS:
+        return {}
     # polars' sliding sums keep a residue of the weights that have left the window, which can swamp light rows.
-    if task.multilabel or (task.decided and model.classes) or {"weight", "count"} & task.titles.keys():
-        return None
-    possible = model.classes or task.rules.possible(needs_positive or not model.predicts)
+    weighted = {"weight", "count"} & task.titles.keys()
+    if weighted or task.multilabel or (task.decided and model.classes) or settings.logits or settings.unknown:
+        return {}
+    possible = model.classes or task.rules.possible(
+        (reads is Reads.ONE_CLASS and not asked.average) or not model.predicts
+    )
     classes = pl.Series(possible, dtype=task.rules.dtype)
     kinds = {}
     for name in ("label", model.decision) if model.predicts else ("label",):
@@ -37,24 +46,18 @@ def kinds_of(task: Task, needs_positive: bool) -> dict[str, pl.Series] | None:
         kinds[name] = held.filter(held.cast(classes.dtype, strict=False) == classes)
     if task.decided:
         kinds[model.decision] = pl.Series([False, True])
-    return kinds if 0 < prod(map(len, kinds.values())) <= MOST_KINDS else None
+    return kinds if 0 < prod(map(len, kinds.values())) <= MOST_KINDS else {}
 
 
-class NativeTally:
-    """`columns` are the task's, by internal name. `losses` are formulas to average over the rows, by name."""
+class NativeSums:
+    """`columns` are the task's, by internal name."""
 
-    def __init__(
-        self,
-        task: Task,
-        columns: Mapping[str, pl.Expr],
-        kinds: Mapping[str, pl.Series],
-        losses: Losses,
-    ) -> None:
+    def __init__(self, task: Task, columns: Mapping[str, pl.Expr], asked: Request) -> None:
         self.task, self.model = task, task.models[0]
         self.columns = columns
         self.scores = {name: columns[name].cast(pl.Float64) for name in self.model.scores}
-        self.kinds = kinds
-        self.losses = losses
+        self.kinds = kinds_of(task, asked)
+        self.loss = asked.metric.bound(task.settings) if asked.metric.reads is Reads.FORECAST else None
 
     @cached_property
     def aggregates(self) -> dict[str, pl.Expr]:
@@ -65,9 +68,9 @@ class NativeTally:
         kept = [complete] if dropping else []
         flags = [[self._is(name, value) for value in values] for name, values in self.kinds.items()]
         found = {f"kind:{i}": reduce(and_, [*kind, *kept]).sum() for i, kind in enumerate(product(*flags))}
-        for name, formula in self.losses.items():
-            loss = cast(Symbolic, formula(self._forecast())).expr
-            found[f"loss:{name}"] = (pl.when(complete).then(loss) if dropping else loss).sum()
+        if self.loss:
+            loss = self.loss(self._forecast()).expr
+            found["loss"] = (pl.when(complete).then(loss) if dropping else loss).sum()
         if not dropping:
             found |= {f"missing:{name}": gap.sum() for name, gap in gaps.items()}
         rows = pl.struct(column.alias(name) for name, column in self.columns.items())
@@ -78,21 +81,18 @@ class NativeTally:
             )
         return found
 
-    def read(self, found: pl.DataFrame) -> pl.DataFrame:
-        """The tally of groups whose `aggregates` these are. `group` is the position of each."""
+    def read(self, found: pl.DataFrame) -> tuple[Tally, Array | None]:
+        """From each group's `aggregates`: their tally, with the position of each as `group`, and their mean losses."""
         shape = [len(values) for values in self.kinds.values()]
         counts = np.stack([found[f"kind:{i}"].to_numpy() for i in range(prod(shape))]).astype(float)
         kind, group = counts.nonzero()
         places = zip(self.kinds.items(), np.unravel_index(kind, shape), strict=True)
-        rows: dict[str, Any] = {name: values.gather(at) for (name, values), at in places}
-        tally = pl.DataFrame(rows | {"group": group, "moment:0": counts[kind, group]}).with_columns(**self._harmless)
-        if witnesses := self._witnesses(found):
-            tally = pl.concat([tally, *witnesses], how="diagonal_relaxed")
-        for name in self.losses:
-            # Every row has its group's mean, so that a witness that passes the checks changes nothing.
-            means = pl.Series(found[f"loss:{name}"].to_numpy() / counts.sum(axis=0))
-            tally = tally.with_columns(means.gather(tally["group"]).alias(f"loss:{name}"))
-        return tally
+        columns: dict[str, Any] = {name: values.gather(at) for (name, values), at in places}
+        rows = pl.DataFrame(columns | {"group": group, "times": counts[kind, group]}).with_columns(**self._harmless)
+        if odd := self._odd_rows(found):
+            rows = pl.concat([rows, *odd], how="diagonal_relaxed")
+        losses = found["loss"].to_numpy() / counts.sum(axis=0) if self.loss else None
+        return Tally(rows, {0: rows["times"].to_numpy()}), losses
 
     @cached_property
     def _harmless(self) -> dict[str, pl.Expr]:
@@ -101,24 +101,24 @@ class NativeTally:
         numbers |= {self.model.length: len(self.scores)} if self.model.length else {}
         return {name: pl.lit(value, pl.Int64) for name, value in numbers.items()}
 
-    def _witnesses(self, found: pl.DataFrame) -> list[pl.DataFrame]:
-        """Rows for the checks to judge: one for all the gaps in a column, and the suspects."""
-        witnesses = []
+    def _odd_rows(self, found: pl.DataFrame) -> list[pl.DataFrame]:
+        """Rows for the checks to judge: one that stands for all the gaps in a column, and those that were kept."""
+        odd = []
         for name in self.columns:
             if f"missing:{name}" in found.columns and (number := found[f"missing:{name}"].cast(pl.Float64).sum()):
                 row = self._harmless | {key: pl.lit(values.head(1)) for key, values in self.kinds.items()}
-                row |= {name: pl.lit(None), "moment:0": pl.lit(float(number)), "group": pl.lit(0)}
-                witnesses.append(pl.select(value.alias(key) for key, value in row.items()))
+                row |= {name: pl.lit(None), "times": pl.lit(float(number)), "group": pl.lit(0)}
+                odd.append(pl.select(value.alias(key) for key, value in row.items()))
         for name in ("suspect", "furthest from 1"):
             if name in found.columns and found[name].count():
                 rows = found[name].struct.unnest().with_row_index("group").filter(found[name].is_not_null())
                 more: dict[str, Any] = {model.decision: False for model in self.task.decided}
-                witnesses.append(rows.with_columns(**more, **{"moment:0": 1.0}))
-        return witnesses
+                odd.append(rows.with_columns(**more, times=1.0))
+        return odd
 
     def _is(self, name: str, value: Any) -> pl.Expr:
         if name not in self.columns:
-            flagged = self.task.reaches(self.model.scores[0], self.columns.__getitem__)
+            flagged = self.task.reaches(self.model.scores[0], self.columns[self.model.scores[0]])
             return flagged if value else ~flagged
         return self.columns[name] == pl.lit(value, self.task.dtypes[name])
 
@@ -130,7 +130,7 @@ class NativeTally:
         """Whether a row has an impossible class, an impossible probability or the wrong number of scores."""
         named = (name for name in self.kinds if name in self.columns)
         sound = [pl.any_horizontal(self._is(name, value) for value in self.kinds[name]) for name in named]
-        if self.losses or self.task.settings.threshold is None:
+        if self.loss or self.task.settings.threshold is None:
             sound += [score.is_between(0, 1) for score in self.scores.values()]
         refused = complete & ~reduce(and_, sound)
         # A short list has gaps too, but is not to be dropped for them.
@@ -141,7 +141,7 @@ class NativeTally:
 
         def of(value: Any, score: str) -> BinaryForecast:
             hits = self._is("label", value) if value in self.kinds["label"].to_list() else pl.lit(False)
-            return BinaryForecast(Symbolic(hits), Symbolic(self.scores[score]))
+            return BinaryForecast(cast(Array, Symbolic(hits)), cast(Array, Symbolic(self.scores[score])))
 
         if model.classes and positive is None:
             return SplitForecast(list(map(of, model.classes, model.scores)))
