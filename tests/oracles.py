@@ -9,7 +9,15 @@ from scipy import optimize, special, stats
 from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 
+from polarseval.metrics.request import requests
+
 OPTIONS = {"beta": 2.0, "k": 3, "fpr_range": (0.05, 0.4)}
+
+
+def options_for(names, given=OPTIONS):
+    """Those of the options that any of these metrics takes."""
+    taken = {option for each in requests(names) for option in each.metric.options}
+    return {name: value for name, value in given.items() if name in taken}
 
 
 def scikit(function, **options):
@@ -70,7 +78,7 @@ def standardized_partial_auc(y, s, w):
 
 def found_in_top(y, s, w, gain=lambda places: np.minimum(places, OPTIONS["k"])):
     """Walk down the blocks of equal score, each taking its share of the gain of the places that it fills."""
-    w, filled, found = w / w.mean(), 0, 0
+    filled, found = 0, 0
     for score in np.unique(s)[::-1]:
         size = w[s == score].sum()
         found += (gain(filled + size) - gain(filled)) * np.average(y[s == score], weights=w[s == score])
@@ -112,7 +120,7 @@ def uncertainty(y, p, w):
 
 
 # Of labels and predictions that are 0 or 1.
-PAIR = {
+ONE_CLASS = {
     "precision": scikit(sk.precision_score),
     "recall": recall,
     "specificity": specificity,
@@ -131,7 +139,7 @@ PAIR = {
     "selection_rate": rate(lambda y, d: d, everyone),
 }
 # Of labels and predictions with any number of classes.
-TABLE = {
+MATRIX = {
     "accuracy": scikit(sk.accuracy_score),
     "error_rate": scikit(sk.zero_one_loss),
     "balanced_accuracy": scikit(sk.balanced_accuracy_score),
@@ -140,6 +148,7 @@ TABLE = {
     "gwet_ac1": gwet_ac1,
     "mcc": scikit(sk.matthews_corrcoef),
     "cost": scikit(sk.zero_one_loss),
+    "unknown_rate": lambda y, d, w: np.average(~np.isin(d, y), weights=w),
 }
 # Of labels that are 0 or 1, and one score.
 SCORE = {
@@ -151,7 +160,7 @@ SCORE = {
     "partial_auc": partial_auc,
     "partial_auc_standardized": standardized_partial_auc,
     "precision_at_k": lambda *a: found_in_top(*a) / OPTIONS["k"],
-    "recall_at_k": lambda y, s, w: found_in_top(y, s, w) / (y * w / w.mean()).sum(),
+    "recall_at_k": lambda y, s, w: found_in_top(y, s, w) / (y @ w),
     "ndcg": ndcg,
     "log_loss": scikit(sk.log_loss),
     "brier": brier,

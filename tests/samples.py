@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
 CLASSES = ["ant", "bee", "cat", "dog"]
@@ -54,6 +55,19 @@ def multilabel(rows=240, seed=0):
 def repeated(frame):
     """Each row as many times as its `n`."""
     return frame[np.repeat(np.arange(frame.height), frame["n"].to_numpy())]
+
+
+def read_once(frame, rows):
+    """A plan that gives the frame in parts of so many rows, and fails if it is run again."""
+    runs = []
+
+    def parts(columns, keep, most, _):
+        assert not runs, "the plan ran twice"
+        runs.append(True)
+        for part in frame[:most].iter_slices(rows):
+            yield (part if keep is None else part.filter(keep))[columns or frame.columns]
+
+    return register_io_source(parts, schema=frame.schema)
 
 
 def assert_same(left, right, tolerance=1e-9):

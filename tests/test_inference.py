@@ -108,7 +108,7 @@ def test_copies_within_a_cluster_add_nothing(method):
 
 @pytest.mark.parametrize("name", ["f1", "auc", "average_precision", "log_loss"])
 def test_the_bootstrap_of_counts_is_that_of_rows(name):
-    oracle, x = (oracles.PAIR[name], D) if name in oracles.PAIR else (oracles.SCORE[name], P)
+    oracle, x = (oracles.ONE_CLASS[name], D) if name in oracles.ONE_CLASS else (oracles.SCORE[name], P)
     draws = np.random.default_rng(1).multinomial(len(Y), np.full(len(Y), 1 / len(Y)), 300)
     error = np.std([oracle(Y, x, times) for times in draws])
     lower, upper = limits(FRAME.eval.metrics(metrics=name, ci=0.95, ci_method="bootstrap"))
@@ -146,7 +146,7 @@ def test_a_coarse_bootstrap_of_many_scores_agrees_with_delong():
     ],
 )
 def test_degenerate_input_never_gives_a_zero_width(columns, method):
-    result = pl.DataFrame(columns).eval.metrics(ci=0.95, ci_method=method, resamples=200)
+    result = pl.DataFrame(columns).eval.metrics(ci=0.95, ci_method=method)
     assert (result["upper"] - result["lower"]).fill_null(1).min() > 1e-6
 
 
@@ -188,7 +188,7 @@ def test_pairs_baseline_and_holm():
 @pytest.mark.parametrize("test", ["auto", "bootstrap"])
 @pytest.mark.parametrize("name", ["auc", "accuracy", "f1", "log_loss"])
 def test_identical_models(name, test):
-    found = FRAME.with_columns(other="score").eval.compare(metric=name, test=test, resamples=50, **MODELS)
+    found = FRAME.with_columns(other="score").eval.compare(metric=name, test=test, **MODELS)
     assert found["difference", "p_value"].row(0) == (0, 1)
     assert found["lower"].item() is None or found["lower"].item() < 0
 
@@ -238,7 +238,7 @@ def test_the_interval_of_a_threshold_holds_the_true_one():
     rng = np.random.default_rng(0)
     score = rng.random(20_000)
     frame = pl.DataFrame({"label": rng.random(20_000) < score, "score": score, "g": np.arange(20_000) % 2})
-    found = frame.eval.best_threshold(criterion="cost", costs={"fn": 4, "fp": 1}, ci=0.99, resamples=200, by="g")
+    found = frame.eval.best_threshold(criterion="cost", costs={"fn": 4, "fp": 1}, ci=0.99, by="g")
     for lower, upper, least, most in found["lower", "upper", "value_lower", "value_upper"].rows():
         assert 0.1 < lower < 0.2 < upper < 0.3
         assert 0.35 < least < 0.4 < most < 0.45

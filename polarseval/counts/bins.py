@@ -156,7 +156,9 @@ def quantile_cuts(sweep: Sweep, bins: int) -> Array:
     """The steps that end bins of equal mass. Equal scores stay together."""
     steps = sweep.own
     total = steps.positives + steps.negatives
-    place = np.maximum(np.ceil((total - steps.tp - steps.fp) * bins / (total - steps.row) - 1e-9) - 1, 0)
+    sample = sweep.ranked.sample
+    average_row = total / sweep.runs.spread(sample.groups.total(sample.moment(0)))
+    place = np.maximum(np.ceil((total - steps.tp - steps.fp) * bins / (total - average_row) - 1e-9) - 1, 0)
     ends: Array = np.diff(np.minimum(np.nan_to_num(place), bins - 1), append=-1) != 0
     ends[sweep.runs.stops[: sweep.size] - 1] = True
     return ends.nonzero()[0]

@@ -185,7 +185,7 @@ def unused(option: str, users: str = "") -> EvalError:
 USED_BY = {
     "prediction": "metrics of predicted classes, and this call reads only the scores",
     "score": "metrics of scores, or stands in for a prediction, and this call reads only the prediction",
-    "threshold": "turning a score into a decision, where there is no prediction and no highest class score to take",
+    "threshold": "a column given as score=, with no prediction beside it (class scores predict their highest)",
     "logits": "scores",
     "unknown": "a column of predictions",
     **dict.fromkeys(["cluster", "ci_method"], "intervals, which ci=0.95 asks for"),

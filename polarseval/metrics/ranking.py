@@ -36,7 +36,7 @@ def gini(s: Steps) -> Floats:
 
 def _luck_of_the_maximum(s: Steps) -> Floats:
     """The rate is Chernoff's (1964); the factor comes from simulation."""
-    return 0.35 * (1 / s.class_sizes).sum(axis=0) ** (2 / 3)
+    return np.asarray(0.35 * (1 / s.class_sizes).sum(axis=0) ** (2 / 3))
 
 
 @metric(STEPS, "largest |TPR - FPR| over the thresholds", "Smirnov (1939)", title="KS", noise=_luck_of_the_maximum)

@@ -11,7 +11,7 @@ from tests.report.planted import EVERYTHING, class_scores, simulate, texts
 
 def claims(frame, score, **options):
     """All the sections' findings by kind, less those that only say that a working model works."""
-    report = frame.eval.report(score=score, resamples=50, **options)
+    report = frame.eval.report(score=score, **options)
     found = [finding for section in report.sections for finding in section.findings]
     plain = ("chance", "majority", "operating_point")
     return {each.kind: each for each in found if each.kind not in plain or each.tone == "warning"}
@@ -65,14 +65,14 @@ def test_a_tiny_segment_that_looks_extreme_is_greyed_and_not_claimed():
 
 def test_bands_of_the_score_itself_are_not_all_called_weak():
     frame = simulate(rows=8000, m={"apart": 1.5}).with_columns(band=pl.col("m").rank() // 801)
-    report = frame.eval.report(score="m", segments="band", resamples=20)
+    report = frame.eval.report(score="m", segments="band")
     assert (report.tables["segments"]["p_adjusted"] < 0.05).sum() == 0
     assert report.tables["segments"]["worse"].sum() == 0
 
 
 def test_a_segment_that_just_misses_a_finding_is_named_in_its_section():
     frame = simulate(m={"apart": pl.when(region="West").then(1.22).otherwise(1.5)})
-    report = frame.eval.report(score="m", segments="region", resamples=20)
+    report = frame.eval.report(score="m", segments="region")
     assert 0.005 < report.tables["segments"].filter(segment="West")["p_adjusted"].item() < 0.05
     assert all(each.section != "segments" for each in report.findings)
     assert any(text.endswith("where region is West, but too weak for a finding.") for text in texts(report))
@@ -115,7 +115,7 @@ def test_costs_that_call_for_another_threshold():
 def test_a_threshold_tuned_on_noise_gains_nothing_on_held_out_rows():
     rng = np.random.default_rng(0)
     frames = (pl.DataFrame({"label": np.arange(100) % 2, "score": rng.random(100)}) for _ in range(20))
-    rows = pl.concat(frame.eval.report(resamples=20).tables["recommended"] for frame in frames)
+    rows = pl.concat(frame.eval.report().tables["recommended"] for frame in frames)
     assert rows["value"].mean() > 0.07
     assert abs(rows["held_out"].mean()) < rows["value"].mean() / 2
 
@@ -141,7 +141,7 @@ def test_the_surest_gap_is_named_and_not_that_of_a_tiny_group():
 @pytest.mark.parametrize("miss", [1, 9])
 def test_the_baseline_cost_is_that_of_the_cheaper_trivial_rule(miss):
     frame = simulate(rows=500, m={"apart": 1.5})
-    report = frame.eval.report(score="m", costs={"fn": miss, "fp": 1}, resamples=20)
+    report = frame.eval.report(score="m", costs={"fn": miss, "fp": 1})
     share = frame["label"].mean()
     found = report.tables["scorecard"].filter(metric="cost")["baseline"].item()
     assert found == pytest.approx(min(miss * share, 1 - share))
@@ -182,7 +182,7 @@ def test_predictions_alone_are_tested_against_chance():
 
 def test_scores_with_no_default_threshold_say_what_the_recommended_one_finds():
     frame = simulate(m={"apart": 1.5}).with_columns(m=(10 * pl.col("m")).round())
-    report = frame.eval.report(score="m", resamples=20)
+    report = frame.eval.report(score="m")
     at = report.tables["recommended"]["threshold"].item()
     recall, precision = (frame.filter(label=1)["m"] >= at).mean(), frame.filter(pl.col("m") >= at)["label"].mean()
     assert len(report.findings) == 3
@@ -210,7 +210,7 @@ def test_noise_yields_no_finding_among_many_segments():
 
 def test_at_most_eight_findings_and_every_kind_of_trouble_before_a_repeat():
     models = {f"m{i}": {"apart": 1 + i / 10, "bias": 1} for i in range(9)}
-    report = simulate(**models).eval.report(score=list(models), costs={"fn": 20}, resamples=20)
+    report = simulate(**models).eval.report(score=list(models), costs={"fn": 20})
     kinds = [each.kind for each in report.findings]
     assert len(kinds) == 8
     assert set(kinds) == {finding.kind for section in report.sections for finding in section.findings}

@@ -37,7 +37,7 @@ def test_the_same_input_gives_the_same_text(report):
 
 def test_the_users_global_settings_change_nothing(tmp_path):
     def written(name):
-        report = two_models(rows=300).eval.report(score="new", time="day", resamples=20)
+        report = two_models(rows=300).eval.report(score="new", time="day")
         report.save(tmp_path / name / "report.html", interactive=True)
         report.save(tmp_path / name / "report.md", images="png")
         return {path.name: path.read_bytes() for path in (tmp_path / name).rglob("*.*")}
@@ -67,7 +67,7 @@ def test_html_is_small_self_contained_and_free_of_rows(report):
 def test_many_models_and_segments_stay_within_the_limits():
     models = {f"model {i}": {"apart": 1 + i / 10} for i in range(8)}
     frame = simulate(rows=20_000, **models).with_columns(shop=(pl.row_index() % 600).cast(str))
-    report = frame.eval.report(score=list(models), resamples=20, **EVERYTHING | {"segments": "shop"})
+    report = frame.eval.report(score=list(models), **EVERYTHING | {"segments": "shop"})
     assert len(report.to_html().encode()) < 500_000
     assert len(report.to_html(interactive=True).encode()) < 1_600_000
     assert len(report.to_dict()["tables"]["segments"]) == 600

@@ -1,20 +1,27 @@
 """Lazy frames are read once, and those beyond memory are tallied."""
 
-import re
-
 import polars as pl
 import pytest
 from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
 from polarseval import EvalError
-from polarseval.report import rows
+from polarseval.engine import snapshot
+from tests import samples
 from tests.report.planted import EVERYTHING, simulate, texts
 
 FRAME = simulate(
     rows=20_000, old={"apart": 1.2, "bias": 0.8}, new={"apart": pl.when(region="West").then(0.7).otherwise(2.0)}
 ).with_columns(secret=pl.lit("x"), w=pl.row_index() % 3, n=pl.row_index() % 4)
-OPTIONS = {"score": ["old", "new"], "costs": {"fn": 4}, "resamples": 20, **EVERYTHING}
+OPTIONS = {"score": ["old", "new"], "costs": {"fn": 4}, **EVERYTHING}
+
+
+@pytest.fixture
+def beyond_memory(monkeypatch):
+    """A plan of a frame's rows that seem too many to hold, and that may be run only once."""
+    monkeypatch.setattr(snapshot, "HELD_BYTES", 1000)
+    monkeypatch.setattr(snapshot, "BATCH_ROWS", 8000)
+    return lambda frame: samples.read_once(frame, 4000)
 
 
 def test_a_lazy_frame_is_read_once_and_only_its_used_columns():
@@ -28,7 +35,6 @@ def test_a_lazy_frame_is_read_once_and_only_its_used_columns():
     assert reads == [{"label", "old", "new", "region", "age", "sex", "day"}]
 
 
-@pytest.mark.parametrize("limit", ["MOST_ROWS", "MOST_SEARCHED"])
 @pytest.mark.parametrize(
     ("change", "options"),
     [
@@ -40,39 +46,42 @@ def test_a_lazy_frame_is_read_once_and_only_its_used_columns():
     ],
     ids=["plain", "weighted", "narrow", "predictions"],
 )
-def test_tallies_tell_the_same_story(monkeypatch, tmp_path, limit, change, options):
+def test_tallies_tell_the_same_story(beyond_memory, change, options):
     frame = FRAME.with_columns(change)
-    frame.write_parquet(tmp_path / "rows.parquet")
-    exact = frame.eval.report(**OPTIONS | options)
-    monkeypatch.setattr(rows, limit, 1000)
-    monkeypatch.setattr(rows, "BATCH", 8000)
-    coarse = pl.scan_parquet(tmp_path / "rows.parquet").eval.report(**OPTIONS | options)
+    exact, coarse = (rows.eval.report(**OPTIONS | options) for rows in (frame, beyond_memory(frame)))
 
     assert [each.kind for each in coarse.findings] == [each.kind for each in exact.findings]
     assert coarse.sections[0].blocks[0] == exact.sections[0].blocks[0]
     for name in ("classes", "per_class", "groups", "fairness"):
         assert_frame_equal(coarse.tables[name], exact.tables[name])
     assert_frame_equal(coarse.tables["scorecard"], exact.tables["scorecard"], abs_tol=5e-4)
-    found, expected = (each.tables["segments"].sort("column", "segment") for each in (coarse, exact))
     assert_frame_equal(
-        found.select("segment", "count", "value"), expected.select("segment", "count", "value"), abs_tol=1e-3
+        coarse.tables["comparisons"].drop("statistic"), exact.tables["comparisons"].drop("statistic"), abs_tol=5e-4
     )
-    if "prediction" not in options:
-        (note,) = [text for text in texts(coarse) if "coarsened" in text]
-        bound = float(re.search(r"at most (\d[\d.e-]*\d)", note)[1])
-        errors = (coarse.tables["scorecard"]["value"] - exact.tables["scorecard"]["value"]).abs()
-        assert errors[0] <= bound < 0.01
+    found, expected = (each.tables["segments"].sort("column", "segment") for each in (coarse, exact))
+    columns = "segment", "count", "value", "difference", "gap"
+    assert_frame_equal(found.select(columns), expected.select(columns), abs_tol=5e-4)
+    assert any("merged" in text for text in texts(coarse)) == ("prediction" not in options)
+    sliders = [
+        [x for section in each.sections for x in section.blocks if x.kind == "slider"] for each in (coarse, exact)
+    ]
+    for ours, theirs in zip(*(each[0].tracks for each in sliders if each), strict=True):
+        found, expected = (
+            dict(zip(x["readings"]["threshold"], x["readings"]["fp"], strict=True)) for x in (ours, theirs)
+        )
+        assert len(shared := found.keys() & expected.keys()) > 20
+        assert all(found[at] == expected[at] for at in shared)
 
 
-def test_bands_merge_until_a_tally_fits(monkeypatch):
-    exact = FRAME.eval.report(**OPTIONS).tables["segments"].sort("segment")
-    monkeypatch.setattr(rows, "MOST_ROWS", 1000)
-    monkeypatch.setattr(rows, "MOST_CELLS", 9000)
-    found = FRAME.lazy().eval.report(**OPTIONS).tables["segments"].sort("segment")
-    assert found["gap"].to_list() == pytest.approx(exact["gap"].to_list(), abs=1e-2)
+@pytest.mark.parametrize("width", [2e-4, 1e-11])
+def test_a_segment_with_a_narrow_range_of_scores_has_its_own_auc(beyond_memory, width):
+    frame = FRAME.with_columns(new=pl.when(region="West").then(0.3 + width * pl.col("new")).otherwise("new"))
+    expected = frame.filter(region="West").eval.auc(score="new").item()
+    for rows, tolerance in ((frame, 1e-12), (beyond_memory(frame), 5e-4)):
+        found = rows.eval.report(score="new", segments="region").tables["segments"]
+        assert found.filter(segment="West")["value"].item() == pytest.approx(expected, abs=tolerance)
 
 
-def test_streamed_rows_are_checked_too(monkeypatch):
-    monkeypatch.setattr(rows, "MOST_ROWS", 1000)
+def test_streamed_rows_are_checked_too(beyond_memory):
     with pytest.raises(EvalError, match="'new' has 1 missing"):
-        FRAME.with_columns(new=pl.when(pl.row_index() != 19_000).then("new")).lazy().eval.report(**OPTIONS)
+        beyond_memory(FRAME.with_columns(new=pl.when(pl.row_index() != 19_000).then("new"))).eval.report(**OPTIONS)

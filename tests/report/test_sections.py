@@ -26,9 +26,7 @@ def values(report, model):
 def test_the_sections_of_each_task(task, given, models):
     prediction = None if given == "score" else [f"{name}_class" for name in models]
     score = None if given == "prediction" else models
-    report = FRAMES[task].eval.report(
-        "label", prediction, score=score, segments="region", time="age", group="region", resamples=20
-    )
+    report = FRAMES[task].eval.report("label", prediction, score=score, segments="region", time="age", group="region")
     scored = ["ranking", "decision", "calibration"] * (score is not None)
     expected = ["data", "scorecard", "errors", *scored, "segments", "fairness", "time", "method"]
     assert [section.name for section in report.sections] == expected
@@ -135,7 +133,7 @@ def test_margins_say_why_some_sections_are_missing():
     ids=["negatives", "positives", "one row", "four rows", "constant", "perfect", "infinite", "gaps", "empty keys"],
 )
 def test_degenerate_inputs_still_give_a_report(frame):
-    report = frame.eval.report(score=["old", "new"], threshold=0.5, costs=COSTS, resamples=20, **EVERYTHING)
+    report = frame.eval.report(score=["old", "new"], threshold=0.5, costs=COSTS, **EVERYTHING)
     text = report.to_markdown(images="svg")
     assert len(report.charts) == text.count("![")
     assert report.findings
@@ -154,7 +152,7 @@ def test_degenerate_inputs_still_give_a_report(frame):
     ],
 )
 def test_periods_are_round(times, title):
-    report = BINARY.with_columns(t=times).eval.report(score="new", time="t", resamples=20)
+    report = BINARY.with_columns(t=times).eval.report(score="new", time="t")
     assert f"AUC by {title}." in report.to_markdown(images="svg")
 
 

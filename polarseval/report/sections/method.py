@@ -71,7 +71,10 @@ def _searches(context: ReportContext, tables: Mapping[str, pl.DataFrame], sectio
 def _spelled(value: Any) -> str:
     """An argument as code. polars cannot print an expression as code, so one that computes is left to the reader."""
     if isinstance(value, pl.Expr):
-        return f"pl.col({value.meta.output_name()!r})" if value.meta.is_column() else f"YOUR_EXPRESSION({str(value)!r})"
+        # The user's number format would otherwise show in the text.
+        with pl.Config(restore_defaults=True):
+            text = str(value)
+        return f"pl.col({value.meta.output_name()!r})" if value.meta.is_column() else f"YOUR_EXPRESSION({text!r})"
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key!r}: {_spelled(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple | pl.Series):

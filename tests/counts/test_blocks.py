@@ -8,7 +8,6 @@ from sklearn import calibration
 from sklearn import metrics as sk
 
 from polarseval import EvalError
-from polarseval.counts.ranking import gradient
 from polarseval.numeric.blocks import BLOCK
 from tests import samples
 
@@ -96,16 +95,6 @@ def test_a_fault_in_the_last_row_is_refused(frame, name, value, message):
     rows[-1, name] = value
     with pytest.raises(EvalError, match=message):
         rows.eval.f1(score="score", weight="w" if name == "w" else None)
-
-
-@pytest.mark.parametrize("options", [{}, {"weight": "w"}, {"by": "g"}, {"by": "c"}, {"cluster": "c"}], ids=str)
-def test_intervals_are_the_same_traced_in_blocks(options, monkeypatch):
-    rows = samples.binary(2000, digits=3).with_columns(pl.col("c") % 40)
-    names = ["auc", "gini", "ks", "average_precision", "eer", "ndcg", "precision_at_k", "partial_auc_standardized"]
-    options = {"metrics": names, "ci": 0.95, "k": 30, "fpr_range": (0, 0.3), **options}
-    expected = rows.eval.metrics(**options)
-    monkeypatch.setattr(gradient, "STEPS", 3)
-    samples.assert_same(rows.eval.metrics(**options), expected)
 
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])

@@ -17,7 +17,11 @@ CATALOG = {row["metric"]: row for row in polarseval.catalog().to_dicts()}
 
 
 def value(frame, name, *columns, **options):
-    return frame.eval.metrics("label", *columns, metrics=[name], **oracles.OPTIONS | options)["value"].item()
+    return frame.eval.metrics("label", *columns, metrics=[name], **oracles.options_for(name) | options)["value"].item()
+
+
+def inputs(name):
+    return {"prediction": "prediction"} if name in oracles.ONE_CLASS else {"score": CLASS_SCORES}
 
 
 def weights(frame, weight):
@@ -29,25 +33,27 @@ def indicators(column):
 
 
 def test_every_metric_has_an_oracle():
-    assert set(CATALOG) == {*oracles.PAIR, *oracles.TABLE, *oracles.SCORE, *oracles.CLASS_SCORES, *oracles.SETS}
+    assert set(CATALOG) == {*oracles.ONE_CLASS, *oracles.MATRIX, *oracles.SCORE, *oracles.CLASS_SCORES, *oracles.SETS}
 
 
 @weighted
-@pytest.mark.parametrize("name", oracles.PAIR | oracles.TABLE)
+@pytest.mark.parametrize("name", oracles.ONE_CLASS | oracles.MATRIX)
 def test_two_classes(name, weight):
     frame = samples.binary()
-    expected = (oracles.PAIR | oracles.TABLE)[name](*frame["label", "prediction"].to_numpy().T, weights(frame, weight))
+    expected = (oracles.ONE_CLASS | oracles.MATRIX)[name](
+        *frame["label", "prediction"].to_numpy().T, weights(frame, weight)
+    )
     assert value(frame, name, "prediction", weight=weight) == pytest.approx(expected)
     assert value(frame, name, score="score", weight=weight) == pytest.approx(expected)
-    table = frame.eval.thresholds(at=[0.5], metrics=[name], weight=weight, **oracles.OPTIONS)
+    table = frame.eval.thresholds(at=[0.5], metrics=[name], weight=weight, **oracles.options_for(name))
     assert table[name].item() == pytest.approx(expected)
 
 
 @weighted
-@pytest.mark.parametrize("name", oracles.TABLE)
+@pytest.mark.parametrize("name", oracles.MATRIX)
 def test_several_classes(name, weight):
     frame = samples.multiclass()
-    expected = oracles.TABLE[name](frame["label"].to_numpy(), frame["prediction"].to_numpy(), weights(frame, weight))
+    expected = oracles.MATRIX[name](frame["label"].to_numpy(), frame["prediction"].to_numpy(), weights(frame, weight))
     assert value(frame, name, weight=weight) == pytest.approx(expected)
     assert value(frame, name, score=CLASS_SCORES, weight=weight) == pytest.approx(expected)
 
@@ -90,8 +96,12 @@ def test_sets(name, weight):
 def test_averages(name, average, make):
     frame = make()
     y, w = indicators(frame["label"]), frame["w"].to_numpy()
-    x = indicators(frame["prediction"]) if name in oracles.PAIR else frame[CLASSES].to_numpy().clip(1e-16, 1 - 2e-16)
-    oracle = (oracles.PAIR | oracles.SCORE)[name]
+    x = (
+        indicators(frame["prediction"])
+        if name in oracles.ONE_CLASS
+        else frame[CLASSES].to_numpy().clip(1e-16, 1 - 2e-16)
+    )
+    oracle = (oracles.ONE_CLASS | oracles.SCORE)[name]
     if make is samples.multilabel and CATALOG[name]["kind"] == "probability":
         frame, x = frame.with_columns(pl.col(CLASSES).clip(0.01, 0.99)), x.clip(0.01, 0.99)
     if average == "micro":
@@ -100,7 +110,7 @@ def test_averages(name, average, make):
         expected = np.average(
             [oracle(y[:, i], x[:, i], w) for i in range(4)], weights=w @ y if average == "weighted" else None
         )
-    assert value(frame, f"{name}_{average}", "prediction", score=CLASS_SCORES, weight="w") == pytest.approx(expected)
+    assert value(frame, f"{name}_{average}", **inputs(name), weight="w") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +124,7 @@ def test_mean_over_rows(name, function, options):
     expected = function(
         indicators(frame["label"]), x, average="samples", sample_weight=frame["w"].to_numpy(), **options
     )
-    assert value(frame, f"{name}_samples", "prediction", score=CLASS_SCORES, weight="w") == pytest.approx(expected)
+    assert value(frame, f"{name}_samples", **inputs(name), weight="w") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("ovo", "macro"), ("ovo_weighted", "weighted")])
@@ -172,6 +182,19 @@ def test_a_slope_needs_overlapping_classes():
     assert value(pl.DataFrame({"label": [0, 0, 1, 1], "score": [0.1, 0.5, 0.5, 0.9]}), "calibration_slope") is None
 
 
+def test_scores_of_0_and_1_alone_have_no_slope_and_extreme_ones_the_right_slope():
+    frame = samples.binary(2000).with_columns(pl.col("c") % 10)
+    assert frame.eval.metrics(score="prediction", metrics="calibration_slope", by="c")["value"].is_null().all()
+    sharp = frame.with_columns(score=1 / (1 + ((1 - pl.col("score")) / pl.col("score")) ** 6))
+    assert value(sharp, "calibration_slope") == pytest.approx(value(frame, "calibration_slope") / 6, 1e-4)
+
+
+def test_k_counts_the_rows_that_the_weights_stand_for():
+    frame = samples.binary()
+    for name in ("precision_at_k", "recall_at_k", "ndcg"):
+        assert value(frame, name, weight="n", k=40) == pytest.approx(value(samples.repeated(frame), name, k=40))
+
+
 def test_costs_by_cell_and_by_outcome():
     frame, costs = samples.multiclass(), {("dog", "ant"): 7, ("bee", "bee"): -1}
     expected = np.mean([costs.get(row, row[0] != row[1]) for row in frame["label", "prediction"].rows()])
@@ -194,8 +217,11 @@ def test_a_positive_among_several_classes_stands_against_the_rest():
 
 def test_the_default_list_leaves_out_what_the_inputs_cannot_support():
     margins = samples.binary().select("label", score=pl.col("score") * 10 - 5)
-    assert margins.eval.metrics()["metric"].to_list() == ["auc", "average_precision"]
-    assert {"f1", "auc"} < set(margins.eval.metrics(threshold=0)["metric"])
+    with pytest.warns(polarseval.EvalWarning) as said:
+        assert margins.eval.metrics()["metric"].to_list() == ["auc", "average_precision"]
+    assert [str(each.message).split(".")[0][-15:] for each in said] == [" f1, kappa, mcc", "log_loss, brier"]
+    with pytest.warns(polarseval.EvalWarning, match="log_loss, brier. .* outside .* logits=True"):
+        assert {"f1", "auc"} < set(margins.eval.metrics(threshold=0)["metric"])
     assert {"f1_macro", "auc_macro", "log_loss"} < set(samples.multiclass().eval.metrics(score=CLASS_SCORES)["metric"])
     assert {"hamming_loss", "auc_macro"} < set(samples.multilabel().eval.metrics(score=CLASS_SCORES)["metric"])
 

@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 
 import polarseval
-from polarseval.counts.ranking import gradient, ordering
-from polarseval.engine import tally as shrink
+from polarseval.counts.ranking import ordering
+from polarseval.engine import pipeline
+from polarseval.engine.routes import Route
 from tests import oracles, samples
 from tests.samples import CLASS_SCORES, assert_same
 
@@ -27,7 +28,7 @@ EVERY = {"ci": 0.9, **oracles.OPTIONS}
 MODELS = {"score": ["score", "other"]}
 CALLS = {
     "one score": (samples.binary, "metrics", {"metrics": ONE_SCORE, **MODELS, **EVERY}),
-    "decisions": (samples.binary, "metrics", {"metrics": DECISIONS, **MODELS, **EVERY}),
+    "decisions": (samples.binary, "metrics", {"metrics": DECISIONS, **MODELS, "ci": 0.9, "beta": 2}),
     "class scores": (samples.multiclass, "metrics", {"metrics": SEVERAL, "score": CLASS_SCORES, **EVERY}),
     "highest score": (samples.multiclass, "kappa", {"score": CLASS_SCORES, "ci": 0.9}),
     "sets": (samples.multilabel, "metrics", {"metrics": SETS, "score": CLASS_SCORES, **EVERY}),
@@ -87,7 +88,9 @@ def test_count_is_repeated_rows(case, options):
 def test_the_scale_of_weights_changes_no_rate(case, scale):
     frame, call = case
     scaled, plain = (call(frame, weight=pl.col("w") * factor).drop(COUNTS, strict=False) for factor in (scale, 1))
-    assert_same(scaled, plain, 1e-7)
+    # Ranks count the rows that the weights stand for.
+    kept = ~pl.col("metric").str.contains("_at_k|ndcg") if "metric" in plain else True
+    assert_same(scaled.filter(kept), plain.filter(kept), 1e-7)
 
 
 def test_rows_of_zero_weight_are_absent(case):
@@ -124,12 +127,8 @@ def test_the_routes_for_large_inputs_agree(case, options, monkeypatch):
     expected = call(frame, **options)
     monkeypatch.setattr(ordering, "SMALL", 0)
     monkeypatch.setattr(ordering, "STRETCH", 50)
-    monkeypatch.setattr(gradient, "STEPS", 12)
     assert_same(call(frame, **options), expected)
-    monkeypatch.setattr(
-        "polarseval.engine.pipeline.shrunk",
-        lambda task, rows, losses: rows if task.multilabel else shrink.shrink(task, rows.lazy()).collect(),
-    )
+    monkeypatch.setattr(pipeline, "choose_route", lambda query, _: Route.ROWS if query.task.multilabel else Route.TALLY)
     assert_same(call(frame, **options), expected)
 
 
@@ -179,7 +178,7 @@ def test_values_lie_within_their_intervals_and_ranges(name, options):
 
 @pytest.mark.parametrize("name", ONE_SCORE)
 def test_expressions_give_the_frame_methods_numbers(name):
-    frame, options = samples.binary(), {"score": "score", "weight": "w", **oracles.OPTIONS}
+    frame, options = samples.binary(), {"score": "score", "weight": "w", **oracles.options_for(name)}
     found = (
         frame.group_by("g").agg(pl.col("label").eval.metric(name, **options).alias("value")).sort("g", nulls_last=True)
     )

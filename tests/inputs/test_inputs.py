@@ -12,7 +12,8 @@ from sklearn import metrics as sk
 import polarseval
 from polarseval import EvalError
 from polarseval.counts.ranking import ordering
-from tests import samples
+from polarseval.engine import snapshot
+from tests import oracles, samples
 from tests.samples import CLASS_SCORES, CLASSES, assert_same
 
 NAN, INF = float("nan"), float("inf")
@@ -317,7 +318,8 @@ def test_work_in_blocks_gives_what_work_in_groups_does():
     names = ["auc", "ks", "eer", "average_precision", "partial_auc", "precision_at_k", "ndcg", "ece", "brier", "kappa"]
     twice = pl.concat([frame.with_columns(copy=0), frame.with_columns(copy=1)])
     for metrics, weight in ((names, None), (names, "w"), (["f1"], None)):
-        options = {"score": "score", "metrics": metrics, "k": 150_000, "fpr_range": (0.1, 0.7), "weight": weight}
+        options = {"score": "score", "metrics": metrics, "weight": weight}
+        options |= oracles.options_for(metrics, {"k": 150_000, "fpr_range": (0.1, 0.7)})
         assert_same(frame.eval.metrics(**options), twice.eval.metrics(by="copy", **options).filter(copy=1).drop("copy"))
 
 
@@ -389,13 +391,13 @@ def test_an_expression_takes_one_model():
 
 
 @pytest.mark.parametrize("scale", [1e-100, 1e100])
-def test_extreme_weights_on_many_rows(scale, tmp_path):
+def test_extreme_weights_on_many_rows(scale, tmp_path, monkeypatch):
     frame = pl.DataFrame(BASE | {"w": [1.0, 2.0, 3.0, 4.0]})[np.arange(200_000) % 4]
     options = {"ci": 0.9, "weight": pl.col("w") * scale}
     assert_same(frame.eval.f1(**options), frame.eval.f1(ci=0.9, weight="w"))
-    frame.write_parquet(tmp_path / "rows.parquet")
-    with pytest.raises(EvalError, match="Scale them"):
-        pl.scan_parquet(tmp_path / "rows.parquet").eval.f1(**options).collect()
+    frame.write_parquet(tmp_path / "rows.parquet", row_group_size=50_000)
+    monkeypatch.setattr(snapshot, "HELD_BYTES", 0)
+    assert_same(pl.scan_parquet(tmp_path / "rows.parquet").eval.f1(**options).collect(), frame.eval.f1(**options))
 
 
 @pytest.mark.parametrize(
