@@ -19,10 +19,16 @@ DATES = (pl.Date, pl.Datetime)
 
 @dataclass(eq=False)
 class Majority(Classifier):
-    """Always the commonest class (ZeroR). Its probabilities are the class shares.
+    """The model that always predicts the commonest class (ZeroR). Its probabilities are the class shares.
 
-    >>> polarseval.Majority().fit(df.select("score"), df["label"]).predict_proba(df.head(1)).tolist()
-    [[0.625, 0.375]]
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"hours": [1, 2, 3, 4], "passed": [0, 1, 1, 1]})
+    >>> model = polarseval.Majority().fit(df.select("hours"), df["passed"])
+    >>> model.predict_proba(df.head(1)).tolist()
+    [[0.25, 0.75]]
     """
 
     def _learn(self, features: pl.DataFrame, labels: Labels, weights: Array | None) -> None:
@@ -56,21 +62,55 @@ class _Rule(NamedTuple):
 class OneR(Classifier):
     """Holte's (1993) rule: for each value of the single best feature, its commonest class.
 
-    Numbers are cut into intervals that hold at least `min_bucket` rows of their commonest class. Missing is a value
-    like any other; a value not seen in training gets the commonest class overall. A value seen once earns its feature
-    no credit, so that an ID does not win.
+    Missing is a value like any other; a value not seen in training gets the commonest class overall. A value seen once
+    earns its feature no credit, so that an ID does not win.
 
-    >>> polarseval.OneR(min_bucket=2).fit(df.select("region", "score"), df["label"]).rule().rows()
-    [('score', '< 0.35', 0), ('score', '< 0.75', 1), ('score', '>= 0.75', 0)]
+    Parameters
+    ----------
+    min_bucket
+        Numbers are cut into intervals that hold at least this many rows of their commonest class.
+
+    Attributes
+    ----------
+    feature_
+        The feature that the fitted rule reads.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"hours": [1, 2, 3, 4, 5, 6], "passed": [0, 0, 1, 0, 1, 1]})
+    >>> model = polarseval.OneR(2).fit(df.select("hours"), df["passed"])
+    >>> model.predict(pl.DataFrame({"hours": [2, 5]})).tolist()
+    [0, 1]
     """
 
     min_bucket: int = 6
 
     def rule(self) -> pl.DataFrame:
-        """`feature, value, prediction` for each branch. A null value stands for missing ones.
+        """The fitted rule.
 
-        >>> polarseval.OneR(1).fit(df.select("region"), df["prediction"]).rule().rows()
-        [('region', 'north', 0), ('region', 'south', 0)]
+        Returns
+        -------
+        DataFrame
+            `feature, value, prediction` for each branch. A null value stands for missing ones.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"hours": [1, 2, 3, 4, 5, 6], "passed": [0, 0, 1, 0, 1, 1]})
+        >>> model = polarseval.OneR(2).fit(df.select("hours"), df["passed"])
+        >>> model.rule()
+        shape: (2, 3)
+        ┌─────────┬────────┬────────────┐
+        │ feature ┆ value  ┆ prediction │
+        │ ---     ┆ ---    ┆ ---        │
+        │ str     ┆ str    ┆ i64        │
+        ╞═════════╪════════╪════════════╡
+        │ hours   ┆ < 2.5  ┆ 0          │
+        │ hours   ┆ >= 2.5 ┆ 1          │
+        └─────────┴────────┴────────────┘
         """
         self._require_fitted()
         feature, keys, numeric, totals, _ = self._rule
@@ -96,13 +136,11 @@ class OneR(Classifier):
             width = len(labels.values)
             return np.bincount(branches * width + labels.codes, weights, size * width).reshape(size, width)
 
-        overall = np.bincount(labels.codes, weights)
         if column.dtype.is_numeric() or column.dtype.is_temporal():
             numbers = _numbers(column)
             cuts = _candidates(numbers)
-            fine = totals(
-                np.where(np.isnan(numbers), len(cuts) + 1, cuts.searchsorted(numbers, "right")), len(cuts) + 3
-            )
+            branches = np.where(np.isnan(numbers), len(cuts) + 1, cuts.searchsorted(numbers, "right"))
+            fine = totals(branches, len(cuts) + 3)
             starts = _interval_starts(fine[:-2], self.min_bucket)
             table = np.vstack([np.add.reduceat(fine[:-2], starts), fine[-2:]])
             keys = pl.Series(cuts[starts[1:] - 1])
@@ -113,9 +151,8 @@ class OneR(Classifier):
         keys = values.drop_nulls().cast(pl.String)
         table = totals(codes, len(keys) + 2)
         once = np.bincount(codes, minlength=len(table)) == 1
-        return _Rule(
-            column.name, keys, False, table, np.where(once, table[:, overall.argmax()], table.max(axis=1)).sum()
-        )
+        right = np.where(once, table[:, np.bincount(labels.codes, weights).argmax()], table.max(axis=1))
+        return _Rule(column.name, keys, False, table, right.sum())
 
     def _probabilities(self, features: pl.DataFrame) -> Array:
         totals = self._rule.totals
@@ -154,4 +191,4 @@ def _interval_starts(totals: Array, min_bucket: int) -> Array:
             break
         starts.append(int(end + others[0]))
     winners = np.add.reduceat(totals, starts).argmax(axis=1)
-    return np.array(starts)[np.diff(winners, prepend=-1) != 0]
+    return np.compress(np.diff(winners, prepend=-1) != 0, starts)

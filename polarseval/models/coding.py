@@ -1,21 +1,16 @@
-"""Features as the terms of a regression. A coding is learnt from the training rows alone.
-
-Each coding has its `terms`, their `values` in the training rows, and the `effect` of its coefficients as an
-expression, through which every prediction is made.
-"""
+"""Features as the terms of a regression. A coding is learnt from the training rows alone."""
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial, reduce
 from itertools import combinations_with_replacement
 from operator import mul
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+from scipy import sparse, special
 
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import literal_column
@@ -28,132 +23,101 @@ MAX_PRODUCTS = 5000
 TEXTS = (pl.String, pl.Categorical, pl.Enum)
 
 
-class Coding(Protocol):
-    terms: list[str]
-
-    def effect(self, coefficients: Array) -> pl.Expr: ...
-
-
-# A coding with its training values: an array for one term, or a sparse (rows, terms) matrix.
-Coded = tuple[Coding, Any]
-
-
-@dataclass
-class Number:
-    """A number, a Boolean, a rank or a product of numbers."""
+class Coding(NamedTuple):
+    """One feature, or one product of numbers."""
 
     terms: list[str]
-    value: pl.Expr
-
-    def effect(self, coefficients: Array) -> pl.Expr:
-        return self.value * float(coefficients[0])
-
-
-@dataclass
-class OneHot:
-    """A term for each level but the first. An unseen level has the mean effect of the training rows."""
-
-    terms: list[str]
-    name: str
-    levels: pl.Series
-    shares: Array
-
-    def effect(self, coefficients: Array) -> pl.Expr:
-        effects, level = np.append(0.0, coefficients), literal_column(self.name).cast(pl.String)
-        known = level.replace_strict(self.levels, pl.Series(effects), default=float(effects @ self.shares))
-        return pl.when(level.is_not_null()).then(known)
-
-
-@dataclass
-class Words:
-    """A term for each word: its count, or that times `rarity` with each row scaled to length 1."""
-
-    terms: list[str]
-    name: str
-    words: pl.Series
-    rarity: Array | None
-
-    def effect(self, coefficients: Array) -> pl.Expr:
-        def of(word: pl.Expr, values: Array) -> pl.Expr:
-            return word.replace_strict(self.words, pl.Series(values), default=0.0, return_dtype=pl.Float64)
-
-        words, word = _words(literal_column(self.name)), pl.element()
-        if self.rarity is None:
-            return words.list.eval(of(word, coefficients)).list.sum()
-        total = words.list.eval(of(word, coefficients * self.rarity)).list.sum()
-        squares = words.list.eval(word.unique_counts().cast(pl.Float64) ** 2)
-        rarities = words.list.unique(maintain_order=True).list.eval(of(word, self.rarity**2))
-        length = (squares * rarities).list.sum().sqrt()
-        return pl.when(length > 0).then(total / length).otherwise(0.0)
+    # In the training rows: an array for one term, or a sparse (rows, terms) matrix.
+    values: Any
+    # From the terms' coefficients to their part of the log odds. Every prediction is made through it.
+    effect: Callable[[Array], pl.Expr]
+    # The numeric features that it is the product of.
+    factors: tuple[str, ...] = ()
 
 
 def code(
-    features: pl.DataFrame,
-    weights: Array | None,
-    degree: int,
-    text: Collection[str],
-    tfidf: bool,
-    ordinal: Collection[str],
-) -> list[Coded]:
-    """The features in order, then the products of the numeric ones."""
-    coded: list[Coded] = []
-    numbers = []
+    features: pl.DataFrame, weights: Array | None, text: Collection[str], tfidf: bool, ordinal: Collection[str]
+) -> list[Coding]:
+    """A coding for each feature."""
+    codings = []
     for column in features:
         name, dtype = column.name, column.dtype
-        if name in text:
-            coded.append(_bag(column, tfidf))
-            continue
-        if column.has_nulls():
+        if name not in text and column.has_nulls():
             require_complete(column)
-        if dtype.is_numeric() or dtype == pl.Boolean:
-            values = to_array(column if dtype in (pl.Float32, pl.Float64) else column.cast(pl.Float64))
-            number = Number([name], literal_column(name).cast(pl.Float64))
-            coded.append((number, values))
-            numbers += [(number, values)] * dtype.is_numeric()
+        if name in text:
+            codings.append(_bag(column, weights, tfidf))
         elif name in ordinal:
-            coded.append(_ranks(column))
+            codings.append(_ranks(column))
+        elif dtype.is_numeric() or dtype == pl.Boolean:
+            values = to_array(column if dtype in (pl.Float32, pl.Float64) else column.cast(pl.Float64))
+            effect = partial(_scaled, literal_column(name).cast(pl.Float64))
+            codings.append(Coding([name], values, effect, (name,) * dtype.is_numeric()))
         elif dtype in TEXTS:
-            coded.append(_one_hot(column, weights))
+            codings.append(_one_hot(column, weights))
         else:
             raise EvalError(f"Feature {name!r} holds {dtype}. Turn it into numbers, Booleans or text.")
-    return coded + _products(numbers, degree)
+    return codings
 
 
-def _products(numbers: Sequence[tuple[Number, Array]], degree: int) -> list[Coded]:
-    if (count := math.comb(len(numbers) + degree, degree) - len(numbers) - 1) > MAX_PRODUCTS:
+def products(features: pl.DataFrame, degree: int, origins: Mapping[str, float]) -> list[Coding]:
+    """The products of two to `degree` of the features in `origins`, each measured from its origin."""
+    if not 0 < (count := math.comb(len(origins) + degree, degree) - len(origins) - 1) <= MAX_PRODUCTS:
         raise EvalError(
-            f"degree={degree} makes {count:,} products of {len(numbers):,} features; the limit is {MAX_PRODUCTS:,}. "
-            "Lower the degree, or use fewer features."
+            f"degree={degree} makes {count:,} products of {len(origins):,} numeric features, but there must be from 1 "
+            f"to {MAX_PRODUCTS:,}. Lower the degree, or change the features."
         )
-    products: list[Coded] = []
-    for size in range(2, degree + 1):
-        for factors in combinations_with_replacement(numbers, size):
-            powers = Counter(number.terms[0] for number, _ in factors)
-            term = "*".join(name if power == 1 else f"{name}^{power}" for name, power in powers.items())
-            product = Number([term], reduce(mul, (number.value for number, _ in factors)))
-            with np.errstate(all="ignore"):
-                products.append((product, reduce(mul, (values.astype(float, copy=False) for _, values in factors))))
-    return products
+    moved = {name: literal_column(name).cast(pl.Float64) - origin for name, origin in origins.items()}
+    codings = []
+    for factors in (each for size in range(2, degree + 1) for each in combinations_with_replacement(origins, size)):
+        term = "*".join(name if power == 1 else f"{name}^{power}" for name, power in Counter(factors).items())
+        product = reduce(mul, (moved[name] for name in factors))
+        values = to_array(features.select(product.alias("product")).to_series())
+        codings.append(Coding([term], values, partial(_scaled, product), factors))
+    return codings
 
 
-def _ranks(column: pl.Series) -> Coded:
+def multiplied_out(codings: Sequence[Coding], origins: Mapping[str, float]) -> Array:
+    """Each term (a column) as a sum of plain terms (the rows), by the binomial theorem: (x - 5)² = x² - 10x + 25."""
+    factors = [(), *(coding.factors for coding in codings for _ in coding.terms)]
+    plain = np.array([i == 0 or len(each) > 0 for i, each in enumerate(factors)])
+    is_product = np.array([len(each) > 1 for each in factors])
+    matrix = np.ones((len(factors), len(factors)))
+    for name, origin in origins.items():
+        powers = np.array([each.count(name) for each in factors])
+        matrix *= special.comb(powers, powers[:, None]) * (-origin) ** (powers - powers[:, None]).clip(0)
+    return np.where(np.outer(plain, is_product), matrix, np.eye(len(factors)))
+
+
+def _scaled(value: pl.Expr, coefficients: Array) -> pl.Expr:
+    return value * float(coefficients[0])
+
+
+def _ranks(column: pl.Series) -> Coding:
     if not isinstance(column.dtype, pl.Enum):
         raise EvalError(
-            f"The ordinal feature {column.name!r} holds {column.dtype}, which has no order. Cast it to a pl.Enum of "
-            "its levels, lowest first."
+            f"The ordinal feature {column.name!r} holds {column.dtype}, which has no levels in order. Cast it to a "
+            "pl.Enum of its levels, lowest first, or take it out of ordinal=."
         )
     levels = column.dtype.categories
     rank = literal_column(column.name).cast(pl.String)
     rank = rank.replace_strict(levels, range(len(levels)), default=None, return_dtype=pl.Float64)
-    return Number([column.name], rank), to_array(column.to_physical().cast(pl.Float64))
+    return Coding([column.name], to_array(column.to_physical().cast(pl.Float64)), partial(_scaled, rank))
 
 
-def _one_hot(column: pl.Series, weights: Array | None) -> Coded:
+def _one_hot(column: pl.Series, weights: Array | None) -> Coding:
+    """A term for each level but the first."""
     values, codes = encode(column if column.dtype == pl.Enum else column.cast(pl.String))
     levels, totals = values.cast(pl.String), np.bincount(codes, weights)
     matrix = sparse.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
-    terms = (f"{column.name}=" + levels[1:]).to_list()
-    return OneHot(terms, column.name, levels, totals / totals.sum()), matrix[:, 1:]
+    effect = partial(_level_effect, column.name, levels, totals / totals.sum())
+    return Coding((f"{column.name}=" + levels[1:]).to_list(), matrix[:, 1:], effect)
+
+
+def _level_effect(name: str, levels: pl.Series, shares: Array, coefficients: Array) -> pl.Expr:
+    """An unseen level has the mean effect of the training rows."""
+    effects, level = np.append(0.0, coefficients), literal_column(name).cast(pl.String)
+    known = level.replace_strict(levels, pl.Series(effects), default=float(effects @ shares))
+    return pl.when(level.is_not_null()).then(known)
 
 
 def _words(text: pl.Expr) -> pl.Expr:
@@ -161,7 +125,8 @@ def _words(text: pl.Expr) -> pl.Expr:
     return text.cast(pl.String).fill_null("").str.to_lowercase().str.extract_all(r"\w\w+")
 
 
-def _bag(column: pl.Series, tfidf: bool) -> Coded:
+def _bag(column: pl.Series, weights: Array | None, tfidf: bool) -> Coding:
+    """A term for each word: its count, or that times its rarity with each row scaled to length 1."""
     if column.dtype not in TEXTS:
         raise EvalError(
             f"The text feature {column.name!r} holds {column.dtype}. Cast it to String, or take it out of text=."
@@ -173,7 +138,21 @@ def _bag(column: pl.Series, tfidf: bool) -> Coded:
     matrix.sum_duplicates()
     rarity = None
     if tfidf:
-        rarity = 1 + np.log((1 + len(column)) / (1 + np.bincount(matrix.indices, minlength=len(words))))
+        weights = np.ones(len(column)) if weights is None else weights
+        rarity = 1 + np.log((1 + weights.sum()) / (1 + weights @ (matrix > 0)))
         matrix.data *= rarity[matrix.indices]
         matrix.data /= np.sqrt(matrix.power(2).sum(axis=1)).repeat(np.diff(matrix.indptr))
-    return Words((f"{column.name}:" + words).to_list(), column.name, words, rarity), matrix
+    return Coding((f"{column.name}:" + words).to_list(), matrix, partial(_word_effect, column.name, words, rarity))
+
+
+def _word_effect(name: str, known: pl.Series, rarity: Array | None, coefficients: Array) -> pl.Expr:
+    def of(values: Array) -> pl.Expr:
+        return pl.element().replace_strict(known, pl.Series(values), default=0.0, return_dtype=pl.Float64)
+
+    words = _words(literal_column(name))
+    if rarity is None:
+        return words.list.eval(of(coefficients)).list.sum()
+    total = words.list.eval(of(coefficients * rarity)).list.sum()
+    squares = words.list.eval(pl.element().unique_counts().cast(pl.Float64) ** 2)
+    length = (squares * words.list.unique(maintain_order=True).list.eval(of(rarity**2))).list.sum().sqrt()
+    return pl.when(length > 0).then(total / length).otherwise(0.0)

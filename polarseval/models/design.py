@@ -23,24 +23,21 @@ class Design:
     """
 
     def __init__(self, parts: Sequence[Any], height: int) -> None:
-        self.parts, self.height = parts, height
-        widths = [part.shape[1] if part.ndim == 2 else 1 for part in parts]
-        self.edges = np.cumsum([1, *widths]).tolist()
-        self.terms: int = self.edges[-1]
-        self.sparse = sum(part.shape[1] for part in parts if part.ndim == 2) > MAX_DENSE_TERMS
+        *starts, self.terms = np.cumsum([1, *(part.shape[1] if part.ndim == 2 else 1 for part in parts)]).tolist()
+        # Each part with the position of its first term.
+        self.parts, self.height = list(zip(starts, parts, strict=True)), height
+        self.arrays = {at: part for at, part in self.parts if part.ndim == 1}
+        self.sparse = self.terms - 1 - len(self.arrays) > MAX_DENSE_TERMS
         self.block_rows = max(height, 1) if self.sparse else max(BLOCK_VALUES // self.terms, 4096)
-        self.numeric = [0, *(at for at, part in zip(self.edges, parts, strict=False) if part.ndim == 1)]
         self.centres = np.zeros(self.terms)
-        for at, part in zip(self.edges, parts, strict=False):
-            if part.ndim == 1:
-                self.centres[at] = np.sort(part[:: height // 64 + 1])[min(height, 64) // 3]
+        for at, part in self.arrays.items():
+            self.centres[at] = np.sort(part[:: height // 64 + 1])[min(height, 64) // 3]
 
     @cached_property
     def reach(self) -> Array:
         """The largest size of each term: NaN or infinite if any of its values is."""
-        arrays = {at: part for at, part in zip(self.edges, self.parts, strict=False) if part.ndim == 1}
-        reach = np.ones(self.terms)
-        for at, part in zip(self.edges, self.parts, strict=False):
+        reach, arrays = np.ones(self.terms), self.arrays
+        for at, part in self.parts:
             if part.ndim == 2:
                 reach[at : at + part.shape[1]] = part.data.max(initial=0)
         if arrays:
@@ -55,7 +52,7 @@ class Design:
             return self._matrix
         block = np.empty((self.terms, rows.stop - rows.start))
         block[0] = 1
-        for at, part in zip(self.edges, self.parts, strict=False):
+        for at, part in self.parts:
             if part.ndim == 1:
                 np.subtract(part[rows], self.centres[at], out=block[at])
             else:
@@ -63,14 +60,11 @@ class Design:
         return block
 
     def take(self, rows: Array) -> "Design":
-        sample = Design([part[rows] for part in self.parts], len(rows))
+        sample = Design([part[rows] for _, part in self.parts], len(rows))
         sample.centres = self.centres
         return sample
 
     @cached_property
     def _matrix(self) -> Any:
-        columns = [
-            part if part.ndim == 2 else sparse.csr_array((part - self.centres[at])[:, None])
-            for at, part in zip(self.edges, self.parts, strict=False)
-        ]
+        columns = [x if x.ndim == 2 else sparse.csr_array((x - self.centres[at])[:, None]) for at, x in self.parts]
         return sparse.hstack([sparse.csr_array(np.ones((self.height, 1))), *columns], format="csr").T

@@ -8,6 +8,7 @@ import polars as pl
 
 from polarseval.errors import EvalError
 from polarseval.inputs.classes import Classes, ClassRules, class_values
+from polarseval.inputs.options import is_number
 from polarseval.numeric.blocks import to_array
 from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.numeric.traced import Array
@@ -27,7 +28,7 @@ class Labels(NamedTuple):
         rules = ClassRules.of({column.name: column.dtype}, listed, positive)
         require_complete(column)
         if column.is_empty():
-            raise EvalError("There are no rows to train on. Check the filters and weights.")
+            raise EvalError("There are no rows to train on, or all weights are zero. Check the filters and weights.")
         values, codes = encode(column.alias("label"))
         found = class_values(values, column.name, rules)
         if len(found) > MAX_CLASSES:
@@ -59,6 +60,11 @@ def require_complete(column: pl.Series) -> None:
             f"Column {column.name!r} has {gaps:,} missing value{'s' * (gaps != 1)} (null or NaN). Fill them in, or "
             'leave those rows out (missing="drop" in an experiment).'
         )
+
+
+def require_level(ci: float) -> None:
+    if not (is_number(ci) and 0 < ci < 1):
+        raise EvalError(f"ci={ci!r} is out of range. Give a level between 0 and 1, such as 0.95.")
 
 
 def checked_weights(column: pl.Series) -> Array:

@@ -29,7 +29,7 @@ class Likelihood:
 
     @property
     def size(self) -> int:
-        return self.equations * self.design.terms
+        return int(self.equations * self.design.terms)
 
     def take(self, rows: Array) -> "Likelihood":
         """The same over some rows, with the penalty in proportion but never 0, so that it has a maximum."""

@@ -24,7 +24,7 @@ CERTAIN = 1e-7
 REMEDY = "Leave those terms out, or set l2 above 0 (l2=1, say)."
 
 
-class Estimates(NamedTuple):
+class Maximum(NamedTuple):
     """Flat coefficients of the centred terms. Their covariance and effective number come only from Newton's method."""
 
     coefficients: Array
@@ -33,12 +33,12 @@ class Estimates(NamedTuple):
     freedom: float | None = None
 
 
-def solve(problem: Likelihood, terms: Sequence[str]) -> Estimates:
+def solve(problem: Likelihood, terms: Sequence[str]) -> Maximum:
     """The maximum, for weights whose mean is 1."""
     if problem.l2 and problem.size > MAX_PENALISED:
         if (found := maximise_wide(problem)) is None:
             raise _no_convergence()
-        return Estimates(*found)
+        return Maximum(*found)
     if not problem.l2 and problem.size > MAX_UNPENALISED:
         raise EvalError(
             f"The terms {listing(terms[1:])} need {problem.size:,} coefficients; the limit without a penalty is "
@@ -67,7 +67,7 @@ def solve(problem: Likelihood, terms: Sequence[str]) -> Estimates:
         raise _no_convergence()
     flat, covariance = solution.coefficients[0], inverse(solution.derivatives.information)[0]
     likelihood = solution.derivatives.likelihood[0] + flat @ problem.pull(flat) / 2
-    return Estimates(flat, likelihood, covariance, problem.size - (covariance * problem.penalty_matrix).sum())
+    return Maximum(flat, likelihood, covariance, problem.size - (covariance * problem.penalty_matrix).sum())
 
 
 def _collinear(problem: Likelihood, terms: Sequence[str]) -> list[str]:

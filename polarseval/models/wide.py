@@ -44,7 +44,7 @@ def _step(problem: Likelihood, x: Any, gradient: Array, fitted: Array) -> Array:
     design, weights = problem.design, 1 if problem.weights is None else problem.weights
     spreads, penalty = fitted * (1 - fitted) * weights, problem.coupling[0, 0]
     diagonal = spreads @ (x * x).T + penalty
-    together = design.numeric if problem.equations * len(design.numeric) ** 2 <= MAX_BLOCK_VALUES else [0]
+    together = [0, *design.arrays] if problem.equations * len(design.arrays) ** 2 <= MAX_BLOCK_VALUES else [0]
     numbers = x[together].toarray() if design.sparse else x[together]
     ridge = penalty * np.diag(np.array(together) > 0)
     blocks, factors = standardised(np.stack([cross(numbers * spread, numbers) + ridge for spread in spreads]))

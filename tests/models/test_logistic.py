@@ -70,6 +70,34 @@ def test_units_and_offsets_do_not_matter(rows):
     assert_allclose(moved["z"][1:], plain["z"][1:], rtol=1e-6)
 
 
+@pytest.mark.parametrize(("origin", "degree"), [(2012, 3), (2012, 5), (1.7e9, 2)])
+def test_powers_of_a_number_far_from_zero(rows, origin, degree):
+    near = rows.select("y", x=(3 * pl.col("a")).round())
+    want = sm.Logit(near["y"].to_numpy(), np.vander(near["x"], degree + 1)).fit(disp=False)
+    far = near.with_columns(pl.col("x") + origin)
+    model = fit(far, degree=degree)
+    assert_allclose(model.predict_proba(far)[:, 1], want.predict(), atol=1e-6)
+    assert model.coefficients()["z"][-1] == pytest.approx(want.tvalues[0], rel=1e-4)
+
+
+def test_products_are_reported_as_those_of_the_plain_features(rows, three):
+    frame = three.select(pl.col("a") + 3, rows["kind"], pl.col("b") - 2, "y")
+    powers = PolynomialFeatures(3).fit_transform(frame.select("a", "b").to_numpy())
+    x = np.column_stack([powers[:, :2], frame["kind"] == "q", frame["kind"] == "r", powers[:, 2:]])
+    want = sm.MNLogit(frame["y"].to_physical().to_numpy(), x).fit(disp=False)
+    table = fit(frame, degree=3).coefficients()
+    assert table["term"][4:9].to_list() == ["b", "a^2", "a*b", "b^2", "a^3"]
+    assert_allclose(table["coefficient"], want.params.T.ravel(), rtol=1e-5)
+    assert_allclose(table["std_error"], want.bse.T.ravel(), rtol=1e-5)
+
+
+def test_a_weight_counts_as_rows_in_a_words_rarity():
+    frame = pl.DataFrame({"t": ["good film", "good cast", "dull film", "dull plot"], "y": [1, 1, 0, 0]})
+    options = {"l2": 1, "text": "t", "tfidf": True}
+    weighted, repeated = fit(frame, [4, 1, 1, 2], **options), fit(frame[[0, 0, 0, 0, 1, 2, 3, 3]], **options)
+    assert_allclose(weighted.predict_proba(frame), repeated.predict_proba(frame))
+
+
 def test_an_outlier_on_its_own_side_is_no_separation(rows):
     outlier = rows.head(1).with_columns(a=1e7, y=pl.lit(1, pl.Int64))
     assert_allclose(fit(pl.concat([rows, outlier])).coefficients()["z"], fit(rows).coefficients()["z"], rtol=1e-4)
@@ -205,6 +233,12 @@ def test_refuses_exactly_the_data_that_a_linear_program_separates():
         ({"a": pl.date(2020, 1, 1)}, {}, "'a' holds Date"),
         ({}, {"ordinal": ["kind"]}, "pl.Enum"),
         ({}, {"text": ["knid"]}, "Did you mean 'kind'"),
+        ({}, {"ordinal": ["a"]}, "pl.Enum"),
+        ({}, {"ordinal": "kind", "text": "kind"}, "stands twice"),
+        ({}, {"tfidf": True}, "text="),
+        ({name: pl.col(name) > 0 for name in ("a", "b", "noise")}, {"degree": 2}, "0 products"),
+        ({"a": pl.col("a").shift(fill_value=np.inf)}, {"degree": 2}, "'a' that are infinite"),
+        ({"a": pl.col("a").shift(fill_value=np.nan)}, {"degree": 2}, "'a' has 1 missing"),
         ({}, {"l2": -1}, "l2=-1"),
         ({}, {"degree": 0}, "degree=0"),
     ],
