@@ -21,10 +21,42 @@ class ExperimentMethods(Base[FrameT]):
     def split(
         self, label: Column = "label", plan: Any = None, *, group: Column | None = None, missing: Missing = "error"
     ) -> pl.DataFrame:
-        """The parts of a plan: `repeat, fold, row, role`. `row` is the position in the frame, `role` "train" or "test".
+        """The training and test parts of a plan.
 
-        >>> df.eval.split("label", polarseval.LeaveOneOut()).filter(fold=3, role="test").row(0)
-        (1, 3, 2, 'test')
+        Parameters
+        ----------
+        label
+            The column of true classes.
+        plan
+            `KFold`, `Holdout`, `LeaveOneOut`, `Bootstrap632` or a scikit-learn splitter. The default is ten
+            stratified folds.
+        group
+            A column whose rows stay on one side of every split, such as a patient's ID.
+        missing
+            A missing label or group is an error; "drop" leaves those rows out.
+
+        Returns
+        -------
+        DataFrame
+            `repeat, fold, row, role`. `row` is the position in the frame, and `role` is "train" or "test".
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"passed": [0, 0, 1, 1]})
+        >>> df.eval.split("passed", polarseval.KFold(2)).filter(fold=1)
+        shape: (4, 4)
+        ┌────────┬──────┬─────┬───────┐
+        │ repeat ┆ fold ┆ row ┆ role  │
+        │ ---    ┆ ---  ┆ --- ┆ ---   │
+        │ i32    ┆ i32  ┆ i64 ┆ str   │
+        ╞════════╪══════╪═════╪═══════╡
+        │ 1      ┆ 1    ┆ 1   ┆ train │
+        │ 1      ┆ 1    ┆ 3   ┆ train │
+        │ 1      ┆ 1    ┆ 0   ┆ test  │
+        │ 1      ┆ 1    ┆ 2   ┆ test  │
+        └────────┴──────┴─────┴───────┘
         """
         from polarseval.experiments.dataset import Dataset
 
@@ -41,14 +73,50 @@ class ExperimentMethods(Base[FrameT]):
         jobs: int = 1,
         **options: "Unpack[ExperimentOptions]",
     ) -> "Experiment":
-        """Fit a fresh copy of each model in a `{name: model}` dict on each split, `jobs` at a time.
+        """Fit a fresh copy of each model on each split of the rows.
 
-        A model has scikit-learn's `fit` and `predict`, and is given the `features` (by default all other columns) as
-        a polars frame. `costs` reweights the training parts, or resamples them for a model that takes no weights.
+        `weight` and `costs` also weight the training rows, or resample them for a model that takes no weights.
 
-        >>> run = df.eval.cross_validate({"rule": polarseval.OneR(2)}, "label", ["score"], plan=polarseval.KFold(2))
-        >>> run.estimate("accuracy").columns
-        ['model', 'metric', 'value', 'lower', 'upper', 'method']
+        Parameters
+        ----------
+        models
+            A `{name: model}` dict, a list or one model. A model has scikit-learn's `fit` and `predict`, and for score
+            metrics `predict_proba` or `decision_function`.
+        label
+            The column of true classes.
+        features
+            Names, expressions or a selector, which the models get as a polars frame. The default is every column that
+            is not the label, group or weight.
+        plan
+            `KFold`, `Holdout`, `LeaveOneOut`, `Bootstrap632` or a scikit-learn splitter. The default is ten
+            stratified folds.
+        group
+            A column whose rows stay on one side of every split, such as a patient's ID.
+        jobs
+            How many fits run at once, on threads.
+
+        Returns
+        -------
+        Experiment
+            The held-out predictions, with methods that estimate, compare and report.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"hours": range(40), "passed": [0, 0, 0, 1] * 5 + [1, 1, 1, 0] * 5})
+        >>> models = {"logit": polarseval.LogisticRegression(), "majority": polarseval.Majority()}
+        >>> run = df.eval.cross_validate(models, "passed", ["hours"], plan=polarseval.KFold(4))
+        >>> run.estimate("accuracy").select("model", "value")
+        shape: (2, 2)
+        ┌──────────┬───────┐
+        │ model    ┆ value │
+        │ ---      ┆ ---   │
+        │ str      ┆ f64   │
+        ╞══════════╪═══════╡
+        │ logit    ┆ 0.75  │
+        │ majority ┆ 0.5   │
+        └──────────┴───────┘
         """
         from polarseval.experiments import Experiment
         from polarseval.experiments.dataset import Dataset, ExperimentOptions
@@ -69,14 +137,53 @@ class ExperimentMethods(Base[FrameT]):
         jobs: int = 1,
         **options: "Unpack[LearningOptions]",
     ) -> pl.DataFrame:
-        """Would more rows help? `model, size, rows, metric, train, test`, and the 95% interval of `test`.
+        """Would more rows help? The results of models that are trained on a part of the rows.
 
-        Each size is a share of every training part: nested, stratified samples. The test parts stay whole.
+        The samples are nested and stratified. The test parts stay whole.
 
-        >>> plan = polarseval.KFold(2)
-        >>> curve = df.eval.learning_curve(polarseval.OneR(1), "label", "score", plan=plan, sizes=[0.5, 1])
-        >>> curve.select("size", "rows").rows()
-        [(0.5, 2), (1.0, 4)]
+        Parameters
+        ----------
+        models
+            A `{name: model}` dict, a list or one model. A model has scikit-learn's `fit` and `predict`, and for score
+            metrics `predict_proba` or `decision_function`.
+        label
+            The column of true classes.
+        features
+            Names, expressions or a selector, which the models get as a polars frame. The default is every column that
+            is not the label, group or weight.
+        plan
+            `KFold`, `Holdout`, `LeaveOneOut`, `Bootstrap632` or a scikit-learn splitter. The default is ten
+            stratified folds.
+        sizes
+            Shares of each training part, above 0 and up to 1.
+        metric
+            A name from `polarseval.catalog()`.
+        group
+            A column whose rows stay on one side of every split, such as a patient's ID.
+        jobs
+            How many fits run at once, on threads.
+
+        Returns
+        -------
+        DataFrame
+            `model, size, rows, metric, train, test`, and `lower, upper`: the 95% interval of `test`.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"hours": range(40), "passed": [0, 0, 0, 1] * 5 + [1, 1, 1, 0] * 5})
+        >>> curve = df.eval.learning_curve(polarseval.OneR(3), "passed", plan=polarseval.KFold(4), sizes=[0.2, 1])
+        >>> curve.select("size", "rows", "train", "test").with_columns(pl.selectors.float().round(2))
+        shape: (2, 4)
+        ┌──────┬──────┬───────┬──────┐
+        │ size ┆ rows ┆ train ┆ test │
+        │ ---  ┆ ---  ┆ ---   ┆ ---  │
+        │ f64  ┆ i64  ┆ f64   ┆ f64  │
+        ╞══════╪══════╪═══════╪══════╡
+        │ 0.2  ┆ 6    ┆ 0.79  ┆ 0.65 │
+        │ 1.0  ┆ 30   ┆ 0.78  ┆ 0.55 │
+        └──────┴──────┴───────┴──────┘
         """
         from polarseval.experiments.dataset import Dataset, ExperimentOptions, LearningOptions
         from polarseval.experiments.fitting import named

@@ -1,6 +1,8 @@
 """The checked rows of an experiment, and their splits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from copy import deepcopy
+from itertools import islice
 from typing import Any, TypedDict
 
 import numpy as np
@@ -9,7 +11,7 @@ import polars as pl
 from polarseval.caching import cached_property
 from polarseval.decisions.expressions import cost_weights
 from polarseval.errors import EvalError, listing
-from polarseval.experiments.plans import MAX_SPLITS, KFold, Plan, Split, Units
+from polarseval.experiments.plans import MAX_SPLITS, ROLES, KFold, Plan, Split, Units
 from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct, select
 from polarseval.inputs.options import Column, Columns, Costs, FormulaOptions, Missing, Settings
 from polarseval.models.labels import Labels, checked_weights, require_complete, without_nan
@@ -37,7 +39,7 @@ class Dataset:
     def __init__(
         self, frame: Frame, label: Column, features: Columns | None, plan: Any, group: Column | None, settings: Settings
     ) -> None:
-        self.settings = settings
+        self.settings = deepcopy(settings)
         self.plan: Any = KFold() if plan is None else plan
         if not isinstance(self.plan, Plan) and (isinstance(plan, type | str) or not hasattr(plan, "split")):
             raise EvalError(f"plan={plan!r} is not a plan. Give one such as KFold(10), or a scikit-learn splitter.")
@@ -73,6 +75,9 @@ class Dataset:
         if self.group is not None:
             require_complete(self.group)
             self.groups = encode(self.group)[1]
+        # What every query of the predictions is told.
+        self.options: dict[str, Any] = {"classes": self.settings.classes, "positive": settings.positive}
+        self.options["weight"] = None if self.weights is None else "weight"
         self.splits = self._own_splits() if isinstance(self.plan, Plan) else self._foreign_splits()
 
     @cached_property
@@ -89,25 +94,29 @@ class Dataset:
         tested = sum(len(split.test) for split in self.splits)
         return tested / (tested + sum(np.count_nonzero(np.bincount(split.train)) for split in self.splits))
 
+    def random(self, split: Split) -> np.random.Generator:
+        """Random numbers that depend only on the plan's seed and the split."""
+        return np.random.default_rng([getattr(self.plan, "seed", 0), split.repeat, split.fold])
+
     def require_trainable(self) -> None:
         self.labels.require_several()
         if (dtype := self.label.dtype).is_temporal() or dtype == pl.Binary:
-            raise EvalError(
-                f"Column {self.labels.classes.title!r} holds {dtype}. Cast the classes to text or integers."
-            )
+            raise EvalError(f"Column {self.titles['label']!r} holds {dtype}. Cast the classes to text or integers.")
         if not self.features.width:
             raise EvalError("There are no features. Name one or more columns besides the label.")
 
+    def parts(self, splits: Sequence[Split], role: str) -> pl.DataFrame:
+        """The training or the test parts: `repeat, fold, row, label`, and any `group` and `weight`."""
+        parts = [getattr(split, role) for split in splits]
+        keys = np.array([(split.repeat, split.fold) for split in splits], np.int32).repeat(list(map(len, parts)), 0)
+        rows = np.concatenate(parts)
+        given = {"row": self.rows, "label": self.label, "group": self.group, "weight": self.weights}
+        columns = {name: column[rows] for name, column in given.items() if column is not None}
+        return pl.DataFrame({"repeat": keys[:, 0], "fold": keys[:, 1], **columns})
+
     def table(self) -> pl.DataFrame:
-        """`repeat, fold, row, role`."""
-        parts = [
-            pl.DataFrame({"row": self.rows.gather(rows)}).select(
-                repeat=pl.lit(split.repeat, pl.Int32), fold=pl.lit(split.fold, pl.Int32), row="row", role=pl.lit(role)
-            )
-            for split in self.splits
-            for role, rows in (("train", split.train), ("test", split.test))
-        ]
-        return pl.concat(parts)
+        parts = (self.parts(self.splits, role).select("repeat", "fold", "row", role=pl.lit(role)) for role in ROLES)
+        return pl.concat(parts).sort("repeat", "fold", maintain_order=True)
 
     def _own_splits(self) -> list[Split]:
         units = Units.of(self.labels.codes, self.groups)
@@ -115,27 +124,22 @@ class Dataset:
         return list(self.plan.splits(units))
 
     def _foreign_splits(self) -> list[Split]:
-        splits = []
-        for i, (train, test) in enumerate(self._foreign_parts()):
-            self._require_room(i + 1)
-            units = np.arange(len(self.rows)) if self.groups is None else self.groups
-            if not len(train) or not len(test) or np.isin(units[test], units[train], kind="table").any():
-                raise EvalError(
-                    f"Split {i + 1} of {self.plan!r} has an empty part, or "
-                    f"{'rows' if self.groups is None else 'groups'} in both training and test. Use another splitter."
-                )
-            splits.append((np.asarray(train), np.asarray(test)))
-        if not splits:
-            raise EvalError(f"{self.plan!r} gives no splits. Use another plan.")
-        folds = len(splits) // getattr(self.plan, "n_repeats", 1)
-        return [Split(i // folds + 1, i % folds + 1, *parts) for i, parts in enumerate(splits)]
-
-    def _foreign_parts(self) -> Iterator[tuple[Array, Array]]:
         rows = self.features if self.features.width else self.rows.to_frame()
+        units = np.arange(len(rows)) if self.groups is None else self.groups
         try:
-            yield from self.plan.split(rows, self.label.to_numpy(), self.groups)
+            # One more than there is room for is enough to refuse.
+            room = min(MAX_SPLITS, MAX_PLACES // len(rows)) + 1
+            splits = list(islice(self.plan.split(rows, self.label.to_numpy(), self.groups), room))
         except ValueError as error:
             raise EvalError(f"{self.plan!r} cannot split these rows (name any groups with group=): {error}") from error
+        self._require_room(len(splits))
+        if not splits or any(not len(a) or not len(b) or np.isin(units[b], units[a]).any() for a, b in splits):
+            raise EvalError(
+                f"{self.plan!r} gives no splits, an empty part, or {'rows' if self.groups is None else 'groups'} in "
+                "both training and test. Use another splitter."
+            )
+        folds = len(splits) // getattr(self.plan, "n_repeats", 1)
+        return [Split(i // folds + 1, i % folds + 1, *map(np.asarray, parts)) for i, parts in enumerate(splits)]
 
     def _require_room(self, splits: int) -> None:
         if splits > MAX_SPLITS or splits * len(self.rows) > MAX_PLACES:

@@ -1,9 +1,10 @@
-"""Fitting fresh copies of any models on splits, and reading their predictions."""
+"""Fitting any models on splits, and reading their predictions."""
 
-import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ import polars as pl
 from polarseval.errors import EvalError, listing, require_whole
 from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.plans import Split
+from polarseval.experiments.training import trained
 from polarseval.numeric.traced import Array
 from polarseval.progress import track
 
@@ -30,7 +32,7 @@ class Fit(NamedTuple):
 
 
 def named(models: Any) -> dict[str, Any]:
-    """A dict of models as it is; one model, or a list, by class name."""
+    """Copies of the models by name. One model, or a list, is named by class."""
     if not isinstance(models, Mapping):
         listed = models if isinstance(models, list | tuple) else [models]
         models = {(model if isinstance(model, type) else type(model)).__name__: model for model in listed}
@@ -44,9 +46,10 @@ def named(models: Any) -> dict[str, Any]:
                 f"{name!r} cannot name a model: its columns would clash. Use text other than {listing(KEYS)} "
                 "and another model's name with '_score'."
             )
-        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+        # A stack of models has no predict until it is fitted, but its class has.
+        if isinstance(model, type) or not (hasattr(model, "predict") or hasattr(type(model), "predict")):
             raise EvalError(f"Model {name!r} is {model!r}. Give an instance with fit and predict, such as Majority().")
-    return dict(models)
+    return deepcopy(dict(models))
 
 
 def each(work: Callable[[T], R], tasks: Sequence[T], jobs: int, description: str) -> list[R]:
@@ -54,14 +57,17 @@ def each(work: Callable[[T], R], tasks: Sequence[T], jobs: int, description: str
     require_whole("jobs", jobs, 1, 1024)
     if jobs == 1:
         return [work(task) for task in track(tasks, description)]
-    with ThreadPoolExecutor(jobs) as pool:
+    # scikit-learn keeps its settings for each thread, so a new thread would start without the caller's.
+    sklearn = sys.modules.get("sklearn")
+    configure = partial(sklearn.set_config, **sklearn.get_config()) if sklearn else None
+    with ThreadPoolExecutor(jobs, initializer=configure) as pool:
         return list(track(pool.map(work, tasks), description, len(tasks)))
 
 
 def fit_split(data: Dataset, name: str, model: Any, split: Split) -> Fit:
     costs = data.cost_weights
     try:
-        fitted = trained(data, model, split.train, costs)
+        fitted = trained(data, model, split, costs)
         train, test = (_predictions(data, fitted, rows) for rows in (split.train, split.test))
     except Exception as error:
         raise EvalError(
@@ -69,31 +75,6 @@ def fit_split(data: Dataset, name: str, model: Any, split: Split) -> Fit:
             f"trained on {len(split.train):,} rows. {type(error).__name__}: {error}"
         ) from error
     return Fit(train, test, hasattr(fitted, "predict_proba"))
-
-
-def trained(data: Dataset, model: Any, rows: Array, costs: Array | None = None) -> Any:
-    """A fresh copy fitted to these rows. One that takes no weights gets rows in proportion to them."""
-    model = model.__sklearn_clone__() if hasattr(model, "__sklearn_clone__") else deepcopy(model)
-    factors = [weights[rows] for weights in (data.weights, costs) if weights is not None]
-    options = {}
-    if factors:
-        weights = np.prod(factors, axis=0)
-        if not weights.any():
-            raise EvalError("costs= gives every training row a weight of 0. Give some error a cost.")
-        weights /= weights.mean()
-        if keyword := _weight_keyword(model):
-            options[keyword] = weights
-        else:
-            rows = rows[weights.cumsum().searchsorted(np.arange(len(rows)) + 0.5)]
-    model.fit(data.features[rows], data.label.gather(rows).to_numpy(), **options)
-    return model
-
-
-def _weight_keyword(model: Any) -> str | None:
-    if steps := getattr(model, "steps", None):
-        name, last = steps[-1]
-        return (inner := _weight_keyword(last)) and f"{name}__{inner}"
-    return "sample_weight" if "sample_weight" in inspect.signature(model.fit).parameters else None
 
 
 def positions(values: Any, classes: pl.Series) -> Array:

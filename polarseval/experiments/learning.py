@@ -11,16 +11,14 @@ from polarseval.errors import EvalError
 from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import each, fit_split
 from polarseval.experiments.plans import Split
-from polarseval.experiments.results import Results
+from polarseval.experiments.results import Arguments, Results, require_read, unsupported
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import is_number
 from polarseval.metrics.request import request
-from polarseval.numeric.traced import Array
 
 SIZES = (0.1, 0.25, 0.5, 1.0)
-SCHEMA = (
-    texts("model") | floats("size") | {"rows": pl.Int64()} | texts("metric") | floats("train", "test", "lower", "upper")
-)
+SCHEMA = texts("model") | floats("size") | {"rows": pl.Int64()} | texts("metric")
+SCHEMA |= floats("train", "test", "lower", "upper")
 
 
 def learning_curve(
@@ -29,20 +27,18 @@ def learning_curve(
     sizes: Sequence[float],
     metric: str,
     jobs: int,
-    formula: dict[str, Any],
+    formula: Arguments,
     whole: Mapping[str, Results] | None = None,
 ) -> pl.DataFrame:
     """`whole` holds the fits to the whole training parts, where they are already made."""
     asked, shares = request(metric), checked_sizes(sizes)
+    require_read(formula, [asked])
     data.require_trainable()
-    queues = [_queue(data, split) for split in data.splits]
 
     def fitted(name: str, size: float) -> Results:
         if size == 1 and whole:
             return whole[name]
-        splits = [
-            _part(split, queue, size, len(data.labels.values)) for split, queue in zip(data.splits, queues, strict=True)
-        ]
+        splits = [_part(data, split, size) for split in data.splits]
         fits = each(lambda split: fit_split(data, name, models[name], split), splits, jobs, f"{name}, {size:.0%}")
         return Results(data, splits, fits)
 
@@ -51,13 +47,11 @@ def learning_curve(
         for size in shares:
             results = fitted(name, size)
             if not results.supports(asked):
-                raise EvalError(
-                    f"Model {name!r} gives no scores for {metric}. Choose a metric of the predicted classes."
-                )
-            train = results.by_fold("train", [metric], formula)["value"].mean()
+                raise unsupported([name], [metric])
             rows = round(float(np.mean([len(split.train) for split in results.splits])))
-            points.append((name, size, rows, metric, train, *results.held_out([metric], LEVEL, formula)[metric][:3]))
-    return pl.DataFrame(points, SCHEMA, orient="row")
+            train, test = results.mean("train", asked, formula), results.held_out(asked, formula, LEVEL)
+            points.append((name, size, rows, metric, train, *test))
+    return pl.DataFrame(points, SCHEMA, orient="row").fill_nan(None)
 
 
 def checked_sizes(sizes: Any) -> list[float]:
@@ -67,15 +61,11 @@ def checked_sizes(sizes: Any) -> list[float]:
     return sorted({float(size) for size in listed})
 
 
-def _queue(data: Dataset, split: Split) -> Array:
-    """The training part shuffled so that every head holds each class in proportion, and at least once."""
-    random = np.random.default_rng([getattr(data.plan, "seed", 0), split.repeat, split.fold])
+def _part(data: Dataset, split: Split, size: float) -> Split:
+    """With a share of the training part: the head of a queue in which each class keeps its share from the start."""
     classes = data.labels.codes[split.train]
-    order = np.lexsort([random.random(len(classes)), classes])
+    order = np.lexsort([data.random(split).random(len(classes)), classes])
     counts = np.bincount(classes)
     within = np.arange(len(classes)) - (counts.cumsum() - counts).repeat(counts)
-    return order[np.argsort(within / counts.repeat(counts), kind="stable")]
-
-
-def _part(split: Split, queue: Array, size: float, least: int) -> Split:
-    return split._replace(train=split.train[np.sort(queue[: max(round(size * len(queue)), least)])])
+    queue = order[np.argsort(within / counts.repeat(counts), kind="stable")]
+    return split._replace(train=split.train[np.sort(queue[: max(round(size * len(queue)), len(data.labels.values))])])

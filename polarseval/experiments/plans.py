@@ -1,17 +1,22 @@
 """Ways to divide rows into training and test parts. The same seed gives the same parts."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from polarseval.errors import EvalError, require_choice, require_whole
 from polarseval.inputs.options import Column, is_number
 from polarseval.numeric.traced import Array
 
+ROLES = ("train", "test")
 MAX_SPLITS = 100_000
+# Swaps of two groups that are weighed at once.
+SWAPS = 1000
 
 
 class Split(NamedTuple):
@@ -27,45 +32,57 @@ class Units(NamedTuple):
     """What a plan deals out: groups, or else single rows."""
 
     of_row: Array
-    sizes: Array
-    strata: Array  # the rarest class in each, as its rank by rarity
+    size: int
+    classes: Array  # of each row, as its rank by rarity
     noun: str
 
     @classmethod
     def of(cls, classes: Array, groups: Array | None) -> "Units":
         rarity = np.argsort(np.argsort(np.bincount(classes), kind="stable")).astype(np.uint16)[classes]
-        if groups is None:
-            return cls(np.arange(len(classes)), np.ones(len(classes), np.intp), rarity, "rows")
-        sizes = np.bincount(groups)
-        strata = np.full(len(sizes), rarity.max())
-        np.minimum.at(strata, groups, rarity)
-        return cls(groups, sizes, strata, "groups")
+        of_row = np.arange(len(classes)) if groups is None else groups
+        return cls(of_row, int(of_row.max()) + 1, rarity, "rows" if groups is None else "groups")
 
-    def places(self, stratify: bool, random: np.random.Generator) -> Array:
-        """Each row's place in a shuffled queue of the units, in which those of like class and size stand together."""
-        count = len(self.sizes)
-        queue = random.permutation(count)
-        if self.sizes.min() < self.sizes.max():
-            queue = np.argsort(-self.sizes * random.uniform(0.5, 1, count))
-        if stratify:
-            queue = queue[np.argsort(self.strata[queue], kind="stable")]
-        places = np.empty(count, np.intp)
-        places[queue] = np.arange(count)
-        return places[self.of_row]
+    def deal(self, parts: Array, stratify: bool, random: np.random.Generator) -> Array:
+        """Each row's part. The units are shuffled, lined up by their rarest class, and given the `parts` in turn."""
+        classes = self.classes if stratify else np.zeros_like(self.classes)
+        rarest = np.full(self.size, classes.max())
+        np.minimum.at(rarest, self.of_row, classes)
+        queue, dealt = random.permutation(self.size), np.empty(self.size, np.intp)
+        dealt[queue[np.argsort(rarest[queue], kind="stable")]] = parts
+        if self.size < len(classes):
+            self._even_out(dealt, classes, random)
+        return dealt[self.of_row]
+
+    def _even_out(self, parts: Array, classes: Array, random: np.random.Generator) -> None:
+        """Swap groups between parts for as long as that brings the parts nearer to their share of every class."""
+        held = sparse.csr_array((1 / np.bincount(classes)[classes], (self.of_row, classes)))
+        members = sparse.csr_array((np.ones(self.size), (parts, np.arange(self.size))))
+        surplus = (members @ held).toarray() - np.bincount(parts)[:, None] / self.size
+        while True:
+            # One group of each pair is drawn by size, since the large ones matter most.
+            a, b = random.choice(self.of_row, SWAPS), random.integers(self.size, size=SWAPS)
+            moved = (held[b] - held[a]).toarray()
+            # Half the change in the sum of squared surpluses.
+            changes = (moved * (surplus[parts[a]] - surplus[parts[b]] + moved)).sum(axis=1)
+            if changes[best := changes.argmin()] > -1e-12:
+                return
+            pair = np.array([a[best], b[best]])
+            surplus[parts[pair]] += [moved[best], -moved[best]]
+            parts[pair] = parts[pair[::-1]]
 
     def require(self, least: int, plan: object) -> None:
-        if len(self.sizes) < least:
+        if self.size < least:
             raise EvalError(
-                f"{plan} needs at least {least:,} {self.noun}, but there are {len(self.sizes):,}. Use a smaller plan."
+                f"{plan} needs at least {least:,} {self.noun}, but there are {self.size:,}. Use a smaller plan."
             )
 
 
 class Plan(ABC):
     group: Column | None
 
-    @abstractmethod
     def count(self, units: Units) -> int:
         """How many splits there will be."""
+        return math.prod(int(getattr(self, name, 1)) for name in ("folds", "repeats", "resamples"))
 
     @abstractmethod
     def splits(self, units: Units) -> Iterator[Split]: ...
@@ -85,12 +102,30 @@ _WHOLE = {"folds": (2, MAX_SPLITS), "repeats": (1, MAX_SPLITS), "resamples": (2,
 
 @dataclass(frozen=True)
 class KFold(Plan):
-    """Each of `folds` parts is tested once a repeat. Stratified folds differ by at most one row of each class.
+    """A plan in which each of several parts is tested once, by a model trained on the others.
 
-    The rows of a `group` stay together; folds are then alike as far as the groups allow.
+    Stratified folds differ by at most one row of each class, or are as alike as the groups allow.
 
-    >>> df.eval.split("label", polarseval.KFold(4)).filter(role="test")["fold"].to_list()
-    [1, 1, 2, 2, 3, 3, 4, 4]
+    Parameters
+    ----------
+    folds
+        The number of parts.
+    repeats
+        How often to do it all, each time with other parts.
+    stratify
+        Whether each part gets its share of every class.
+    group
+        A column whose rows stay on one side of every split, such as a patient's ID.
+    seed
+        Decides the splits, and seeds any model whose `random_state` is None.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"hours": [1, 2, 3, 4, 5, 6], "passed": [0, 0, 1, 0, 1, 1]})
+    >>> df.eval.split("passed", polarseval.KFold(3)).filter(role="test")["fold"].to_list()
+    [1, 1, 2, 2, 3, 3]
     """
 
     folds: int = 10
@@ -99,23 +134,46 @@ class KFold(Plan):
     group: Column | None = None
     seed: int = 0
 
-    def count(self, units: Units) -> int:
-        return self.folds * self.repeats
-
     def splits(self, units: Units) -> Iterator[Split]:
         units.require(self.folds, self)
         random = np.random.default_rng(self.seed)
         for repeat in range(self.repeats):
-            folds = units.places(self.stratify, random) % self.folds
+            folds = units.deal(np.arange(units.size) % self.folds, self.stratify, random)
             yield from (_divide(repeat, fold, folds == fold) for fold in range(self.folds))
 
 
 @dataclass(frozen=True)
 class Holdout(Plan):
-    """One test part of `test_share` of the rows (or groups), drawn anew for each repeat.
+    """A plan with one test part, drawn anew for each repeat.
 
-    >>> df.eval.split("label", polarseval.Holdout(0.25)).filter(role="test").height
-    2
+    Parameters
+    ----------
+    test_share
+        The share of the rows, or of the groups, that is tested.
+    repeats
+        How many test parts to draw.
+    stratify
+        Whether each part gets its share of every class.
+    group
+        A column whose rows stay on one side of every split, such as a patient's ID.
+    seed
+        Decides the splits, and seeds any model whose `random_state` is None.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"hours": [1, 2, 3, 4, 5, 6], "passed": [0, 0, 1, 0, 1, 1]})
+    >>> df.eval.split("passed", polarseval.Holdout()).filter(role="test")
+    shape: (2, 4)
+    ┌────────┬──────┬─────┬──────┐
+    │ repeat ┆ fold ┆ row ┆ role │
+    │ ---    ┆ ---  ┆ --- ┆ ---  │
+    │ i32    ┆ i32  ┆ i64 ┆ str  │
+    ╞════════╪══════╪═════╪══════╡
+    │ 1      ┆ 1    ┆ 0   ┆ test │
+    │ 1      ┆ 1    ┆ 5   ┆ test │
+    └────────┴──────┴─────┴──────┘
     """
 
     test_share: float = 1 / 3
@@ -124,59 +182,85 @@ class Holdout(Plan):
     group: Column | None = None
     seed: int = 0
 
-    def count(self, units: Units) -> int:
-        return self.repeats
-
     def splits(self, units: Units) -> Iterator[Split]:
         units.require(2, self)
-        random, count = np.random.default_rng(self.seed), len(units.sizes)
+        random, count = np.random.default_rng(self.seed), units.size
         tested = min(max(round(count * self.test_share), 1), count - 1)
         for repeat in range(self.repeats):
             # Evenly spaced along the queue, so that each class gives its share.
-            places = units.places(self.stratify, random)
-            yield _divide(repeat, 0, (places * tested + random.integers(count)) % count < tested)
+            parts = (np.arange(count) * tested + random.integers(count)) % count < tested
+            yield _divide(repeat, 0, units.deal(parts, self.stratify, random) == 1)
 
 
 @dataclass(frozen=True)
 class LeaveOneOut(Plan):
-    """Each row (or group) is tested once, by a model trained on all the others.
+    """A plan in which each row, or each group, is tested by a model trained on all the others.
 
-    >>> df.eval.split("label", polarseval.LeaveOneOut(group="region"))["fold"].max()
-    2
+    Parameters
+    ----------
+    group
+        A column whose rows stay on one side of every split, such as a patient's ID.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"site": ["a", "a", "b", "b", "c", "c"], "passed": [0, 0, 1, 0, 1, 1]})
+    >>> df.eval.split("passed", polarseval.LeaveOneOut(group="site")).filter(fold=3, role="test")
+    shape: (2, 4)
+    ┌────────┬──────┬─────┬──────┐
+    │ repeat ┆ fold ┆ row ┆ role │
+    │ ---    ┆ ---  ┆ --- ┆ ---  │
+    │ i32    ┆ i32  ┆ i64 ┆ str  │
+    ╞════════╪══════╪═════╪══════╡
+    │ 1      ┆ 3    ┆ 4   ┆ test │
+    │ 1      ┆ 3    ┆ 5   ┆ test │
+    └────────┴──────┴─────┴──────┘
     """
 
     group: Column | None = None
 
     def count(self, units: Units) -> int:
-        return len(units.sizes)
+        return units.size
 
     def splits(self, units: Units) -> Iterator[Split]:
         units.require(2, self)
-        yield from (_divide(0, fold, units.of_row == fold) for fold in range(len(units.sizes)))
+        yield from (_divide(0, fold, units.of_row == fold) for fold in range(units.size))
 
 
 @dataclass(frozen=True)
 class Bootstrap632(Plan):
-    """Train on rows (or groups) drawn with replacement, and test on those left out.
+    """A plan that trains on rows, or groups, drawn with replacement, and tests on those left out.
 
-    The estimate is 0.632 of the test result and 0.368 of the training result, which flatters a model that memorises.
-    `plus=True` is Efron and Tibshirani's (1997) 0.632+, which trusts the training result less the more it overfits.
+    Parameters
+    ----------
+    resamples
+        The number of draws.
+    plus
+        Whether the estimate is Efron and Tibshirani's (1997) 0.632+, which trusts the training result less the
+        more the model overfits. If not, it is always 0.632 of the test result and 0.368 of the training result.
+    group
+        A column whose rows stay on one side of every split, such as a patient's ID.
+    seed
+        Decides the splits, and seeds any model whose `random_state` is None.
 
-    >>> df.eval.split("label", polarseval.Bootstrap632(5)).filter(role="train").height
-    40
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"hours": [1, 2, 3, 4, 5, 6], "passed": [0, 0, 1, 0, 1, 1]})
+    >>> df.eval.split("passed", polarseval.Bootstrap632(2)).filter(repeat=1, role="train")["row"].to_list()
+    [0, 1, 1, 3, 3, 5]
     """
 
     resamples: int = 100
-    plus: bool = False
+    plus: bool = True
     group: Column | None = None
     seed: int = 0
 
-    def count(self, units: Units) -> int:
-        return self.resamples
-
     def splits(self, units: Units) -> Iterator[Split]:
         units.require(2, self)
-        random, count = np.random.default_rng(self.seed), len(units.sizes)
+        random, count = np.random.default_rng(self.seed), units.size
         for repeat in range(self.resamples):
             draws: Array = np.ones(count)
             while draws.all():

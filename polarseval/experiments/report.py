@@ -9,12 +9,13 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.errors import EvalError
-from polarseval.experiments.experiment import Experiment
-from polarseval.experiments.fitting import trained
+from polarseval.experiments.cross_validation import CrossValidation
 from polarseval.experiments.learning import checked_sizes, learning_curve
-from polarseval.experiments.plans import Bootstrap632, Plan
+from polarseval.experiments.plans import Plan, Split
+from polarseval.experiments.training import trained
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.options import Settings
+from polarseval.metrics.request import request
 from polarseval.models.logistic import LogisticRegression
 from polarseval.report import Report, words
 from polarseval.report.build import build
@@ -32,22 +33,15 @@ TESTS = {
     "corrected_t": "Nadeau and Bengio's corrected t test over the splits, which allows for overlapping training parts",
     "mcnemar": "McNemar's exact test on the held-out rows",
     "delong": "DeLong's test on the held-out rows",
-    "wald": "A paired large-sample test on the held-out rows",
 }
 
 
-def experiment_report(run: Experiment, metric: str, sizes: Sequence[float], title: str | None) -> Report:
+def experiment_report(run: CrossValidation, metric: str, sizes: Sequence[float], title: str | None) -> Report:
     require_ranking(metric)
     shares = checked_sizes(sizes) if len(sizes) else []
     story = _Story(run, metric)
-    parts = [
-        *story.plan(),
-        *story.estimates(),
-        *story.comparison(),
-        story.folds(),
-        *story.learning(shares),
-        *story.regressions(),
-    ]
+    parts = [*story.plan(), *story.estimates(), *story.comparison()]
+    parts += [story.folds(), *story.learning(shares), *story.regressions()]
     findings = [part for part in parts if isinstance(part, Finding)]
     section = Section("experiment", "Experiment", [part for part in parts if not isinstance(part, Finding)], findings)
     # Those findings take one fitted model as given; the experiment's own allow for the luck of training.
@@ -58,7 +52,7 @@ def experiment_report(run: Experiment, metric: str, sizes: Sequence[float], titl
     return replace(report, subtitle=subtitle, sections=[*sections, replace(method, blocks=blocks)])
 
 
-def _call(run: Experiment, metric: str, sizes: Sequence[float]) -> Code:
+def _call(run: CrossValidation, metric: str, sizes: Sequence[float]) -> Code:
     data, settings = run.data, run.data.settings
     plan = replace(cast(Any, data.plan), group=None) if isinstance(data.plan, Plan) else data.plan
     given = data.titles | {"features": data.features.columns, "plan": plan}
@@ -67,11 +61,12 @@ def _call(run: Experiment, metric: str, sizes: Sequence[float]) -> Code:
     return Code(f"df.eval.cross_validate(\n    models,\n{lines}).report(metric={metric!r}, sizes={sizes})")
 
 
-def _of_held_out(run: Experiment, model: str, title: str | None) -> Report:
+def _of_held_out(run: CrossValidation, model: str, title: str | None) -> Report:
     """Each row counts once, however often the plan tested it."""
     results, label = run.results[model], run.data.labels.classes.title
-    rows = results.each_row_once()
-    options: dict[str, Any] = results.options(rows) | {"cluster": results.cluster(rows)}
+    rows = results.rows["test"].unique("row", keep="first", maintain_order=True)
+    options = results.options(request("cost"), {})
+    options["cluster"] = "group" if "group" in rows else None
     if results.scored and not results.single_rows:
         options["score"] = pl.col("score").alias(model)
     columns = {"label": pl.col("label").alias(label), "prediction": pl.col("prediction").alias(model)}
@@ -82,13 +77,12 @@ def _of_held_out(run: Experiment, model: str, title: str | None) -> Report:
 class _Story:
     """The parts of the section, in the order in which they are read."""
 
-    def __init__(self, run: Experiment, metric: str) -> None:
+    def __init__(self, run: CrossValidation, metric: str) -> None:
         self.run, self.metric, self.name = run, metric, words.metric_name(metric)
         self.primary = run.estimate(metric)
         # By the test results alone, as in the paired test: a 0.632 estimate rewards memorising.
-        tested = [run.results[model].held_out([metric], LEVEL, {})[metric].value for model in self.primary["model"]]
-        order = -sign(metric) * pl.Series(tested, dtype=pl.Float64)
-        self.primary = self.primary.sort(pl.lit(order), nulls_last=True, maintain_order=True)
+        tested = np.array([run.results[model].value(request(metric), {}) for model in self.primary["model"]])
+        self.primary = self.primary[np.argsort(-sign(metric) * tested, kind="stable")]
         self.best: str = self.primary["model"][0]
         self.look: charts.Look = {"title": None, "models": list(run.models)}
 
@@ -108,7 +102,7 @@ class _Story:
         which = f"{self.best}, which leads in {self.name}" if len(self.run.models) > 1 else self.best
         yield Text(
             f"The later sections are about {which}. They pool its held-out predictions, one for each row, so their "
-            "figures differ a little from the means over splits here."
+            "figures can differ a little from those here."
         )
 
     def estimates(self) -> Iterator[Block | Finding]:
@@ -122,21 +116,15 @@ class _Story:
         columns: dict[str, Shown] = {"Metric": lambda row: words.metric_title(row["metric"])}
         columns |= {f"{model} " if model == "Metric" else model: column(model) for model in self.run.models}
         note = f"Each value has its {LEVEL:.0%} confidence interval."
-        note += f" The {self.name} is {ESTIMATES[self.primary['method'][0].partition(',')[0]]}."
-        if isinstance(plan := self.run.data.plan, Bootstrap632) and not plan.plus:
-            note += " The 0.632 estimate flatters a model that memorises its training rows; plus=True corrects that."
+        note += f" The {self.name} is {ESTIMATES[self.primary['method'][0]]}."
         shown = frame.unique("metric", maintain_order=True)
         yield table("estimates", "Expected results on new rows", frame, columns, note, shown=shown)
 
         leader = self.primary.row(0, named=True)
         if leader["value"] is not None:
             evidence = words.with_interval(f"{self.name} {words.number(leader['value'])}", leader, LEVEL)
-            claim = (
-                f"{self.best} has the best estimated {self.name}"
-                if self.primary.height > 1
-                else f"{self.best} was tested on held-out rows"
-            )
-            yield Finding("estimate", "neutral", claim, evidence, "experiment")
+            claim = f"has the best estimated {self.name}" if self.primary.height > 1 else "was tested on held-out rows"
+            yield Finding("estimate", "neutral", f"{self.best} {claim}", evidence, "experiment")
 
     def folds(self) -> Block:
         chart = charts.folds(self.run.scores(self.metric), metric=self.metric, **self.look)
@@ -159,24 +147,20 @@ class _Story:
             "Difference": estimate("difference", form=words.signed),
             "Corrected p": lambda row: words.p_value(row["p_adjusted"]),
         }
-        note = f"{TESTS[found['test'][0]]}. The p-values are corrected for the number of pairs (Holm)."
+        how = TESTS.get(found["test"][0], "A paired test on the held-out rows")
+        note = f"{how}. The p-values are corrected for the number of pairs (Holm)."
         yield table("paired_tests", f"Paired differences in {self.name}", found, columns, note, labels=2)
 
-        rivals = [
-            (_from_side(row, self.best), winner(row))
-            for row in found.to_dicts()
-            if self.best in (row["model_a"], row["model_b"])
-        ]
+        pairs = found.filter((pl.col("model_a") == self.best) | (pl.col("model_b") == self.best))
+        rivals = [(_from_side(row, self.best), winner(row)) for row in pairs.to_dicts()]
         for won in (self.best, None):
             if rows := [row for row, better in rivals if better == won and row["difference"] is not None]:
                 yield self._verdict(rows, won is not None)
 
     def _verdict(self, rows: list[dict[str, Any]], established: bool) -> Finding:
         nearest = min(rows, key=lambda row: abs(row["difference"]))
-        others, against = (
-            words.series(row["model_b"] for row in rows),
-            f" against {nearest['model_b']}" * (len(rows) > 1),
-        )
+        others = words.series(row["model_b"] for row in rows)
+        against = f" against {nearest['model_b']}" * (len(rows) > 1)
         evidence = words.with_interval(f"{self.name} {words.signed(nearest['difference'])}{against}", nearest, LEVEL)
         evidence += f", corrected {words.p_equals(nearest['p_adjusted'])}" * (nearest["p_adjusted"] is not None)
         if established:
@@ -198,9 +182,8 @@ class _Story:
                 yield Text(f"The learning curve lacks {words.plural(len(faults), 'point')}. {faults[-1]}")
         if points:
             chart = charts.learning_curve(pl.concat(points), metric=self.metric, **self.look)
-            yield Picture(
-                "learning_curve", "Learning curve", chart, "A test result that is still improving calls for more rows."
-            )
+            caption = "A test result that is still improving calls for more rows."
+            yield Picture("learning_curve", "Learning curve", chart, caption)
 
     def regressions(self) -> Iterator[Block]:
         data = self.run.data
@@ -211,16 +194,15 @@ class _Story:
                 known = data.labels.classes
                 model = replace(model, positive=known.positive if known.has_positive else data.labels.values[1])
             try:
-                terms = trained(data, model, np.arange(len(data.rows))).coefficients()
+                terms = trained(data, model, Split(1, 1, np.arange(len(data.rows)), np.arange(0))).coefficients()
             except EvalError as refusal:
                 yield Text(f"The odds ratios of {name} are not computed: {refusal}")
                 continue
             of = "each class against the first" if model.positive is None else f"the class {words.name(model.positive)}"
             caption = f"For {of}, per unit of each term, fitted to all rows"
             caption += f" and shrunk towards 1 by l2={model.l2:g}." if model.l2 else "."
-            yield Picture(
-                f"odds_ratios_{name}", f"Odds ratios of {name}", charts.odds_ratios(terms, title=None), caption
-            )
+            chart = charts.odds_ratios(terms, title=None)
+            yield Picture(f"odds_ratios_{name}", f"Odds ratios of {name}", chart, caption)
 
 
 def _from_side(row: dict[str, Any], model: str) -> dict[str, Any]:

@@ -1,32 +1,31 @@
-"""One model's fits over the splits, as metrics. Every number comes from the query methods."""
+"""One model's fits over the splits, as metrics. Every number comes from the query methods; undefined is NaN here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.errors import EvalError
+from polarseval.errors import EvalError, listing
 from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import Fit
-from polarseval.experiments.plans import Bootstrap632, Split
-from polarseval.inference.runs import compare_runs
-from polarseval.metrics.request import Request, request
+from polarseval.experiments.plans import ROLES, Bootstrap632, Split
+from polarseval.inference.proportions import normal_quantile
+from polarseval.inputs.options import FormulaOptions, Settings
+from polarseval.metrics import catalog
+from polarseval.metrics.request import LOSS_DEFAULTS, RANKING_DEFAULTS, Request, request, requests
 from polarseval.numeric.traced import Array
 from polarseval.queries import Queries
+
+# The options of a metric's formula, such as `beta`.
+Arguments: TypeAlias = Mapping[str, Any]
 
 # The chance that a row is in a bootstrap sample, rounded as Efron (1983) does.
 IN_BAG = 0.632
 CHANCE_ROWS = 1_000_000
-
-
-class Estimate(NamedTuple):
-    value: float | None
-    lower: float | None
-    upper: float | None
-    method: str | None
 
 
 @dataclass
@@ -43,130 +42,137 @@ class Results:
     def single_rows(self) -> bool:
         return all(len(split.test) == 1 for split in self.splits)
 
+    @cached_property
+    def rows(self) -> dict[str, pl.DataFrame]:
+        """For "train" and for "test", the rows of those parts with their `prediction` and any `score`."""
+        parts = {role: pl.concat([getattr(fit, role) for fit in self.fits], rechunk=True) for role in ROLES}
+        return {role: self.data.parts(self.splits, role).hstack(predicted) for role, predicted in parts.items()}
+
+    @cached_property
+    def cluster(self) -> str | None:
+        """What makes the held-out predictions depend on each other."""
+        rows = self.rows["test"]
+        return "group" if "group" in rows.columns else "row" if rows["row"].is_duplicated().any() else None
+
     def supports(self, asked: Request) -> bool:
         family = asked.metric.reads.family
         return self.fits[0].probabilities if family == "probability" else self.scored or family != "ranking"
 
-    def rows(self, role: str) -> pl.DataFrame:
-        """`repeat, fold, row, label`, any `group` and `weight`, then `prediction` and any `score`."""
-        data, parts = self.data, [getattr(split, role) for split in self.splits]
-        rows, sizes = np.concatenate(parts), [len(part) for part in parts]
-        columns: dict[str, Any] = {
-            "repeat": np.array([split.repeat for split in self.splits], np.int32).repeat(sizes),
-            "fold": np.array([split.fold for split in self.splits], np.int32).repeat(sizes),
-        }
-        given = {"row": data.rows, "label": data.label, "group": data.group, "weight": data.weights}
-        columns |= {name: column[rows] for name, column in given.items() if column is not None}
-        return pl.DataFrame(columns).hstack(pl.concat([getattr(fit, role) for fit in self.fits], rechunk=True))
+    def default_metrics(self, formula: Arguments) -> list[Request]:
+        """Those of `df.eval.metrics`, whether or not the model has the scores for them."""
+        rows, options = self.rows["test"].select(pl.exclude("score")), self.options(request("cost"), formula)
+        names = Queries(rows).metrics("label", "prediction", **options)["metric"]
+        ranking = [name if "f1" in names else f"{name}_macro" for name in RANKING_DEFAULTS if not self.single_rows]
+        return requests([*names, *ranking, *LOSS_DEFAULTS])
 
-    def each_row_once(self) -> pl.DataFrame:
-        """The first held-out prediction of each row."""
-        return self.rows("test").unique("row", keep="first", maintain_order=True)
+    def options(self, asked: Request, formula: Arguments) -> dict[str, Any]:
+        """The keywords of a query for this metric, and none that it would not read."""
+        given = {"costs": self.data.settings.costs, **formula}
+        return self.data.options | {name: given[name] for name in given.keys() & _options()[asked.metric.name]}
 
-    def options(self, rows: pl.DataFrame) -> dict[str, Any]:
-        settings = self.data.settings
-        shared = {"classes": settings.classes, "positive": settings.positive, "costs": settings.costs}
-        return shared | {"weight": "weight" if "weight" in rows.columns else None}
+    def measure(self, rows: pl.DataFrame, asked: Request, formula: Arguments, **more: Any) -> pl.DataFrame:
+        more |= {"prediction": "prediction"} if asked.metric.reads.family == "label" else {"score": "score"}
+        return Queries(rows).metrics("label", metrics=asked.name, **self.options(asked, formula) | more)
 
-    def cluster(self, rows: pl.DataFrame) -> str | None:
-        """What makes held-out predictions depend on each other."""
-        return "group" if "group" in rows.columns else "row" if rows["row"].is_duplicated().any() else None
-
-    def measure(self, rows: pl.DataFrame, names: Sequence[str] | None, **more: Any) -> pl.DataFrame:
-        score = "score" if self.scored else None
-        return Queries(rows).metrics("label", "prediction", score=score, metrics=names, **self.options(rows) | more)
-
-    def default_metrics(self) -> list[str]:
-        names = self.measure(self.rows("test"), None)["metric"]
-        usable = [asked for asked in map(request, names) if self.supports(asked)]
-        return [asked.name for asked in usable if not (self.single_rows and asked.metric.reads.family == "ranking")]
-
-    def by_fold(self, role: str, names: Sequence[str], formula: dict[str, Any]) -> pl.DataFrame:
+    def by_split(self, role: str, asked: Request, formula: Arguments) -> pl.DataFrame:
         """`repeat, fold, metric, value`."""
-        return self.measure(self.rows(role), names, by=["repeat", "fold"], **formula)
+        return self.measure(self.rows[role], asked, formula, by=["repeat", "fold"])
 
-    def pools(self, asked: Request, folds: pl.Series) -> bool:
-        """Whether to take the metric over all held-out rows at once, since there is no sound mean of the folds."""
-        if len(self.splits) == 1:
-            return True
-        # A test part of any size estimates a mean over rows without bias.
-        if asked.metric.is_row_mean and self.data.weights is None:
-            return False
-        if asked.metric.reads.family != "ranking":
-            return self.single_rows or folds.has_nulls()
-        if self.single_rows:
+    def mean(self, role: str, asked: Request, formula: Arguments) -> np.float64:
+        return _mean(self.by_split(role, asked, formula))
+
+    def pools(self, asked: Request) -> bool:
+        """Whether to take the metric over all held-out rows at once, since small test parts would bias a mean."""
+        if self.single_rows and _ranks_rows(asked):
             raise EvalError(
                 f"{asked.name} needs several rows in a test part: pooled over leave-one-out fits, it is biased. "
                 "Use KFold."
             )
-        return False
+        # A test part of any size gives a mean over rows, or over pairs of them, without bias.
+        unbiased = (asked.metric.is_row_mean and self.data.weights is None) or asked.metric.name in ("auc", "gini")
+        return len(self.splits) == 1 or not (unbiased or _counts_top_rows(asked))
 
-    def held_out(self, names: Sequence[str], level: float, formula: dict[str, Any]) -> dict[str, Estimate]:
-        """The result on the test parts alone."""
-        folds, found = self.by_fold("test", names, formula), {}
-        once = self._pooled(self.each_row_once(), names, level, formula)
-        for name in names:
-            values = folds.filter(metric=name)["value"]
-            if not self.pools(request(name), values):
-                found[name] = self._mean(values.drop_nulls().to_numpy(), level, once[name])
-            elif (rows := self.rows("test"))["row"].is_duplicated().any():
-                found |= self._pooled(rows, [name], level, formula)
-            else:
-                found[name] = once[name]
-        return {name: _within(request(name), estimate) for name, estimate in found.items()}
+    def value(self, asked: Request, formula: Arguments) -> np.float64:
+        """The result on the test parts."""
+        if self.pools(asked):
+            return _mean(self.measure(self.rows["test"], asked, formula))
+        return self.mean("test", asked, formula)
 
-    def estimates(self, names: Sequence[str], level: float, formula: dict[str, Any]) -> dict[str, Estimate]:
-        plan, found = self.data.plan, self.held_out(names, level, formula)
-        if isinstance(plan, Bootstrap632):
-            train = dict(self.by_fold("train", names, formula).group_by("metric").agg(pl.mean("value")).rows())
-            chance = self._chance(names, formula) if plan.plus else {}
-            found = {name: _blended(request(name), found[name], train[name], chance) for name in names}
-        return found
+    def held_out(self, asked: Request, formula: Arguments, level: float) -> Array:
+        """That result, and the limits of what the fitted models would score on new rows.
 
-    def _pooled(
-        self, rows: pl.DataFrame, names: Sequence[str], level: float, formula: dict[str, Any]
-    ) -> dict[str, Estimate]:
-        found = self.measure(rows, names, ci=level, cluster=self.cluster(rows), **formula)
-        return {
-            name: Estimate(value, lower, upper, f"pooled, {how}") for name, value, lower, upper, how in found.rows()
-        }
-
-    def _mean(self, values: Array, level: float, pooled: Estimate) -> Estimate:
-        """With Nadeau and Bengio's interval, since the training parts overlap.
-
-        Stratified folds can agree far better than the rows warrant, so it is at least as wide as that of the rows.
+        The interval of the held-out rows covers this if the learner is stable (Bayle et al., 2020). But each row also
+        trains the models that test the other rows, so that two rows can sway each other's results. That at most
+        doubles the variance. For a smooth loss, it also adds at most the square of how far rows sway their own
+        results, which is the gap between training and test. The share that is really added cannot be had without more
+        fits, so take the middle of that range: a 95% interval then covers 91% at one end and 98% at the other.
         """
+        value, whole = self.value(asked, formula), dict(formula)
+        if _counts_top_rows(asked) and formula.get("k"):
+            whole["k"] *= len(self.splits)
+        found = self.measure(self.rows["test"], asked, whole, ci=level, cluster=self.cluster)
+        centre, *ends = np.array(found.select("value", "lower", "upper").row(0), float)
         with np.errstate(all="ignore"):
-            found = compare_runs(values, 0 * values, "corrected_t", "two-sided", self.data.test_share, 0, level)
-        mean, centre, *ends = np.array([found["difference"], *pooled[:3]], float)
-        lower, upper = np.array(ends) + mean - centre
-        numbers = mean, np.fmin(found["lower"], lower), np.fmax(found["upper"], upper)
-        value, lower, upper = (float(x) if np.isfinite(x) else None for x in numbers)
-        return Estimate(value, lower, upper, "mean, corrected_t")
+            reach = np.array(ends) - centre
+            if len(self.splits) > 1:
+                error = np.ptp(reach) / 2 / normal_quantile(level)
+                reach *= np.sqrt(1 + np.fmin(1, ((self.mean("train", asked, formula) - value) / error) ** 2) / 2)
+            return np.append(value, np.clip(value + reach, *asked.metric.range))
 
-    def _chance(self, names: Sequence[str], formula: dict[str, Any]) -> dict[str, float | None]:
-        """The metrics were labels and predictions independent: each training prediction paired with every class."""
-        labels, rows = self.data.labels, self.rows("train")
+    def estimate(self, asked: Request, formula: Arguments, level: float) -> tuple[Any, ...]:
+        """`value, lower, upper, method`."""
+        plan, found = self.data.plan, self.held_out(asked, formula, level)
+        if not isinstance(plan, Bootstrap632):
+            return *found, "pooled" if self.pools(asked) else "mean"
+        test, train = found[0], self.mean("train", asked, formula)
+        with np.errstate(all="ignore"):
+            value = IN_BAG * test + (1 - IN_BAG) * train
+            if plan.plus and asked.metric.sign * (fall := self._chance(asked, formula) - train) < 0:
+                overfit = np.clip((test - train) / fall, 0, 1)
+                value += overfit * fall * (1 - IN_BAG) * IN_BAG * overfit / (1 - (1 - IN_BAG) * overfit)
+            return value, *np.clip(found[1:] + value - test, *asked.metric.range), "0.632+" if plan.plus else "0.632"
+
+    def _chance(self, asked: Request, formula: Arguments) -> np.float64:
+        """The metric were labels and predictions independent: each training prediction paired with every class."""
+        labels, rows = self.data.labels, self.rows["train"]
         totals = np.bincount(labels.codes, self.data.weights)
         rows = rows.sample(min(rows.height, CHANCE_ROWS // len(totals)), seed=0).drop("label")
-        pairs = rows.join(pl.DataFrame({"label": labels.values, "total": totals}), how="cross")
-        pairs = pairs.with_columns(weight=pl.col("total") * (pl.col("weight") if "weight" in rows.columns else 1))
-        return dict(self.measure(pairs, names, **formula).rows())
+        pairs = rows.join(pl.DataFrame({"label": labels.values, "share": totals / totals.sum()}), how="cross")
+        weight = pl.col("share") * (pl.col("weight") if "weight" in rows.columns else 1)
+        by = "repeat" if _counts_top_rows(asked) else None
+        return _mean(self.measure(pairs, asked, formula, weight=weight, by=by))
 
 
-def _blended(asked: Request, test: Estimate, train: float | None, chances: dict[str, float | None]) -> Estimate:
-    """The 0.632 estimate, or given the chance levels 0.632+, with the interval of the test result moved along."""
-    method = "0.632+" if chances else "0.632"
-    if test.value is None or train is None:
-        return Estimate(None, None, None, method)
-    value, chance = IN_BAG * test.value + (1 - IN_BAG) * train, chances.get(asked.name)
-    if chance is not None and (chance < train if asked.metric.better == "higher" else chance > train):
-        overfit = min(max((test.value - train) / (chance - train), 0), 1)
-        value += overfit * (chance - train) * (1 - IN_BAG) * IN_BAG * overfit / (1 - (1 - IN_BAG) * overfit)
-    lower, upper = (None if end is None else end + value - test.value for end in (test.lower, test.upper))
-    return _within(asked, Estimate(value, lower, upper, method))
+def require_read(formula: Arguments, asked: Sequence[Request]) -> None:
+    """Refuse an option that none of the metrics reads."""
+    Settings.parse(formula, FormulaOptions)
+    for name, value in formula.items():
+        readers = [metric for metric, options in _options().items() if name in options]
+        if value is not None and not any(each.metric.name in readers for each in asked):
+            raise EvalError(f"{name}= is read only by {listing(readers)}. Ask for such a metric, or leave it out.")
 
 
-def _within(asked: Request, estimate: Estimate) -> Estimate:
-    (least, most), (_, lower, upper, _) = asked.metric.range, estimate
-    return estimate._replace(lower=lower and max(lower, least), upper=upper and min(upper, most))
+def unsupported(models: Sequence[str], metrics: Sequence[str]) -> EvalError:
+    return EvalError(
+        f"{listing(metrics)} needs scores that {listing(models)} cannot give: predict_proba, or for ranking metrics "
+        "decision_function. Choose a metric of the predicted classes."
+    )
+
+
+@cache
+def _options() -> dict[str, list[str]]:
+    return dict(catalog().select("metric", "options").rows())
+
+
+def _mean(found: pl.DataFrame) -> np.float64:
+    """Of the values that are defined."""
+    return np.float64(found.select(pl.mean("value")).item())
+
+
+def _ranks_rows(asked: Request) -> bool:
+    return asked.metric.reads.family == "ranking" and not asked.metric.is_row_mean
+
+
+def _counts_top_rows(asked: Request) -> bool:
+    """Its `k` counts the rows of one test part."""
+    return _ranks_rows(asked) and "k" in _options()[asked.metric.name]

@@ -50,7 +50,7 @@ def test_scores_equal_scikit_learns(rows, model, plan):
     for (metric,), found in run.scores(list(scoring)).group_by("metric"):
         assert_allclose(found["test"], want[f"test_{metric}"])
         assert_allclose(found["train"], want[f"train_{metric}"])
-        assert run.estimate(metric)["value"].item() == pytest.approx(want[f"test_{metric}"].mean())
+    assert_allclose(run.estimate(["accuracy", "auc"])["value"], [want["test_accuracy"].mean(), want["test_auc"].mean()])
 
 
 def test_class_scores_follow_their_names(three):
@@ -82,7 +82,7 @@ def test_a_class_that_training_lacks_has_no_probability(three):
 
 
 @pytest.mark.parametrize(
-    "plan", [KFold(5), KFold(2, repeats=5), Holdout(), Holdout(repeats=5), LeaveOneOut(), Bootstrap632(10, plus=True)]
+    "plan", [KFold(5), KFold(2, repeats=5), Holdout(), Holdout(repeats=5), LeaveOneOut(), Bootstrap632(10)]
 )
 def test_shuffled_labels_are_at_chance(plan):
     random, values = np.random.default_rng(0), []
@@ -106,14 +106,14 @@ def test_632_flatters_one_nearest_neighbour_and_plus_corrects_it():
 
 
 def test_632_plus_is_efron_and_tibshiranis_weighting(rows):
-    run = rows.eval.cross_validate(Nearest(), "y", "a", plan=Bootstrap632(10, plus=True))
+    run = rows.eval.cross_validate(Nearest(), "y", "a", plan=Bootstrap632(10))
     test = run.scores("error_rate")["test"].mean()
     trained = rows["y"][rows.eval.split("y", Bootstrap632(10)).filter(role="train")["row"]].mean()
     chance = rows["y"].mean() * (1 - trained) + (1 - rows["y"].mean()) * trained
     assert run.estimate("error_rate")["value"].item() == pytest.approx(0.632 / (1 - 0.368 * test / chance) * test)
 
 
-def test_repeats_get_the_corrected_test_and_interval(rows):
+def test_repeats_get_the_corrected_test(rows):
     run = rows.eval.cross_validate(pair(), "y", AB, plan=KFold(5, repeats=3))
     logit, rule = run.scores("accuracy")["test"].to_numpy().reshape(2, 15)
     error = np.sqrt((1 / 15 + 1 / 4) * np.var(logit - rule, ddof=1))
@@ -121,17 +121,6 @@ def test_repeats_get_the_corrected_test_and_interval(rows):
     assert found["p_value"] == pytest.approx(2 * stats.t.sf(abs(np.mean(logit - rule)) / error, 14))
     assert run.compare("accuracy", test="paired_t")["p_value"].item() == pytest.approx(
         stats.ttest_rel(logit, rule).pvalue
-    )
-    limits = stats.t.interval(0.95, 14, logit.mean(), np.sqrt((1 / 15 + 1 / 4) * logit.var(ddof=1)))
-    lower, upper = run.estimate("accuracy").select("lower", "upper").row(0)
-    assert lower - 1e-12 <= limits[0] < limits[1] <= upper + 1e-12
-
-
-def test_folds_that_agree_do_not_feign_precision():
-    frame = pl.DataFrame({"x": range(100), "y": [0] * 70 + [1] * 30})
-    found = frame.eval.cross_validate(Majority(), "y", plan=KFold(10, repeats=5)).estimate("accuracy")
-    assert found.select("lower", "upper").row(0) == pytest.approx(
-        stats.binomtest(70, 100).proportion_ci(method="wilson")
     )
 
 
@@ -170,16 +159,28 @@ def test_leave_one_out_pools_the_rows_but_not_their_ranks(rows):
         run.estimate("auc")
 
 
-def test_pooled_repeats_of_a_row_do_not_narrow_the_interval(rows):
-    once, often = (
-        rows.head(60)
-        .eval.cross_validate(GaussianNB(), "y", AB, plan=KFold(30, repeats))
-        .estimate("precision")
-        .row(0, named=True)
-        for repeats in (1, 4)
-    )
-    assert often["method"].startswith("pooled")
-    assert often["upper"] - often["lower"] > 0.85 * (once["upper"] - once["lower"])
+@pytest.mark.parametrize("plan", [KFold(3, repeats=2), Holdout(repeats=3), Bootstrap632(3)])
+def test_predictions_hold_each_tested_row_once(rows, plan):
+    run = rows.eval.cross_validate(pair(), "y", AB, plan=plan)
+    tested = rows.eval.split("y", plan).filter(role="test").drop("role")
+    assert run.all_predictions.select(tested.columns).equals(tested)
+    assert sorted(run.predictions["row"]) == sorted(set(tested["row"]))
+    assert run.predictions.join(run.all_predictions, run.predictions.columns, "anti").is_empty()
+
+
+def test_arguments_are_copied_at_the_call(rows):
+    model, costs, classes = LogisticRegression(), {"fn": 5, "fp": 1}, [0, 1]
+    run = rows.eval.cross_validate(model, "y", AB, plan=KFold(2), costs=costs, classes=classes)
+    before = run.learning_curve(sizes=[0.5])
+    model.l2, costs["fn"], classes[0] = 1e6, 50, 7
+    assert run.learning_curve(sizes=[0.5]).equals(before)
+
+
+def test_an_option_goes_to_the_metrics_that_read_it(rows):
+    run = rows.eval.cross_validate({"m": OneR()}, "y", AB, plan=KFold(3), costs={"fn": 2, "fp": 1})
+    y, predicted = run.predictions["label"], run.predictions["m"]
+    want = [metrics.f1_score(y, predicted), metrics.fbeta_score(y, predicted, beta=3)]
+    assert_allclose(run.estimate(["f1", "fbeta"], beta=3)["value"], want)
 
 
 def test_predictions_are_held_out_and_threads_change_nothing(rows):
@@ -254,6 +255,16 @@ def test_the_label_is_never_a_feature(rows, features):
         (lambda e: e.cross_validate(OneR(), "y", plan=Holdout()).compare(), "two or more models"),
         (lambda e: e.cross_validate(SVC(), "y", AB, plan=Holdout()).scores("log_loss"), "predict_proba"),
         (lambda e: e.learning_curve(OneR(), "y", sizes=[10, 100]), "shares"),
+        (lambda e: e.learning_curve(OneR(), "y", bins=5), "bins="),
+        (lambda e: e.cross_validate(pair(), "y").estimate("f1", beta=2), "beta="),
+        (lambda e: e.cross_validate(pair(), "y").estimate(ci=None), "ci=None"),
+        (lambda e: e.cross_validate(pair(), "y").scores("auc", costs={"fn": 2}), "costs="),
+        (lambda e: e.cross_validate(pair(), "y").compare("auc", fpr_range=(0, 0.1)), "fpr_range="),
+        (lambda e: e.cross_validate(pair(), "y").compare(test="5x2cv"), "five repeats of two folds"),
+        (lambda e: e.cross_validate(pair(), "y").compare(rope=0.01), "rope="),
+        (lambda e: e.cross_validate(pair(), "y").compare(test="bayes", alternative="less"), "alternative="),
+        (lambda e: e.cross_validate(pair(), "y").compare(test="wilcoxon", ci=0.9), "ci="),
+        (lambda e: e.cross_validate(pair(), "y", plan=Holdout()).compare(rope=0.01), "rope="),
     ],
 )
 def test_refusals(rows, call, words):

@@ -57,6 +57,41 @@ def test_grouped_folds_share_out_a_rare_class():
     assert tested.group_by("fold").agg(pl.sum("y"), pl.len()).drop("fold").unique().rows() == [(1, 40)]
 
 
+def sites(seed, classes):
+    """Simulated: 60 sites of unlike sizes, each with its own mix of the classes."""
+    random = np.random.default_rng(seed)
+    site = np.arange(60).repeat(random.integers(3, 40, 60))
+    mixes = random.dirichlet(np.full(classes, 0.7), 60)
+    return pl.DataFrame({"g": site, "y": (random.random((len(site), 1)) > mixes.cumsum(axis=1)[site]).sum(axis=1)})
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_grouped_folds_are_as_even_as_scikit_learns(classes):
+    def unevenness(frame, plan):
+        counts = labelled(frame, plan, group="g").filter(role="test").group_by("fold", "y").len()
+        return counts.select((pl.col("len") / pl.col("len").mean().over("y")).std()).item()
+
+    frames = [sites(seed, classes) for seed in range(5)]
+    plans = KFold(5), model_selection.StratifiedGroupKFold()
+    ours, theirs = ([unevenness(frame, plan) for frame in frames] for plan in plans)
+    assert np.mean(ours) <= np.mean(theirs)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_grouped_holdout_takes_its_share_of_groups_and_of_each_class(seed):
+    frame = sites(seed, 3)
+    parts = labelled(frame, Holdout(0.25, repeats=2, group="g", seed=seed))
+    shares = parts.group_by("repeat", "y").agg((pl.col("role") == "test").mean())["role"]
+    assert shares.to_list() == pytest.approx([0.25] * 6, abs=0.02)
+    first, second = (set(parts.filter(role="test", repeat=repeat)["g"]) for repeat in (1, 2))
+    assert len(first) == len(second) == 15 > 1.5 * len(first & second)
+
+
+def test_unstratified_grouped_folds_are_of_like_size():
+    sizes = sites(0, 2).eval.split("y", KFold(5, stratify=False, group="g")).filter(role="test")["fold"].value_counts()
+    assert sizes["count"].max() - sizes["count"].min() <= 2
+
+
 def test_a_bootstrap_sample_holds_632_of_the_rows(rows):
     parts = rows.eval.split("y", Bootstrap632(200))
     drawn = parts.filter(role="train").group_by("repeat").agg(pl.len(), pl.col("row").n_unique())
