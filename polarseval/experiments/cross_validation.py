@@ -13,7 +13,7 @@ from polarseval.experiments.fitting import each, fit_split, named
 from polarseval.experiments.learning import SIZES, learning_curve
 from polarseval.experiments.results import Arguments, Results, require_read, unsupported
 from polarseval.inference.intervals import LEVEL
-from polarseval.inputs.options import FormulaOptions
+from polarseval.inputs.options import FormulaOptions, unused
 from polarseval.metrics.request import Request, request, requests
 from polarseval.models.labels import require_level
 from polarseval.queries import Queries
@@ -213,10 +213,10 @@ class CrossValidation:
         metric: str | None = None,
         *,
         test: RunTest = "auto",
-        alternative: Literal["two-sided", "greater", "less"] | None = None,
+        alternative: Literal["two-sided", "greater", "less"] = "two-sided",
         baseline: str | None = None,
-        rope: float | None = None,
-        ci: float | None = None,
+        rope: float = 0.0,
+        ci: float = LEVEL,
         **options: Unpack[FormulaOptions],
     ) -> pl.DataFrame:
         """Is one model better than another?
@@ -229,13 +229,13 @@ class CrossValidation:
             A test of `df.eval.compare_runs`. "auto" is the corrected t test; with one split, folds too small for the
             metric, or a calibration metric, it is that of `df.eval.compare` on the held-out rows.
         alternative
-            "two-sided" (the default), "greater" or "less".
+            "greater" or "less" makes the test one-sided.
         baseline
             The model to set the others against. The default is all pairs.
         rope
-            For "bayes", the largest difference that does not matter. The default is 0.
+            For "bayes", the largest difference that does not matter.
         ci
-            The level of the interval. The default is 0.95.
+            The level of the interval.
         **options
             The options of the metrics' formulas, such as `beta` or `costs`. One that no metric reads is refused.
 
@@ -262,6 +262,7 @@ class CrossValidation:
         │ logit   ┆ majority ┆ 0.25       ┆ 0.09    ┆ corrected_t │
         └─────────┴──────────┴────────────┴─────────┴─────────────┘
         """
+        require_level(ci)
         asked = request(metric or self.metric)
         models = [model for model, _ in self._asked(asked.name, options)]
         if lacking := [name for name in self.models if name not in models and (len(models) < 2 or name == baseline)]:
@@ -269,19 +270,17 @@ class CrossValidation:
         if test == "5x2cv" and [split.fold for split in self.data.splits] != [1, 2] * 5:
             raise EvalError('test="5x2cv" needs five repeats of two folds. Use plan=KFold(2, repeats=5).')
         folds = pl.concat(self._centred(model, asked, options) for model in models)
-        given = {"alternative": alternative, "baseline": baseline, "rope": rope, "ci": ci}
-        chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        chosen: dict[str, Any] = {"baseline": baseline, "ci": ci}
 
         # The spread of small test parts says little about a calibration metric, and nothing where it is undefined.
         calibration = asked.metric.reads.family == "probability" and not asked.metric.is_row_mean
         no_spread = len(self.data.splits) == 1 or self._first.single_rows or folds["value"].has_nulls()
-        on_rows = test == "auto" and self._first.pools(asked) and (calibration or no_spread)
-        test = "corrected_t" if test == "auto" else test
-        idle = {"alternative": on_rows or test == "bayes", "rope": test != "bayes", "ci": test in ("5x2cv", "wilcoxon")}
-        if unread := [name for name in chosen if idle.get(name)]:
-            raise EvalError(f"This test does not read {unread[0]}=. Leave it out, or choose a test= that does.")
-        if on_rows:
+        if test == "auto" and self._first.pools(asked) and (calibration or no_spread):
+            if rope or alternative != "two-sided":
+                raise unused("rope" if rope else "alternative", "a test= of the splits' results, not of held-out rows")
             return self._compare_rows(models, asked, self._first.options(asked, options) | chosen)
+        test = "corrected_t" if test == "auto" else test
+        chosen |= {"alternative": alternative, "rope": rope}
         if test in ("corrected_t", "bayes"):
             chosen["test_share"] = self.data.test_share
         found = Queries(folds).compare_runs("value", run=["repeat", "fold"], test=test, missing="drop", **chosen)
@@ -352,6 +351,6 @@ class CrossValidation:
         rows, role = self.all_predictions, "prediction" if asked.metric.reads.family == "label" else "score"
         if role == "score":
             rows = rows.with_columns(rows[f"{name}_score"].alias(name) for name in models)
-        options = {role: models, "cluster": self._first.cluster, "ci": LEVEL} | options
+        options = {role: models, "cluster": self._first.cluster} | options
         found = Queries(rows).compare("label", metric=asked.name, **options)
         return found.insert_column(found.columns.index("p_value"), pl.lit(None, pl.Float64).alias("df"))

@@ -12,9 +12,10 @@ from polarseval.caching import cached_property
 from polarseval.decisions.expressions import cost_weights
 from polarseval.errors import EvalError, listing
 from polarseval.experiments.plans import MAX_SPLITS, ROLES, KFold, Plan, Split, Units
+from polarseval.inputs.checks import missing_rows
 from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct, select
 from polarseval.inputs.options import Column, Columns, Costs, FormulaOptions, Missing, Settings
-from polarseval.models.labels import Labels, checked_weights, require_complete, without_nan
+from polarseval.models.labels import Labels, checked_weights, require_complete
 from polarseval.numeric.codes import encode
 from polarseval.numeric.traced import Array
 
@@ -56,7 +57,7 @@ class Dataset:
         table = select(frame.lazy(), columns).with_row_index("row").collect()
         height = table.height
         if settings.missing == "drop":
-            table = table.filter(pl.lit(without_nan(column).is_not_null()) for column in table)
+            table = table.filter(True, *(~gaps for gaps in map(missing_rows, table) if gaps is not None))
 
         def titled(name: str) -> pl.Series:
             return table[name].alias(columns[name].title)

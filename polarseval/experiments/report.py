@@ -69,6 +69,7 @@ def _of_held_out(run: CrossValidation, model: str, title: str | None) -> Report:
     options["cluster"] = "group" if "group" in rows else None
     if results.scored and not results.single_rows:
         options["score"] = pl.col("score").alias(model)
+        options["logits"] = None if results.fits[0].probabilities else False
     columns = {"label": pl.col("label").alias(label), "prediction": pl.col("prediction").alias(model)}
     own = {"segments": None, "time": None, "group": None, "metric": None, "title": title or "Experiment"}
     return build(rows, Settings(**options), columns | options | own)

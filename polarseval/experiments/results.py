@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +14,6 @@ from polarseval.experiments.fitting import Fit
 from polarseval.experiments.plans import ROLES, Bootstrap632, Split
 from polarseval.inference.proportions import normal_quantile
 from polarseval.inputs.options import FormulaOptions, Settings
-from polarseval.metrics import catalog
 from polarseval.metrics.request import LOSS_DEFAULTS, RANKING_DEFAULTS, Request, request, requests
 from polarseval.numeric.traced import Array
 from polarseval.queries import Queries
@@ -68,7 +66,9 @@ class Results:
     def options(self, asked: Request, formula: Arguments) -> dict[str, Any]:
         """The keywords of a query for this metric, and none that it would not read."""
         given = {"costs": self.data.settings.costs, **formula}
-        return self.data.options | {name: given[name] for name in given.keys() & _options()[asked.metric.name]}
+        read = {name: given[name] for name in given.keys() & asked.metric.options}
+        # Margins are no logits, and are ranked as they are.
+        return self.data.options | read | ({"logits": False} if asked.metric.reads.family == "ranking" else {})
 
     def measure(self, rows: pl.DataFrame, asked: Request, formula: Arguments, **more: Any) -> pl.DataFrame:
         more |= {"prediction": "prediction"} if asked.metric.reads.family == "label" else {"score": "score"}
@@ -145,11 +145,7 @@ class Results:
 
 def require_read(formula: Arguments, asked: Sequence[Request]) -> None:
     """Refuse an option that none of the metrics reads."""
-    Settings.parse(formula, FormulaOptions)
-    for name, value in formula.items():
-        readers = [metric for metric, options in _options().items() if name in options]
-        if value is not None and not any(each.metric.name in readers for each in asked):
-            raise EvalError(f"{name}= is read only by {listing(readers)}. Ask for such a metric, or leave it out.")
+    Settings.parse(formula, FormulaOptions).refuse_unused({name for each in asked for name in each.metric.options})
 
 
 def unsupported(models: Sequence[str], metrics: Sequence[str]) -> EvalError:
@@ -157,11 +153,6 @@ def unsupported(models: Sequence[str], metrics: Sequence[str]) -> EvalError:
         f"{listing(metrics)} needs scores that {listing(models)} cannot give: predict_proba, or for ranking metrics "
         "decision_function. Choose a metric of the predicted classes."
     )
-
-
-@cache
-def _options() -> dict[str, list[str]]:
-    return dict(catalog().select("metric", "options").rows())
 
 
 def _mean(found: pl.DataFrame) -> np.float64:
@@ -175,4 +166,4 @@ def _ranks_rows(asked: Request) -> bool:
 
 def _counts_top_rows(asked: Request) -> bool:
     """Its `k` counts the rows of one test part."""
-    return _ranks_rows(asked) and "k" in _options()[asked.metric.name]
+    return _ranks_rows(asked) and "k" in asked.metric.options

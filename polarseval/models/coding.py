@@ -16,11 +16,10 @@ from polarseval.errors import EvalError
 from polarseval.inputs.columns import literal_column
 from polarseval.models.labels import require_complete
 from polarseval.numeric.blocks import to_array
-from polarseval.numeric.codes import encode
+from polarseval.numeric.codes import encode, is_text
 from polarseval.numeric.traced import Array
 
 MAX_PRODUCTS = 5000
-TEXTS = (pl.String, pl.Categorical, pl.Enum)
 
 
 class Coding(NamedTuple):
@@ -52,7 +51,7 @@ def code(
             values = to_array(column if dtype in (pl.Float32, pl.Float64) else column.cast(pl.Float64))
             effect = partial(_scaled, literal_column(name).cast(pl.Float64))
             codings.append(Coding([name], values, effect, (name,) * dtype.is_numeric()))
-        elif dtype in TEXTS:
+        elif is_text(dtype):
             codings.append(_one_hot(column, weights))
         else:
             raise EvalError(f"Feature {name!r} holds {dtype}. Turn it into numbers, Booleans or text.")
@@ -127,7 +126,7 @@ def _words(text: pl.Expr) -> pl.Expr:
 
 def _bag(column: pl.Series, weights: Array | None, tfidf: bool) -> Coding:
     """A term for each word: its count, or that times its rarity with each row scaled to length 1."""
-    if column.dtype not in TEXTS:
+    if not is_text(column.dtype):
         raise EvalError(
             f"The text feature {column.name!r} holds {column.dtype}. Cast it to String, or take it out of text=."
         )

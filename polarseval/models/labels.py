@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import EvalError
+from polarseval.inputs.checks import missing_rows, missing_values, usable_amounts
 from polarseval.inputs.classes import Classes, ClassRules, class_values
 from polarseval.inputs.options import is_number
+from polarseval.inputs.tally import Tally
 from polarseval.numeric.blocks import to_array
 from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.numeric.traced import Array
@@ -55,11 +57,8 @@ def without_nan(column: pl.Series) -> pl.Series:
 
 
 def require_complete(column: pl.Series) -> None:
-    if gaps := without_nan(column).null_count():
-        raise EvalError(
-            f"Column {column.name!r} has {gaps:,} missing value{'s' * (gaps != 1)} (null or NaN). Fill them in, or "
-            'leave those rows out (missing="drop" in an experiment).'
-        )
+    if (gaps := missing_rows(column.alias(""))) is not None:
+        raise missing_values(column.name, int(gaps.sum()))
 
 
 def require_level(ci: float) -> None:
@@ -71,9 +70,6 @@ def checked_weights(column: pl.Series) -> Array:
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         raise EvalError(f"The weight column {column.name!r} holds {column.dtype}, not numbers. Cast it to Float64.")
     require_complete(column)
-    weights = to_array(column.cast(pl.Float64))
-    if (weights < 0).any() or np.isinf(weights).any():
-        raise EvalError(
-            f"The weight column {column.name!r} has negative or infinite values. Make them finite and 0 or more."
-        )
-    return weights
+    weights = column.alias("weight").cast(pl.Float64)
+    usable_amounts(Tally(weights.to_frame()), "weight", column.name)
+    return to_array(weights)

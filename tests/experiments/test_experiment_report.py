@@ -48,6 +48,12 @@ def test_every_plan_reports(rows, plan, options):
     assert run.report(sizes=[1]).tables["paired_tests"]["metric"].item() == run.metric
 
 
+def test_margins_of_several_classes_are_ranked(three):
+    run = three.eval.cross_validate(SVC(), "y", plan=KFold(3))
+    assert run.estimate().filter(metric="auc_macro")["value"].item() > 0.7
+    assert "auc_macro" in run.report(sizes=[]).tables["scorecard"]["metric"]
+
+
 def test_several_classes_report(three):
     report = three.eval.cross_validate([LogisticRegression(), Majority()], "y", plan=KFold(3)).report(sizes=[])
     assert "LogisticRegression is better than Majority" in " ".join(map(str, report.findings))

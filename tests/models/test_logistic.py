@@ -182,6 +182,17 @@ def test_ordinal_and_nominal_coding_follow_the_enum(rows):
     )
 
 
+def test_named_categories_are_text(rows):
+    named = rows.cast({"kind": pl.Categorical(pl.Categories("kinds"))})
+    assert fit(named).coefficients().equals(fit(rows).coefficients())
+
+
+@pytest.mark.parametrize(("weight", "words"), [(-1, "negative"), (np.inf, "infinite"), (np.nan, "1 missing")])
+def test_bad_weights_are_refused(rows, weight, words):
+    with pytest.raises(EvalError, match=f"'sample_weight' has {words}"):
+        fit(rows, np.append(weight, np.ones(299)))
+
+
 def test_an_unseen_level_has_the_mean_effect(rows):
     frame = rows.select("kind", "y")
     model = fit(frame)
