@@ -48,7 +48,8 @@ def _exact_values(query: Query, counts: ModelCounts, files: BatchFiles) -> dict[
         {each.name: bound(each.metric, counts) for each in query.metrics if each.metric.reads is reads}
         for reads in (Reads.STEPS, Reads.FORECAST)
     )
-    if not sample.height:
+    # With no positive class, the query will refuse in its own words.
+    if not (sample.height and sample.classes.has_positive):
         return {}
     positive = sample.classes.positive
     hit = pl.col("label") == pl.lit(positive) if positive in sample.classes.in_label else pl.lit(False)

@@ -1,5 +1,6 @@
 """A metric as an aggregating expression. polars reduces each group, and a last step checks and measures them all."""
 
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -27,7 +28,7 @@ EITHER = pl.struct(pl.selectors.by_name("prediction", "score", require_all=False
 # That is the only sign that an expression gets of having groups, and it decides nothing but the route.
 _WITHOUT_KEYS = pl.struct(pl.all().is_null())
 _WITH_KEYS = pl.struct(pl.selectors.by_index(range(1000), require_all=False).is_null())
-# Overlapping windows may together hold this many rows, or OVERLAP times the frame's if that is more.
+# The most rows that windows may hold together, if each row is in more than about OVERLAP of them.
 MOST_GATHERED = 50_000_000
 OVERLAP = 4
 
@@ -64,9 +65,10 @@ def _aggregate(name: str, asked: Request, given: Mapping[str, Any], settings: Se
         exprs = {name: each.expr for name, each in used.items()}
         # A constant or a filtered column takes its length from the others only within a Struct.
         by_row = all(each.meta.is_length_preserving() for each in exprs.values())
-        if by_row and (windows or with_keys - without_keys) and choose_route(query, None) is Route.SUMS:
+        grouped = windows or bool(with_keys - without_keys)
+        if by_row and grouped and choose_route(query, None) is Route.SUMS:
             return _from_sums(query, NativeSums(task, exprs, asked))
-        return _from_rows(query, exprs)
+        return _from_rows(query, exprs, grouped)
 
     def compute(counts: ModelCounts) -> list[ResultRows]:
         return [each_group(counts.sample.groups.size, {"value": Measure(counts, asked).value()})]
@@ -96,7 +98,7 @@ def _from_sums(query: Query, sums: NativeSums) -> pl.Expr:
     return pl.map_batches(list(sums.aggregates.values()), values, pl.Float64, is_elementwise=True)
 
 
-def _from_rows(query: Query, columns: Mapping[str, pl.Expr]) -> pl.Expr:
+def _from_rows(query: Query, columns: Mapping[str, pl.Expr], grouped: bool) -> pl.Expr:
     """polars gathers each group's rows in a list, and the frame method's own pipeline runs on them."""
 
     def values(found: Sequence[pl.Series]) -> pl.Series:
@@ -107,22 +109,26 @@ def _from_rows(query: Query, columns: Mapping[str, pl.Expr]) -> pl.Expr:
         group = np.repeat(np.arange(len(lists)), lists.list.len().fill_null(0).to_numpy())
         return _spread(run(_by_group(query), rows.with_columns(group=group)), len(lists))
 
-    # The frame's height, to the next power of two. A step on each row sees it, where an aggregation sees only a group.
-    height = columns["label"].map_batches(_bits_of_height, pl.UInt8, is_elementwise=True).first()
-    sizes = pl.map_batches([pl.len(), height], _affordable, pl.get_index_type(), is_elementwise=True)
-    rows = pl.struct(each.alias(name) for name, each in columns.items()).head(sizes).implode()
-    return pl.map_batches([rows], values, pl.Float64, is_elementwise=True)
+    rows = pl.struct(each.alias(name) for name, each in columns.items())
+    if grouped:
+        highest = columns["label"].map_batches(_marks, pl.UInt32, is_elementwise=True).max()
+        rows = rows.head(pl.map_batches([pl.len(), highest], _affordable, pl.get_index_type(), is_elementwise=True))
+    return pl.map_batches([rows.implode()], values, pl.Float64, is_elementwise=True)
 
 
-def _bits_of_height(column: pl.Series) -> pl.Series:
-    return pl.Series(np.full(len(column), len(column).bit_length(), np.uint8))
+def _marks(column: pl.Series) -> pl.Series:
+    """A scattered number for each row. Groups that share no row then differ in their highest, where windows repeat it."""
+    marks = np.arange(len(column), dtype=np.uint32)
+    marks *= np.uint32(2_654_435_761)
+    marks += np.uint32(secrets.randbits(32))
+    return pl.Series(marks)
 
 
 def _affordable(found: Sequence[pl.Series]) -> pl.Series:
     """The sizes of the groups, unless they overlap so much that gathering them all would fill memory."""
-    sizes, bits = found
-    total, height = int(sizes.cast(pl.Int64).sum()), 2 ** int(bits.fill_null(0).to_numpy().max(initial=0))
-    if len(sizes) > 1 and total > max(MOST_GATHERED, OVERLAP * height):
+    sizes, highest = found
+    total = int(sizes.cast(pl.Int64).sum())
+    if total > MOST_GATHERED and OVERLAP * highest.n_unique() < highest.count():
         raise EvalError(
             f"These windows overlap so much that together they hold at least {total:,} rows; the limit for this "
             f"metric is {MOST_GATHERED:,}. Use shorter windows, or fewer: group_by_dynamic(every=..., period=...)."

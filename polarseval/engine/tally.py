@@ -38,7 +38,9 @@ def count_kinds(
     `by_scores` are further columns to tell kinds apart by, which stand in for the scores themselves.
     """
     keys, merged = [*kind_keys(task, bool(by_scores)), *map(pl.col, by_scores)], _merged(task, bool(by_scores))
-    ends = [x for name in merged for x in (pl.min(name).alias(f"{name}:low"), pl.max(name).alias(f"{name}:high"))]
+    ends = [pl.min(name).alias(f"{name}:low") for name in merged] + [
+        pl.max(name).alias(f"{name}:high") for name in merged
+    ]
     again = pl.sum("^sum:.*$"), pl.min("^.*:low$"), pl.max("^.*:high$")
 
     def merge(parts: list[pl.DataFrame]) -> pl.DataFrame:

@@ -154,7 +154,7 @@ def test_many_classes_show_the_worst():
     label = np.arange(1400) % 35
     scores = {f"c{i}": random.normal((label == i) * (9 if i < 5 else 0.5)) for i in range(35)}
     frame = pl.DataFrame({"label": label, **scores})
-    chart = frame.eval.plot.roc(score=dict(enumerate(scores)))
+    chart = frame.eval.plot.roc(score=dict(enumerate(scores)), logits=False)
     shown = {int(panel.split()[2]) for panel in layers(chart, "line")[1]["panel"]}
     assert shown == set(range(5, 35))
     assert "The 30 worst of 35 classes." in chart.description

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from polarseval import EvalError
+from polarseval.engine import expressions
 from tests import samples
 from tests.samples import CLASS_SCORES, CLASSES, assert_same
 
@@ -176,6 +177,29 @@ def test_polars_adds_up_the_rows_itself(frame, name, options):
     plan = frame.lazy().group_by("g").agg(pl.col("label").eval.metric(name, **options)).explain()
     assert ".sum()" in plan
     assert "implode" not in plan
+
+
+def test_windows_slide_and_an_expression_without_groups_gathers():
+    frame, expr = samples.binary().with_row_index().lazy(), pl.col("label").eval.log_loss()
+    assert "implode" in frame.select(expr).explain()
+    slid = [frame.rolling("index", period="50i").agg(expr), frame.select(expr.rolling("index", period="50i"))]
+    assert all("implode" not in plan.explain() for plan in slid)
+    assert_same(*(plan.select("log_loss").collect() for plan in slid))
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_windows_that_would_fill_memory_are_refused_but_groups_never(engine, monkeypatch):
+    frame, expr = samples.binary(60_000).with_row_index().lazy(), pl.col("label").eval.auc()
+    for plan in (
+        frame.rolling("index", period="10000i").agg(expr),
+        frame.select(expr.rolling("index", period="10000i")),
+    ):
+        with pytest.raises(EvalError, match="overlap"):
+            plan.collect(engine=engine)
+    monkeypatch.setattr(expressions, "MOST_GATHERED", 10)
+    many = pl.concat([frame] * 40)
+    assert many.group_by("n").agg(expr).collect(engine=engine).height == 4
+    assert many.select(expr.over("n")).collect(engine=engine).n_unique() == 4
 
 
 @pytest.mark.parametrize("missing", ["error", "drop"])

@@ -114,12 +114,48 @@ def test_streaming_refuses_what_it_must(scan):
     assert scan(frame.head(0)).eval.auc().collect().item() is None
 
 
+@pytest.mark.parametrize("spread", [1, 1e-9])
+@pytest.mark.parametrize("middle", [0.3, 10_000])
+def test_crowded_scores_keep_their_curve_and_interval(scan, middle, spread):
+    frame = samples.binary(40_000, digits=12).with_columns(middle + spread * pl.col("score") / 10)
+    assert_same(scan(frame).eval.auc(ci=0.95).collect(), frame.eval.auc(ci=0.95), 1e-5)
+    thin = scan(frame).eval.roc(max_points=200).collect()
+    assert thin.height > 100
+    assert thin.join(frame.eval.roc(), thin.columns, "anti").is_empty()
+
+
+@pytest.mark.parametrize("budget", ["500MB", "0.5", "0", "-1"])
+def test_an_odd_budget_is_refused(monkeypatch, budget):
+    monkeypatch.setenv(BUDGET, budget)
+    with pytest.raises(EvalError, match="whole number of megabytes"):
+        samples.binary().lazy().eval.auc().collect()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_temporary_folder_is_named_and_left_clean(tmp_path):
+    code = """
+import resource, signal, polars as pl, polarseval
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+rows = pl.select(score=pl.int_range(1_000_000)).lazy().with_columns(label=pl.col("score") > 99)
+try:
+    rows.eval.auc().collect()
+except polarseval.EvalError as error:
+    print(error)
+"""
+    said = run_python(code, TMPDIR=str(tmp_path), **{BUDGET: "1"})
+    assert str(tmp_path) in said
+    assert "set TMPDIR" in said
+    assert not list(tmp_path.glob("polarseval*"))
+
+
 @pytest.mark.parametrize("threads", ["1", "2"])
 def test_plans_that_sort_inside_a_plan_do_not_wait_on_each_other(threads):
     code = """
 import polars as pl, polarseval
 frame = pl.select(score=pl.int_range(500_000)).with_columns(label=pl.col("score") > 99, g=pl.col("score") % 2)
 plans = [frame.lazy().eval.auc(by="g"), frame.lazy().group_by("g").agg(pl.col("label").eval.auc())] * 4
+plans += [frame.lazy().filter(g=1).eval.f1(prediction="label", by="g", weight="g").rename({"f1": "auc"})] * 4
 results = pl.collect_all(plans, engine="in-memory") + pl.collect_all(plans, engine="streaming")
 print({x for result in results for x in result["auc"]})
 """
@@ -137,6 +173,11 @@ def test_a_frame_and_its_counts_are_freed_without_the_cycle_collector():
             )
             frame.eval.per_class(ci=0.9)
             frame.eval.roc(ci=0.9)
+            frame.eval.best_threshold(ci=0.9)
+            frame.eval.compare(score=["score", "other"], by="g")
+            frame.eval.segments(score="score", segments="g", weight="w")
+            samples.multiclass().eval.metrics(score=samples.CLASS_SCORES, ci=0.9)
+            samples.multilabel().eval.metrics(score=samples.CLASS_SCORES, ci=0.9)
         alive = weakref.ref(frame)
         del frame
         assert alive() is None

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from polarseval import EvalError, tally
+from tests import samples
 
 
 @pytest.mark.parametrize("digits", [1, 3])
@@ -56,3 +57,11 @@ def test_refusals(options, words):
     rows = pl.DataFrame({"label": 1, "prediction": 1, "x": np.linspace(0, 1, 20), "text": "a", "count": 1})
     with pytest.raises(EvalError, match=words):
         tally(rows, **options)
+
+
+@pytest.mark.parametrize("dtype", [pl.Float16, pl.Float32])
+@pytest.mark.parametrize("threshold", [0.1, 0.3, 0.7])
+def test_short_floats_keep_their_side_of_a_threshold(dtype, threshold):
+    frame = samples.binary(5000, digits=4).with_columns(pl.col("score").round(3).cast(dtype))
+    coarse = tally(frame, score="score", digits=1, threshold=threshold)
+    assert coarse.eval.confusion(threshold=threshold, count="count").equals(frame.eval.confusion(threshold=threshold))
