@@ -1,74 +1,84 @@
 """Parsed options as the arguments of a library call, and as the columns to read."""
 
-from collections.abc import Sequence
-from dataclasses import fields
+from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from polarseval.cli import confidence, reading
 from polarseval.cli.gates import Gate
-from polarseval.cli.reading.wishes import Role, Spelling, Wanted
+from polarseval.cli.options import READING
+from polarseval.cli.reading.read_options import ReadOptions
 from polarseval.errors import EvalError
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.costs import OUTCOMES
+from polarseval.inputs.task import Needs
+
+# What each option's columns are read as. A column with several uses is read for the last of them.
+_ROLES = {"cluster": "text", "by": "group", "segments": "group", "group": "group", "time": "time", "weight": "number"}
+_ROLES |= {"count": "number", "score": "number", "confidence": "confidence", "label": "class", "prediction": "class"}
+
+# Of particular metrics. The default list may not use one that was given for a gate.
+_PARAMETERS = {"beta", "k", "weighting", "fpr_range", "tpr_range", "bins", "binning"}
 
 
 class Call:
-    """`keywords` holds only what the user gave, so that defaults are the library's own."""
+    """`keywords` holds only what the user gave, since the library has the defaults and refuses what it cannot use."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         given = {name: value for name, value in options.items() if value is not None and value != ()}
-        self.spelling = Spelling(
-            **{field.name: given.pop(field.name) for field in fields(Spelling) if field.name in given}
-        )
+        if len(given.keys() & {"score", "class_score", "confidence"}) > 1:
+            raise EvalError("Give only one of --score, --class-score and --confidence.")
         scored = _class_scores(given.pop("class_score", ()))
-        if scored and "score" in given:
-            raise EvalError("Give either --score or --class-score, not both.")
-        scores, predictions = given.pop("score", ()), given.pop("prediction", ())
-        models = scores or [f"model {i + 1}" for i in range(len(scored))] or predictions
-        self.several = len(models) > 1
-        self.gates = [Gate.parse(text, models) for text in given.pop("require", ())]
+        self.models = given.get("score") or [f"model {i + 1}" for i in range(len(scored))] or options["prediction"]
+        self.gates = [Gate.parse(text, self.models) for text in given.pop("require", ())]
 
-        # A column with several uses is read for the last of them.
-        roles = dict.fromkeys(_columns(given, "cluster"), Role.TEXT)
-        roles |= dict.fromkeys(_columns(given, "by", "segments", "group"), Role.GROUP)
-        roles |= dict.fromkeys(_columns(given, "time"), Role.TIME)
-        roles |= dict.fromkeys([*scores, *(name for each in scored for name in each.values())], Role.NUMBER)
-        roles |= dict.fromkeys(_columns(given, "weight", "count"), Role.NUMBER)
-        roles |= dict.fromkeys([given["label"], *predictions], Role.CLASS)
-        optional = {} if models else {"prediction": Role.CLASS, "score": Role.NUMBER}
-        self.wanted = Wanted(
-            optional | roles,
-            optional=optional.keys() - roles.keys(),
-            classes=[*given.get("classes", ()), *(name for each in scored for name in each)],
-            positive=given.get("positive"),
-        )
+        roles: dict[str, Any] = {column: "number" for each in scored for column in each.values()}
+        for name in filter(given.__contains__, _ROLES):
+            roles |= dict.fromkeys([given[name]] if isinstance(given[name], str) else given[name], _ROLES[name])
+        usual: dict[str, Any] = {} if self.models else {"prediction": "class", "score": "number"}
+        classes = [*given.get("classes", ()), *(name for each in scored for name in each)]
+        written = {option.name: given.pop(option.name) for option in READING if option.name in given}
+        self.options = ReadOptions(usual | roles, usual.keys() - roles, classes, options["positive"], **written)
 
-        for name, values in (("prediction", predictions), ("score", scores or scored)):
+        self.confidences = given.pop("confidence", ())
+        if self.confidences and len(self.confidences) != len(options["prediction"]):
+            raise EvalError("--confidence needs the predicted class too. Give one --prediction for each.")
+        self.keywords: dict[str, Any] = given | ({"costs": _costs(given["costs"])} if "costs" in given else {})
+        for name, values in (("prediction", options["prediction"]), ("score", options["score"] or scored)):
             if values:
-                given[name] = list(values) if len(values) > 1 else values[0]
-        if "costs" in given:
-            given["costs"] = _costs(given["costs"])
-        self.keywords = given
+                self.keywords[name] = list(values) if len(values) > 1 else values[0]
 
-    def measure(self, rows: pl.LazyFrame, names: Sequence[str], **keywords: Any) -> pl.DataFrame:
+    def read(self, paths: Sequence[Path]) -> pl.LazyFrame:
+        """The rows. Only they show whether a confidence can be made a score, so that is done here."""
+        rows, label, positive = reading.read(paths, self.options), self.keywords["label"], self.options.positive or "1"
+        pairs = dict(zip(self.models, self.confidences, strict=False))
+        if scores := [pl.col(model + confidence.SUFFIX).alias(model) for model in pairs]:
+            self.keywords["score"] = scores if len(scores) > 1 else scores[0]
+            if "threshold" in self.keywords:
+                del self.keywords["prediction"]  # the score decides anew
+        return rows.with_columns(confidence.as_score(rows, label, *pair, positive) for pair in pairs.items())
+
+    def measure(self, rows: pl.LazyFrame, names: Sequence[str], without: Collection[str] = ()) -> pl.DataFrame:
         """These metrics, or the default ones, and with them all that the gates need."""
         from polarseval.api.frame import Eval
+        from polarseval.metrics.request import needs_of, requests
 
+        keywords = {name: value for name, value in self.keywords.items() if name not in without}
         if any(gate.column != "value" for gate in self.gates):
             keywords.setdefault("ci", LEVEL)
-        gated = [gate.metric for gate in self.gates]
+        # A report's --metric comes along, since a parameter may have been given for it.
+        added = [gate.metric for gate in self.gates] + [*filter(None, [keywords.pop("metric", None)])]
         if not names:
-            result = Eval(rows).metrics(**keywords).collect()
-            names = result["metric"].unique(maintain_order=True).to_list()
-            if set(gated) <= set(names):
-                return result
-        return Eval(rows).metrics(metrics=[*names, *gated], **keywords).collect()
-
-
-def _columns(given: dict[str, Any], *options: str) -> list[str]:
-    found = [given[option] for option in options if option in given]
-    return [name for each in found for name in ([each] if isinstance(each, str) else each)]
+            plain = {name: value for name, value in keywords.items() if not added or name not in _PARAMETERS}
+            usual = Eval(rows).metrics(**plain).collect()
+            names = usual["metric"].unique(maintain_order=True).to_list()
+            if set(added) <= set(names) and len(plain) == len(keywords):
+                return usual
+        if self.confidences and Needs.DECISIONS not in needs_of(requests([*names, *added])):
+            keywords.pop("prediction", None)  # it served only to make the score
+        return Eval(rows).metrics(metrics=[*names, *added], **keywords).collect()
 
 
 def _class_scores(pairs: Sequence[str]) -> list[dict[str, str]]:
@@ -87,13 +97,10 @@ def _class_scores(pairs: Sequence[str]) -> list[dict[str, str]]:
 
 def _costs(pairs: Sequence[str]) -> dict[Any, float]:
     costs: dict[Any, float] = {}
-    for pair in pairs:
-        name, _, number = pair.rpartition("=")
+    for name, _, number in (pair.rpartition("=") for pair in pairs):
         key = name.strip().lower() if name.strip().lower() in OUTCOMES else tuple(name.split(":"))
         cost = pl.Series([number.strip()]).cast(pl.Float64, strict=False).item()
-        if cost is None or (isinstance(key, tuple) and len(key) != 2):
-            raise EvalError(f"--cost {pair!r} is not understood. Write one each: fn=4, fp=1 or LABEL:PREDICTION=4.")
-        if key in costs:
-            raise EvalError(f"--cost gives {name!r} twice. Leave one out.")
+        if cost is None or key in costs or (isinstance(key, tuple) and len(key) != 2):
+            raise EvalError(f"--cost {name or number!r} is not understood. Give each once: fn=4 or LABEL:PREDICTION=4.")
         costs[key] = cost
     return costs

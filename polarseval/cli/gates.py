@@ -29,10 +29,8 @@ class Gate(NamedTuple):
     @classmethod
     def parse(cls, text: str, models: Sequence[str]) -> "Gate":
         if not (found := _FORM.fullmatch(text)):
-            raise EvalError(
-                f"--require {text!r} is not understood. Write it in quotes as 'auc>=0.8', 'auc.lower>=0.8' "
-                "or 'MODEL:log_loss<0.5'."
-            )
+            examples = "'auc>=0.8', 'auc.lower>=0.8' or 'MODEL:log_loss<0.5'"
+            raise EvalError(f"--require {text!r} is not understood. Write it in quotes as {examples}.")
         if found["model"] is not None and found["model"] not in models:
             raise unknown("model", found["model"], models)
         end = (found["end"] or "value").lower()

@@ -1,72 +1,81 @@
-"""The options that `report` and `metrics` share. Each is named after the library's keyword."""
+"""The commands' options. Each is named after the library's keyword, and has no default, so that the library's holds."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 
-from polarseval.inputs.options import Missing, Weighting
-
-F = TypeVar("F", bound=Callable[..., Any])
+from polarseval.inputs.options import IntervalMethod, Missing, Weighting
 
 
-def column(*names: str, help: str, **details: Any) -> Callable[[F], F]:
-    return click.option(*names, metavar="COLUMN", help=help, **details)
+def _one(names: str, kind: Any, help: str, **details: Any) -> click.Option:
+    """`kind` is a type, a tuple of choices, or for text the word that stands for it in --help."""
+    details["metavar" if isinstance(kind, str) else "type"] = click.Choice(kind) if isinstance(kind, tuple) else kind
+    return click.Option(names.split(), help=help, **details)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return decorate
+def _many(names: str, word: str, help: str) -> click.Option:
+    return _one(names, word, f"{help} Repeatable.", multiple=True)
 
 
-columns = _together(
-    click.argument("files", nargs=-1, required=True, metavar="FILE..."),
-    column("--label", default="label", show_default=True, help="The true class."),
-    column("--prediction", multiple=True, help="The predicted class. Repeat for several models."),
-    column("--score", multiple=True, help="Higher for the positive class. Repeat for several models."),
-    click.option("--class-score", multiple=True, metavar="CLASS=COLUMN", help="One class's score. Repeat for each."),
-    click.option("--positive", metavar="CLASS", help="The positive class.  [default: 1 or true]"),
-    click.option("--class", "classes", multiple=True, metavar="CLASS", help="Repeat to list all classes in order."),
-    click.option("--threshold", type=float, help="Predict positive from this score up.  [default: 0.5]"),
-    column("--weight", help="Importance or sampling weight."),
-    column("--count", help="How many rows each row stands for."),
-    column("--cluster", help="Rows that share a value here are not independent."),
-    click.option("--missing", type=click.Choice(get_args(Missing)), help="Rows with gaps.  [default: error]"),
-)
+FORMAT = _one("--format form", ("table", "json", "csv"), "[default: table]", default="table")
 
-measures = _together(
-    click.option(
-        "--require",
-        multiple=True,
-        metavar="CONDITION",
-        help="Exit with 1 unless it holds: 'auc>=0.8', 'auc.lower>=0.8', 'MODEL:brier<0.2'. Repeatable.",
-    ),
-    click.option(
-        "--cost", "costs", multiple=True, metavar="ERROR=COST", help="fn=4, fp=1 or LABEL:PREDICTION=4. Repeatable."
-    ),
-    click.option("--ci", type=float, metavar="LEVEL", help="The level of confidence intervals, such as 0.95."),
-    click.option("--resamples", type=int, help="Bootstrap resamples.  [default: 2000; in a report, 500]"),
-    click.option("--seed", type=int, help="Seed of the bootstrap.  [default: 0]"),
-    click.option("--beta", type=float, help="For fbeta."),
-    click.option("--k", type=int, help="For precision_at_k, recall_at_k, ndcg and top_k_accuracy."),
-    click.option("--weighting", type=click.Choice(get_args(Weighting)), help="For kappa on ordered classes."),
-    click.option("--fpr-range", type=float, nargs=2, metavar="FROM TO", help="For partial_auc."),
-    click.option("--tpr-range", type=float, nargs=2, metavar="FROM TO", help="For partial_auc."),
-)
+COLUMNS = [
+    click.Argument(["files"], nargs=-1, required=True, metavar="FILE..."),
+    _one("--label", "COLUMN", "The true class.  [default: label]", default="label"),
+    _many("--prediction", "COLUMN", "A model's predicted class."),
+    _many("--score", "COLUMN", "A model's score, higher for the positive class."),
+    _many("--confidence", "COLUMN", "The probability of the predicted class, one for each --prediction."),
+    _many("--class-score", "CLASS=COLUMN", "One class's score."),
+    _one("--positive", "CLASS", "The positive class.  [default: 1 or true]"),
+    _many("--class classes", "CLASS", "All the classes, in order."),
+    _one("--threshold", float, "Predict positive from this score up.  [default: 0.5]"),
+    _one("--weight", "COLUMN", "Importance or sampling weight."),
+    _one("--count", "COLUMN", "How many rows each row stands for."),
+    _one("--cluster", "COLUMN", "Rows that share a value here are not independent."),
+    _one("--missing", get_args(Missing), "Rows with gaps.  [default: error]"),
+]
 
-spelling = _together(
-    click.option("--separator", metavar="CHARACTER", help="Between cells, or 'tab'.  [default: detected]"),
-    click.option("--encoding", help="Of text files, such as cp1250.  [default: detected]"),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 1,234 is ambiguous."),
-    click.option(
-        "--date-order",
-        type=click.Choice(["dmy", "mdy", "ymd", "serial"]),
-        help="Where 01/02/2024 or 45322 is ambiguous.",
-    ),
-    click.option("--na", multiple=True, metavar="TEXT", help="Also means a missing value, in any column. Repeatable."),
-    click.option("--sheet", metavar="NAME", help="Of a workbook.  [default: the one with the columns]"),
-)
+METRICS = [
+    _many("--by", "COLUMN", "Measure each value of this column apart."),
+    _many("--metric names", "NAME", "From `polarseval catalog`."),
+    FORMAT,
+    _one("--ci-method", get_args(IntervalMethod), "[default: auto]"),
+    _one("--bins", int, "For ece and mce.  [default: 10]"),
+    _one("--binning", ("uniform", "quantile"), "For ece and mce.  [default: uniform]"),
+]
+
+REPORT = [
+    _one("-o --output", "FILE", "The report: .html, .md or .json.", required=True),
+    _many("--segment segments", "COLUMN", "Look for weak segments here."),
+    _one("--time", "COLUMN", "Dates or numbers, to follow the models over time."),
+    _one("--group", "COLUMN", "Measure fairness between these groups."),
+    _one("--metric", "NAME", "The metric that ranks the models."),
+    _one("--title", "TEXT", "The report's heading."),
+    _one("--interactive", bool, "HTML with tooltips and a threshold slider.", is_flag=True, default=None),
+    _one("--images", ("svg", "png", "none"), "Of Markdown.  [default: svg]"),
+    _one("--templates", click.Path(exists=True, file_okay=False), "Templates that override the usual."),
+]
+
+MEASURES = [
+    _many("--require", "CONDITION", "Exit with 1 unless it holds: 'auc>=0.8', 'auc.lower>=0.8', 'MODEL:brier<0.2'."),
+    _many("--cost costs", "ERROR=COST", "fn=4, fp=1 or LABEL:PREDICTION=4."),
+    _one("--ci", float, "The level of confidence intervals, such as 0.95.", metavar="LEVEL"),
+    _one("--resamples", int, "Bootstrap resamples.  [default: 2000; in a report, 500]"),
+    _one("--seed", int, "Seed of the bootstrap.  [default: 0]"),
+    _one("--beta", float, "For fbeta."),
+    _one("--k", int, "For precision_at_k, recall_at_k, ndcg and top_k_accuracy."),
+    _one("--weighting", get_args(Weighting), "For kappa on ordered classes."),
+    _one("--fpr-range", float, "For partial_auc.", nargs=2, metavar="FROM TO"),
+    _one("--tpr-range", float, "For partial_auc.", nargs=2, metavar="FROM TO"),
+]
+
+READING = [
+    _one("--separator", "CHARACTER", "Between cells, or 'tab'.  [default: the header's]"),
+    _one("--escape", str, 'Cells write a quote as \\", as Spark does.', flag_value="\\", default=None),
+    _one("--skip-rows", click.IntRange(0, 10**9), "Rows below the header to leave out, such as units.", metavar="N"),
+    _one("--encoding", "NAME", "Of text files, such as cp1250.  [default: detected]"),
+    _one("--decimal", (".", ","), "The decimal mark, where 1,234 is ambiguous."),
+    _one("--date-order", ("dmy", "mdy", "ymd", "serial"), "Where 01/02/2024 or 45322 is ambiguous."),
+    _many("--na", "VALUE", "Also means a missing value, in any column."),
+    _one("--sheet", "NAME", "Of a workbook.  [default: the one with the columns]"),
+]

@@ -8,8 +8,6 @@ from typing import Any
 
 import polars as pl
 
-_FORMULA = r"^[=+\-@\t\r]"
-
 
 def printable(text: str) -> str:
     """The text on one line, with control characters spelled out."""
@@ -35,11 +33,7 @@ def show(frame: pl.DataFrame, form: str) -> None:
 
 def side_by_side(result: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     """The metrics of several models with a column for each, which is easier to compare by eye."""
-    cells = [
-        _cell(row["value"])
-        + (f" [{_cell(row['lower'])}, {_cell(row['upper'])}]" if row.get("lower") is not None else "")
-        for row in result[:, len(by) :].iter_rows(named=True)
-    ]
+    cells = [_with_interval(**row) for row in result[:, len(by) :].iter_rows(named=True)]
     models = result.with_columns(value=pl.Series(cells, dtype=pl.String)).partition_by("model", maintain_order=True)
     keys = [models[0][name] for name in (*by, "metric")]
     # Padded, since a model may be named like one of the keys.
@@ -50,26 +44,37 @@ def _json(frame: pl.DataFrame) -> str:
     return json.dumps(json.loads(frame.write_json()), indent=2) + "\n"
 
 
+def zones_as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    """polars spells times with its own zone data. Python would need the system's, which small containers lack."""
+    return frame.with_columns(pl.selectors.datetime(time_zone="*").dt.to_string("%F %T%.f%:z"))
+
+
 def _csv(frame: pl.DataFrame) -> str:
+    """With an apostrophe before any name or cell that a spreadsheet would run as a formula."""
     text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-    formula = text.str.contains(_FORMULA) & text.cast(pl.Float64, strict=False).is_null()
-    return frame.with_columns(pl.when(formula).then("'" + text).otherwise(text).name.keep()).write_csv()
+    formula = text.str.contains(r"^[=+\-@\t\r]") & text.cast(pl.Float64, strict=False).is_null()
+    guarded = pl.when(formula).then("'" + text).otherwise(text).name.keep()
+    parts = (pl.DataFrame([frame.columns], orient="row"), frame)
+    return "".join(part.with_columns(guarded).write_csv(include_header=False) for part in parts)
 
 
 def _table(frame: pl.DataFrame) -> str:
     from wcwidth import wcswidth
 
     columns = []
-    for column in frame:
+    for column in zones_as_text(frame):
         spell = _cell if column.dtype.is_float() and column.name in ("value", "lower", "upper") else _key
         cells = [printable(column.name.strip()), *map(spell, column)]
         widths = list(map(wcswidth, cells))
-        widest = max(widths)
+        widest, right = max(widths), column.dtype.is_numeric()
         pads = [" " * (widest - width) for width in widths]
-        right = column.dtype.is_numeric()
         cells = [pad + cell if right else cell + pad for cell, pad in zip(cells, pads, strict=True)]
         columns.append([cells[0], "-" * widest, *cells[1:]])
     return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
+
+
+def _with_interval(value: float | None, lower: float | None = None, upper: float | None = None, **_: object) -> str:
+    return _cell(value) if lower is None else f"{_cell(value)} [{_cell(lower)}, {_cell(upper)}]"
 
 
 def _key(value: Any) -> str:

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +12,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 from sklearn import metrics as oracle
+
+from polarseval import Eval
 
 BASE = "metrics a.csv --label y --score new"
 REPORT = "report a.csv --label y --score old --score new"
@@ -89,6 +93,8 @@ def test_undefined_metric_fails_its_gate(run, text, gate):
         (f"{BASE} --require aucc>1", "Did you mean 'auc'"),
         (f"{BASE} --require nwe:auc>1", "no model 'nwe'"),
         (f"{BASE} --cost fn=x", "fn=4"),
+        (f"{BASE} --cost fn=1 --cost FN=2", "each once"),
+        (f"{BASE} --separator ab", "one character"),
         (f"{BASE} --format xml", "--format"),
         (f"{BASE} --encoding nonsense", "--encoding"),
     ],
@@ -106,6 +112,46 @@ def test_text_stays_text(run):
     assert all(map(str.isprintable, table))
     assert {row["g"] for row in run(f"{line} --format json").rows} == set(names)
     assert {row["g"] for row in csv.DictReader(io.StringIO(run(f"{line} --format csv").out))} >= {"'=1+1", "-1"}
+
+
+@pytest.mark.parametrize("name", ["=1+1", "@a", "-a,b"])
+def test_the_header_stays_text_in_a_spreadsheet(run, rows, name):
+    rows.rename({"region": name}).write_csv("a.csv")
+    header, first, *_ = csv.reader(io.StringIO(run(f"{BASE} --format csv --by={name}").out))
+    assert (header, first[0]) == (["'" + name, "metric", "value"], "Genève")
+
+
+@pytest.mark.parametrize(
+    ("line", "method", "keywords"),
+    [
+        (BASE, "metrics", [set()]),
+        (f"{BASE} --require fbeta>0 --beta 2", "metrics", [set(), {"beta", "metrics"}]),
+        (f"{REPORT} -o r.json --resamples 20 --ci 0.9 --require auc>0", "metrics", [set()]),
+        (f"{REPORT} -o r.json --resamples 20 --ci 0.9 --require auc.lower>0", "metrics", [{"ci"}]),
+        (f"{REPORT} -o r.json", "report", [set()]),
+    ],
+)
+def test_a_call_gets_only_options_that_were_given_for_it(run, monkeypatch, line, method, keywords):
+    calls, real = [], getattr(Eval, method)
+
+    def record(self, *columns, **options):
+        if sys._getframe(1).f_globals["__name__"].startswith("polarseval.cli"):
+            calls.append(options.keys() - {"label", "score"})
+        return real(self, *columns, **options)
+
+    monkeypatch.setattr(Eval, method, record)
+    assert (run(line).status, calls) == (0, keywords)
+
+
+def test_without_time_zone_data(rows):
+    noon = pl.datetime(2024, 1, 31, 12, time_zone="Asia/Tokyo")
+    rows.with_columns(day=noon).write_parquet("t.parquet")
+    program = "import sys; sys.modules['tzdata'] = None; from polarseval.cli import main; sys.exit(main())"
+    line = [sys.executable, "-c", program, *shlex.split("metrics t.parquet --label y --score new --by day")]
+    environment = os.environ | {"PYTHONTZPATH": ""}
+    done = subprocess.run([*line, "--require", "auc>1"], env=environment, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    assert all("2024-01-31 12:00:00+09:00" in text for text in (done.stdout, done.stderr))
 
 
 @pytest.mark.parametrize("name", ["lower", "row", "*", "^a$"])

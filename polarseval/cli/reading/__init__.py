@@ -1,77 +1,72 @@
 """Files to one lazy frame of the wanted columns."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from pathlib import Path
 
 import polars as pl
 
-from polarseval.cli.reading.cells import Cells
-from polarseval.cli.reading.formats import read_source
-from polarseval.cli.reading.grid import Part
-from polarseval.cli.reading.sources import Source
-from polarseval.cli.reading.wishes import Role, Spelling, Wanted
+from polarseval.cli.reading import formats, sources
+from polarseval.cli.reading.read_options import ReadOptions
+from polarseval.cli.reading.text_columns import TextColumns
+from polarseval.cli.reading.text_table import TextTable
 from polarseval.errors import EvalError, listing
 
+_NUMBERS = (bool, int, float)
 
-def read(sources: Sequence[Source], wanted: Wanted, spelling: Spelling) -> pl.LazyFrame:
+
+def read(paths: Sequence[Path], options: ReadOptions) -> pl.LazyFrame:
     """Parquet and Arrow files stay scans. The other formats are read now, and typed together."""
-    parts, scans, columns = {}, [], {}
-    for source in sources:
-        with _named(source):
-            found = read_source(source, wanted, spelling)
-            if isinstance(found, Part):
-                parts[source.name] = found
-                columns[tuple(found.frame.columns)] = source.name
-            else:
-                scans.append(_prepared(found, source, wanted, spelling))
-                columns[tuple(found.collect_schema())] = source.name
-    if len(columns) > 1:
+    found = dict(_read_one(path, options) for path in paths)
+    tables = {name: each for name, each in found.items() if isinstance(each, TextTable)}
+    scans = {name: _with_dates(each, name, options) for name, each in found.items() if isinstance(each, pl.LazyFrame)}
+    frames = scans | {name: table.frame.lazy() for name, table in tables.items()}
+    if len(columns := {tuple(frame.collect_schema()): name for name, frame in frames.items()}) > 1:
         raise EvalError(f"{listing(columns.values())} differ in their columns. Pass --score or --prediction.")
-    typed = [Cells(parts, wanted, spelling).typed().lazy()] if any(len(part.rows) for part in parts.values()) else []
-    if not typed and all(scan.head(1).collect().is_empty() for scan in scans):
-        raise EvalError(f"There is a header but no rows in {listing(source.name for source in sources)}.")
-    return _together([*scans, *typed])
+    if all(frame.head(1).collect().is_empty() for frame in frames.values()):
+        raise EvalError(f"There is a header but no rows in {listing(frames)}.")
+    typed = [TextColumns(tables, options).typed().lazy()] if any(len(each.rows) for each in tables.values()) else []
+    parts = [*scans.values(), *typed]
+    merged = pl.concat(parts, how="vertical_relaxed").collect_schema()
+    return pl.concat([_aligned(part, merged, options.na) for part in parts], how="vertical_relaxed")
 
 
-def _together(frames: list[pl.LazyFrame]) -> pl.LazyFrame:
-    if len(frames) == 1:
-        return frames[0]
-    rows = pl.concat(frames, how="vertical_relaxed")
-    merged = rows.collect_schema()
-    # Numbers that became text would not match: 1.0 is not "1".
-    for frame in frames:
-        for name, dtype in frame.collect_schema().items():
-            if (dtype.is_numeric() or dtype == pl.Boolean) and merged[name] == pl.String:
-                raise EvalError(f"Column {name!r} holds {dtype} in some files and text in others. Store it alike.")
-    return rows
+def _read_one(path: Path, options: ReadOptions) -> tuple[str, pl.LazyFrame | TextTable]:
+    name = "standard input" if path == sources.STANDARD_INPUT else str(path)
+    try:
+        return name, formats.read_file(path, options)
+    except EvalError as error:
+        raise EvalError(f"{name!r}: {error}") from error
+    except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error) as error:
+        damaged = f"It is damaged or cut off ({str(error).splitlines()[0][:200]}). Export it again"
+        raise EvalError(f"{name!r}: {getattr(error, 'strerror', None) or damaged}.") from error
 
 
-def _prepared(scan: pl.LazyFrame, source: Source, wanted: Wanted, spelling: Spelling) -> pl.LazyFrame:
-    """A scan with --na applied, and with dates that are stored as text parsed from their distinct values."""
+def _with_dates(scan: pl.LazyFrame, file: str, options: ReadOptions) -> pl.LazyFrame:
+    """The scan with dates that are stored as text parsed. Only their distinct values are read for that."""
     for at, (name, dtype) in enumerate(scan.collect_schema().items()):
-        if dtype not in (pl.String, pl.Categorical, pl.Enum):
-            continue
-        column = pl.nth(at)
-        if spelling.na:
-            scan = scan.with_columns(pl.when(~column.cast(pl.String).is_in(spelling.na)).then(column))
-        if wanted.roles[name] is Role.TIME:
-            text = column.cast(pl.String)
-            values = scan.select(text).with_row_index(name + " row", 1).group_by(pl.nth(1)).min().collect()
-            cells = Cells({source.name: Part(values[:, :1], values.to_series(1))}, wanted, spelling)
-            dates = cells.times(cells.frame.to_series())
-            scan = scan.with_columns(text.replace_strict(values.to_series(), dates, return_dtype=dates.dtype))
+        if options.roles[name] == "time" and dtype.to_python() is str:
+            text = pl.nth(at).cast(pl.String)
+            values, rows = scan.select(text).with_row_index(name + " row", 1).group_by(pl.nth(1)).min().collect()
+            dates = TextColumns({file: TextTable(values.to_frame(), rows)}, options).typed().to_series()
+            scan = scan.with_columns(text.replace_strict(values, dates, return_dtype=dates.dtype))
     return scan
 
 
-@contextmanager
-def _named(source: Source) -> Iterator[None]:
-    """Say which file is at fault."""
-    try:
-        yield
-    except EvalError as error:
-        raise EvalError(f"{source.name!r}: {str(error).removeprefix(f'{source.name!r}: ')}") from error
-    except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None)
-        fault = cause or f"It is damaged or cut off ({str(error).splitlines()[0][:200]}). Export it again"
-        raise EvalError(f"{source.name!r}: {fault}.") from error
+def _aligned(frame: pl.LazyFrame, merged: pl.Schema, na: Sequence[str]) -> pl.LazyFrame:
+    """The frame with --na applied, and ready to take the types that all files share without a change of meaning."""
+    for at, (name, dtype) in enumerate(frame.collect_schema().items()):
+        column, text, shared = pl.nth(at), pl.nth(at).cast(pl.String), merged[name]
+        if na and not dtype.is_nested():
+            # -999 names -999.0 too, in the column's own precision, and a date names its midnight.
+            marks = pl.Series(na).cast(dtype if dtype.is_float() else pl.Float64, strict=False).cast(pl.Float64)
+            spelled = text.str.replace(r" 00:00:00\.0+(\+.*)?$", "") if dtype.is_temporal() else text
+            marked = column.cast(pl.Float64).is_in(marks.implode()) if dtype.is_numeric() else spelled.is_in(na)
+            frame = frame.with_columns(pl.when(~marked).then(column))
+        if dtype == pl.Float32 and shared == pl.Float64:
+            # By its digits, since a plain cast makes 0.7 into 0.69999999, which misses a threshold of 0.7.
+            frame = frame.with_columns(text.cast(pl.Float64))
+        elif dtype != shared and (dtype == pl.Float16 or (shared == pl.String and dtype.to_python() in _NUMBERS)):
+            # Numbers that became text would not match: 1.0 is not "1".
+            raise EvalError(f"Column {name!r} holds {dtype} in some files and {shared} in others. Store it alike.")
+    return frame

@@ -1,113 +1,72 @@
-"""CSV and its kin. CleverCSV finds the dialect; polars reads the file, after `csv` has tidied one that needs it."""
+"""CSV and its kin. The header settles the dialect, and polars reads the rows, after `csv` has tidied untidy ones."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import polars as pl
-from clevercsv import Detector
 
-from polarseval.cli.reading.grid import Part, from_grid, too_wide
-from polarseval.cli.reading.wishes import HEADER_ROWS, Wanted
+from polarseval.cli.reading.read_options import HEADER_ROWS, ReadOptions
+from polarseval.cli.reading.text_table import TextTable, from_grid
 from polarseval.errors import EvalError
 
-SEPARATORS = ",;\t| "
-SAMPLE_BYTES = 1 << 20
-DIALECT_LINES = 40
-LONGEST_CELL = 2**31 - 1
+
+def read(text: str, options: ReadOptions) -> TextTable:
+    csv.field_size_limit(2**31 - 1)
+    dialect, header, above, end = _find_header(text, options)
+    options.positions(header)  # a wrong name is reported before any fault in the rows
+    separator, body = dialect["delimiter"], text[end:]
+    if not _is_tidy(body, len(header), dialect):
+        csv.writer(tidy := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(_rows(body, header, above, dialect))
+        separator, body = ",", tidy.getvalue()
+    schema = {str(i): pl.String for i in range(len(header))}
+    cells = pl.scan_csv(body.encode(), has_header=False, separator=separator, schema=schema, raise_if_empty=False)
+    return from_grid(cells, header, above, options)._replace(semicolons=dialect["delimiter"] == ";")
 
 
-def read_delimited(data: bytes, wanted: Wanted, separator: str | None) -> Part:
-    """`data` is UTF-8."""
-    csv.field_size_limit(LONGEST_CELL)
-    sample = data[:SAMPLE_BYTES].decode(errors="ignore")
-    dialect = _dialect(sample, wanted, separator)
-    reader = csv.reader(io.StringIO(sample, newline=""), **dialect)
-    top = [([cell.strip() for cell in row], reader.line_num) for row in islice(reader, HEADER_ROWS)]
-    at = wanted.header_row([row for row, _ in top])
-    header, lines = top[at]
-    wanted.positions(header)
-    _refuse_cut_off(data, len(header), dialect)
-
-    def parse(body: bytes, separator: str, skip: int) -> Part:
-        # One column to spare shows a row that is too wide.
-        schema = {str(i): pl.String for i in range(len(header) + 1)}
-        cells = pl.scan_csv(
-            body, has_header=False, separator=separator, skip_lines=skip, schema=schema, missing_columns="insert"
-        )
-        return from_grid(cells, header, at + 2, wanted)._replace(semicolons=dialect["delimiter"] == ";")
-
-    if _is_plain(data, dialect):
-        with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-            return parse(data, dialect["delimiter"], lines)
-    tidy = io.StringIO()
-    csv.writer(tidy, quoting=csv.QUOTE_ALL).writerows(_rows(data.decode(), lines, at + 2, len(header), dialect))
-    return parse(tidy.getvalue().encode(), ",", 0)
+def _find_header(text: str, options: ReadOptions) -> tuple[dict[str, Any], list[str], int, int]:
+    """The dialect that shows most of the wanted names, the header, its row number, and where in the text it ends."""
+    given = "\t" if options.separator in ("tab", "\\t") else options.separator
+    if given is not None and (len(given) != 1 or given in "\"'\\\r\n"):
+        raise EvalError(f"--separator {given!r} is not understood. Give one character, or 'tab'.")
+    found = []
+    for quote, separator in product("\"'", given or "\t;,| "):
+        dialect: dict[str, Any] = dict(delimiter=separator, quotechar=quote, escapechar=options.escape)  # noqa: C408
+        rows = csv.reader(sample := io.StringIO(text[: 1 << 20]), skipinitialspace=True, **dialect)
+        top, ends = zip(*(([*map(str.strip, row)], sample.tell()) for row in islice(rows, HEADER_ROWS)), strict=True)
+        at = options.header_row(top)
+        found.append((dialect, top[at], at + 1, ends[at]))
+    # If none shows any name, the fullest header makes the best message, unless it is merely the words of a title.
+    found = [each for each in found if given or each[0]["delimiter"] != " " or options.matches(each[1])]
+    return found[options.header_row([each[1] for each in found])]
 
 
-def _dialect(sample: str, wanted: Wanted, separator: str | None) -> dict[str, Any]:
-    separator = "\t" if separator in ("tab", "\\t") else separator
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise EvalError(f"--separator {separator!r} is not understood. Give one character, or 'tab'.")
-    # From the header on, with only its own separators on offer: titles and decimal commas would mislead.
-    lines = sample.splitlines()[: HEADER_ROWS + DIALECT_LINES]
-    start = max(range(len(lines)), key=lambda i: wanted.mentions(lines[i]))
-    offered = separator or [each for each in SEPARATORS[:-1] if each in lines[start]] or SEPARATORS
-    found = Detector().detect("\n".join(lines[start : start + DIALECT_LINES]), delimiters=offered, method="consistency")
-    delimiter = separator or (found and found.delimiter) or offered[0]
-    # An apostrophe or a backslash is ordinary text unless the header is quoted with the one, or the other is proved.
-    single = found and found.quotechar == "'" and "'" in lines[start]
-    escaped = found and found.escapechar == "\\"
-    return {
-        "delimiter": delimiter,
-        "quotechar": "'" if single else '"',
-        "escapechar": "\\" if escaped else None,
-        "skipinitialspace": True,
-    }
+def _is_tidy(text: str, width: int, dialect: dict[str, Any]) -> bool:
+    """Whether the rows are standard CSV of full width. polars would fill up a short row without a word."""
+    mark = re.escape(dialect["delimiter"])
+    cell = rf'(?:(?:"[^"]*+")++|[^"{mark}\n]*+)'
+    standard = dialect["delimiter"] in "\t;,|" and dialect["quotechar"] == '"' and not dialect["escapechar"]
+    return standard and bool(re.fullmatch(rf"(?:(?:(?:{cell}{mark}){{{width - 1}}}{cell})?(?:\n|\Z))*+", text))
 
 
-def _is_plain(data: bytes, dialect: dict[str, Any]) -> bool:
-    """Whether polars splits the file as `csv` would, or else raises."""
-    separator = dialect["delimiter"].encode()
-    if dialect["quotechar"] != '"' or dialect["escapechar"] or separator == b" " or len(separator) > 1:
-        return False
-    lone_return = b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
-    return not lone_return and not (b'"' in data and (separator + b" " in data and re.search(rb'[,;\t|] +"', data)))
-
-
-def _rows(text: str, skip: int, first_row: int, width: int, dialect: dict[str, Any]) -> Iterator[list[str]]:
-    # Strict, so that an open quote cannot swallow rows; spaces after a closing one do no such harm.
-    text = (
-        re.sub(rf'" +(?={re.escape(dialect["delimiter"])}|[\r\n]|$)', '"', text)
-        if dialect["delimiter"] != " "
-        else text
-    )
-    number = first_row - 1
+def _rows(text: str, header: list[str], number: int, dialect: dict[str, Any]) -> Iterator[list[str]]:
+    """The rows at the header's width. A row that lacks a cell is refused, since nothing says which one it lacks."""
+    width, named = len(header), max(i for i, title in enumerate(header, 1) if title)
+    # Strict, so that an open quote cannot swallow rows. Spaces after a closing quote do no such harm.
+    text = re.sub(rf"""(?m)(?<! ) ++$|(?<=["']) +(?={re.escape(dialect["delimiter"])})""", "", text)
     try:
-        lines = islice(io.StringIO(text, newline=""), skip, None)
-        for number, row in enumerate(csv.reader(lines, strict=True, **dialect), first_row):
+        for row in csv.reader(io.StringIO(text), strict=True, skipinitialspace=True, **dialect):
+            number += 1
+            if len(row) < named and "".join(row).strip():
+                remedy = "Write its empty cells too, or delete it. If the file is cut off, export it again."
+                raise EvalError(f"Row {number:,} has only {len(row)} of the header's {named} cells. {remedy}")
             if "".join(row[width:]).strip():
-                raise too_wide(number, width)
-            yield row[:width]
+                remedy = "Name every column, and quote cells that hold the separator."
+                raise EvalError(f"Row {number:,} has more cells than the header's {width}. {remedy}")
+            yield (row + [""] * width)[:width]
     except csv.Error as error:
-        raise EvalError(
-            f"Row {number + 1:,} has a quote that is not closed properly ({error}). Correct it, or if the file is cut "
-            "off, export it again."
-        ) from error
-
-
-def _refuse_cut_off(data: bytes, width: int, dialect: dict[str, Any]) -> None:
-    """A short last row with no line end is what an interrupted copy leaves."""
-    last = re.split(rb"[\r\n]", data[-SAMPLE_BYTES:])[-1].decode(errors="ignore")
-    if (
-        dialect["quotechar"] not in last
-        and any(map(str.isalnum, last))
-        and last.count(dialect["delimiter"]) < width - 1
-    ):
-        raise EvalError(
-            "The file ends in the middle of a row, so it may be cut off. Export it again, or delete that row."
-        )
+        remedy = 'Correct it, pass --escape if cells hold \\", or if the file is cut off, export it again.'
+        raise EvalError(f"Row {number + 1:,} has a quote that is not closed properly. {remedy}") from error

@@ -1,4 +1,4 @@
-"""FILE arguments as sources of bytes."""
+"""FILE arguments as paths and bytes."""
 
 import glob
 import gzip
@@ -8,68 +8,44 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from polarseval.caching import cached_property
 from polarseval.errors import EvalError
 
-_SIGNATURES = {
-    b"PAR1": "Parquet",
-    b"ARROW1": "Arrow",
-    b"\xff\xff\xff\xff": "Arrow stream",
-    b"PK\x03\x04": "a workbook",
-    b"\xd0\xcf\x11\xe0": "a workbook",
-}
+STANDARD_INPUT = Path("-")
+_GZIP = b"\x1f\x8b"
 
 
-class Source:
-    """A file, a pipe or standard input. Its format shows in its first bytes, whatever its name."""
-
-    def __init__(self, path: Path | None) -> None:
-        self.path = path
-        self.name = "standard input" if path is None else str(path)
-
-    @cached_property
-    def content(self) -> Path | bytes:
-        """The path of a file that can be scanned where it lies, else the bytes, unpacked."""
-        if self.path and self.path.is_file() and not _start(self.path).startswith(b"\x1f\x8b"):
-            return self.path
-        data = self.path.read_bytes() if self.path else sys.stdin.buffer.read()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-
-    @property
-    def kind(self) -> str:
-        start = _start(self.content)
-        return next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), "text")
-
-    def take(self) -> bytes:
-        """All the bytes, which the source then no longer holds."""
-        content = self.content
-        del self.content
-        return content.read_bytes() if isinstance(content, Path) else content
-
-
-def find(arguments: Sequence[str]) -> list[Source]:
+def find(arguments: Sequence[str]) -> list[Path]:
     """Each file once, however many arguments name it."""
-    paths = [path for argument in arguments for path in _paths(argument)]
-    return [Source(path) for path in {path and path.resolve(): path for path in paths}.values()]
+    return list({path.resolve(): path for argument in arguments for path in _paths(argument)}.values())
 
 
-def protect(sources: Sequence[Source], output: Path) -> None:
-    for source in sources:
+def load(path: Path) -> tuple[bytes, Path | bytes]:
+    """The first bytes, which tell the format, and the content: a path that can be scanned, or the unpacked bytes."""
+    if path != STANDARD_INPUT and path.is_file():
+        with path.open("rb") as file:
+            if not (start := file.read(8)).startswith(_GZIP):
+                return start, path
+    data = sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
+    data = gzip.decompress(data) if data.startswith(_GZIP) else data
+    return data[:8], data
+
+
+def protect(paths: Sequence[Path], output: Path) -> None:
+    for path in paths:
         with suppress(OSError):
-            if os.path.samestat(output.stat(), source.path.stat() if source.path else os.fstat(sys.stdin.fileno())):
+            if os.path.samestat(output.stat(), os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else path.stat()):
                 raise EvalError(f"The output {str(output)!r} is also an input. Choose another name for --output.")
 
 
-def _paths(argument: str) -> list[Path | None]:
-    if argument == "-":
-        return [None]
+def _paths(argument: str) -> list[Path]:
     named = Path(argument).expanduser()
+    if named == STANDARD_INPUT:
+        return [named]
     # Path.glob takes no absolute pattern.
     matches = [named] if named.exists() else map(Path, sorted(glob.glob(str(named), recursive=True)))  # noqa: PTH207
-    found: list[Path | None] = []
-    for path in matches:
-        found += _parquet_in(path) if path.is_dir() else [] if path != named and _is_marker(path.name) else [path]
-    if not found:
+    # A pattern leaves out Spark's mark of a finished job, and Excel's of an open workbook.
+    kept = [path for path in matches if path == named or not path.name.startswith(("_SUCCESS", "~$"))]
+    if not (found := [file for path in kept for file in (_parquet_in(path) if path.is_dir() else [path])]):
         fault = "The folder {!r} has no .parquet file" if named.is_dir() else "There is no file {!r}"
         raise EvalError(f"{fault.format(argument)}. Name a file, or a pattern such as 'scores/*.csv'.")
     return found
@@ -83,15 +59,3 @@ def _parquet_in(folder: Path) -> list[Path]:
 
 def _is_hidden(name: str) -> bool:
     return name.startswith((".", "_")) and "=" not in name
-
-
-def _is_marker(name: str) -> bool:
-    """Spark's mark of a finished job, or Excel's of an open workbook."""
-    return name == "_SUCCESS" or name.startswith("~$")
-
-
-def _start(content: Path | bytes) -> bytes:
-    if isinstance(content, bytes):
-        return content[:8]
-    with content.open("rb") as file:
-        return file.read(8)

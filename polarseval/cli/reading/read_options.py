@@ -1,58 +1,39 @@
-"""What to read from the files, and what the user has said of their spelling."""
+"""Which columns to read, and what the user has said about how the files are written."""
 
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from typing import Literal, TypeAlias
 
 from polarseval.errors import EvalError, listing, unknown
 
-HEADER_ROWS = 100
+HEADER_ROWS = 100  # how far into a file its header is looked for
 
-
-class Role(Enum):
-    CLASS = auto()
-    NUMBER = auto()
-    TIME = auto()
-    GROUP = auto()
-    TEXT = auto()
+Role: TypeAlias = Literal["class", "number", "confidence", "time", "group", "text"]
 
 
 @dataclass
-class Spelling:
+class ReadOptions:
+    roles: dict[str, Role]  # the columns under the names that the user typed, and what each is used for
+    optional: Collection[str] = ()  # those of them that a file may lack
+    classes: Sequence[str] = ()
+    positive: str | None = None
     separator: str | None = None
+    escape: str | None = None
     encoding: str | None = None
     decimal: str | None = None
     date_order: str | None = None
     na: Sequence[str] = ()
     sheet: str | None = None
-
-
-@dataclass
-class Wanted:
-    """The columns under the names that the user typed, and the classes that the options name."""
-
-    roles: dict[str, Role]
-    optional: Collection[str]
-    classes: Sequence[str]
-    positive: str | None
+    skip_rows: int | None = None
 
     def matches(self, header: Sequence[str]) -> int:
         return len({*map(_folded, header)} & {*map(_folded, self.roles)})
 
-    def mentions(self, line: str) -> tuple[int, int]:
-        """How like the header a line is, before it is split into cells."""
-        return self.matches(re.split(r"""[,;\t|"']""", line)), sum(
-            _folded(name) in _folded(line) for name in self.roles
-        )
-
     def header_row(self, rows: Sequence[Sequence[str]]) -> int:
-        """The first row that names the most columns. Whatever stands above it is a title."""
-        marks = [self.matches(row) for row in rows[:HEADER_ROWS]]
-        if not any(marks):
-            marks = [sum(map(bool, row)) for row in rows[:HEADER_ROWS]]
-        return marks.index(max(marks))
+        """The first row that names the most columns, else the fullest. Whatever stands above it is a title."""
+        return max(range(len(rows)), key=lambda i: (found := self.matches(rows[i]), found or sum(map(bool, rows[i]))))
 
     def positions(self, header: Sequence[str]) -> dict[str, int]:
         """Where each column is. Letter case, spaces and underscores matter only to tell two columns apart."""
