@@ -79,8 +79,7 @@ def catalog(form: str) -> None:
 
 
 def _verdict(call: Call, result: pl.DataFrame, by: Sequence[str]) -> int:
-    shown = terminal.zones_as_text(result)
-    failures = [line for gate in call.gates for line in gate.failures(shown, by, len(call.models) > 1)]
+    failures = [line for gate in call.gates for line in gate.failures(result, by, len(call.models) > 1)]
     for line in failures:
         terminal.say(f"Failed {line}")
     return 1 if failures else 0

@@ -44,11 +44,6 @@ def _json(frame: pl.DataFrame) -> str:
     return json.dumps(json.loads(frame.write_json()), indent=2) + "\n"
 
 
-def zones_as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    """polars spells times with its own zone data. Python would need the system's, which small containers lack."""
-    return frame.with_columns(pl.selectors.datetime(time_zone="*").dt.to_string("%F %T%.f%:z"))
-
-
 def _csv(frame: pl.DataFrame) -> str:
     """With an apostrophe before any name or cell that a spreadsheet would run as a formula."""
     text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
@@ -62,7 +57,7 @@ def _table(frame: pl.DataFrame) -> str:
     from wcwidth import wcswidth
 
     columns = []
-    for column in zones_as_text(frame):
+    for column in frame:
         spell = _cell if column.dtype.is_float() and column.name in ("value", "lower", "upper") else _key
         cells = [printable(column.name.strip()), *map(spell, column)]
         widths = list(map(wcswidth, cells))

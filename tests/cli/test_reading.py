@@ -94,6 +94,15 @@ def test_several_files_count_once_each(rows):
     assert_same(scan("1.parquet", "*.csv", "./2.csv"), rows)
 
 
+@pytest.mark.parametrize(("value", "narrow"), [(0.7, pl.Float16), ([0.7], pl.List(pl.Float32))])
+def test_floats_that_cannot_keep_their_digits_are_not_widened(value, narrow):
+    pl.DataFrame({"x": [value]}).cast(narrow).write_parquet("1")
+    pl.DataFrame({"x": [value]}).write_parquet("2")
+    assert scan("1", roles={"x": "number"}).collect_schema()["x"] == narrow
+    with pytest.raises(EvalError, match="in some files"):
+        scan("1", "2", roles={"x": "number"})
+
+
 def test_files_that_disagree_on_a_type(rows):
     rows.cast({"y": pl.Float64}).write_parquet("1")
     rows.cast({"y": pl.String}).write_parquet("2")
@@ -261,7 +270,7 @@ def test_what_comes_late_in_a_file_counts():
         ("group", ["1.1", "1.10"], None),
         ("group", ["10", "9.0", "NA"], [10, 9, None]),
         ("time", ["2023", "2024"], [2023, 2024]),
-        ("time", ["2024-03", "Apr 2024"], [date(2024, 3, 1), date(2024, 4, 1)]),
+        ("time", ["2024-03", "Apr 2024", "5/2024"], [date(2024, month, 1) for month in (3, 4, 5)]),
         ("class", ["['a', 'b, c']", "[]", "['a' 'd']", "NA"], [["a", "b, c"], [], ["a", "d"], None]),
         ("class", ["{'a'}", "set()", "('a',)", "[np.str_('b')]"], [["a"], [], ["a"], ["b"]]),
         ("class", ["[0, 2]", "[1]", "[ 3 10]", "[np.int64(4)]"], [[0, 2], [1], [3, 10], [4]]),
@@ -336,6 +345,7 @@ def test_ambiguity_names_its_option(role, cells, separator, named, remedy, expec
         ("y,p\n[0 1 1],[1 1 0]\n[1 0 0],[1 0 0]\n", "holds flags"),
         ('{"y": [1, 0, 1], "p": [1, 1, 0]}', "one object of whole columns"),
         ('{"y": {"0": 1, "1": 0}, "p": {"0": 1, "1": 1}}', "one object of whole columns"),
+        ('// scores\n{"y": 1, "p": 1}', "not JSON"),
         ('[{"y": 1, "p": 1}, [1, 0]]', "one object a row"),
     ],
 )

@@ -1,7 +1,9 @@
 """Files to one lazy frame of the wanted columns."""
 
+import re
 import zlib
 from collections.abc import Sequence
+from datetime import date, datetime
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +14,7 @@ from polarseval.cli.reading.text_columns import TextColumns
 from polarseval.cli.reading.text_table import TextTable
 from polarseval.errors import EvalError, listing
 
-_NUMBERS = (bool, int, float)
+_NARROW = re.compile("Float16|Float32")  # also within a list or struct
 
 
 def read(paths: Sequence[Path], options: ReadOptions) -> pl.LazyFrame:
@@ -56,8 +58,8 @@ def _with_dates(scan: pl.LazyFrame, file: str, options: ReadOptions) -> pl.LazyF
 def _aligned(frame: pl.LazyFrame, merged: pl.Schema, na: Sequence[str]) -> pl.LazyFrame:
     """The frame with --na applied, and ready to take the types that all files share without a change of meaning."""
     for at, (name, dtype) in enumerate(frame.collect_schema().items()):
-        column, text, shared = pl.nth(at), pl.nth(at).cast(pl.String), merged[name]
-        if na and not dtype.is_nested():
+        column, text, kind, shared = pl.nth(at), pl.nth(at).cast(pl.String), dtype.to_python(), merged[name]
+        if na and (dtype.is_numeric() or kind in (str, date, datetime)):
             # -999 names -999.0 too, in the column's own precision, and a date names its midnight.
             marks = pl.Series(na).cast(dtype if dtype.is_float() else pl.Float64, strict=False).cast(pl.Float64)
             spelled = text.str.replace(r" 00:00:00\.0+(\+.*)?$", "") if dtype.is_temporal() else text
@@ -66,7 +68,7 @@ def _aligned(frame: pl.LazyFrame, merged: pl.Schema, na: Sequence[str]) -> pl.La
         if dtype == pl.Float32 and shared == pl.Float64:
             # By its digits, since a plain cast makes 0.7 into 0.69999999, which misses a threshold of 0.7.
             frame = frame.with_columns(text.cast(pl.Float64))
-        elif dtype != shared and (dtype == pl.Float16 or (shared == pl.String and dtype.to_python() in _NUMBERS)):
-            # Numbers that became text would not match: 1.0 is not "1".
+        # Other narrow floats have no such cure. Nor would numbers match if they became text: 1.0 is not "1".
+        elif dtype != shared and (_NARROW.search(str(dtype)) or (kind in (bool, int, float) and shared == pl.String)):
             raise EvalError(f"Column {name!r} holds {dtype} in some files and {shared} in others. Store it alike.")
     return frame

@@ -30,5 +30,8 @@ def _days(text: pl.Series, order: str) -> pl.Series:
     bare = pl.when(~cell.str.contains(r"^\d+[.,]\d+$")).then(cell)  # 2024.10 is a number
     spaced = bare.str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1").str.replace_all(r"[-/.,\s]+", " ").str.strip_chars()
     shapes = {form: re.sub("|".join(_SHAPES), lambda code: _SHAPES[code[0]], form) for form in forms}
-    readings = (cell.str.extract(f"^{shape}$", 0).str.to_date(form, strict=False) for form, shape in shapes.items())
+    fitting = {form: cell.str.extract(f"^{shape}$", 0) for form, shape in shapes.items()}
+    # A month without a day is its first.
+    dated = ((cells, form) if "%d" in form else (cells + " 1", form + " %d") for form, cells in fitting.items())
+    readings = (cells.str.to_date(form, strict=False) for cells, form in dated)
     return text.to_frame().select(spaced).select(pl.coalesce(readings)).to_series()

@@ -32,7 +32,7 @@ def read_file(path: Path, options: ReadOptions) -> pl.LazyFrame | TextTable:
         raise EvalError("The file is empty.")
     if re.match(r"(?i)(?:\s*+%.*+)*+\s*@relation\b", text):
         return arff.read(text, options)
-    if re.match(r'\s*(\[\s*)?\{\s*"', text):
+    if re.match(r'(?:\s*+(?:#|//|```).*+)*+\s*(\[\s*)?\{\s*"', text):  # also after a comment, to say what is wrong
         return _json(text, options)
     return delimited.read(weka.as_csv(text, options), options)
 
@@ -59,10 +59,10 @@ def _json(text: str, options: ReadOptions) -> TextTable:
     try:
         rows = json.loads(text if re.match(r"\s*\[", text) else "[" + re.sub(r"\}(?=\s*\n\s*\{)", "},", text) + "]")
         header = list({key: None for row in rows for key in dict.keys(row)})
-        keys = {name: header[at] for name, at in options.positions(header).items()}
-        frame = pl.from_dicts(rows, list({*keys.values()}), strict=False, infer_schema_length=None)
-    except (json.JSONDecodeError, TypeError, pl.exceptions.PolarsError) as error:
-        raise EvalError(f"The file is cut off, or is not JSON with one object a row ({error}).") from error
+        keys = list({header[at] for at in options.positions(header).values()})
+        frame = pl.from_dicts(rows, keys, strict=False, infer_schema_length=None)
+    except (json.JSONDecodeError, RecursionError, TypeError, UnicodeError, pl.exceptions.PolarsError) as error:
+        raise EvalError(f"The file is cut off, or is not JSON with one object a row ({error!s:.80}).") from error
     if frame.height == 1 and all(dtype.is_nested() for dtype in frame.dtypes):
         raise EvalError("The file is one object of whole columns. Write an object for each row (orient='records').")
     text_cells = (~pl.selectors.nested()).cast(pl.String).str.strip_chars()

@@ -43,7 +43,8 @@ class TextColumns:
         if lists.are_lists(text):
             return lists.as_lists([text])[0]
         found = numbers.as_numbers(text, self.options.decimal or self._decimal_marks(text))
-        self._refuse(text, found.is_null() & ~text.str.contains(numbers.MISSING), f"which is not a number. {_OR_NA}")
+        fault = f"which is not a number. {_OR_NA} For a row of units, see --skip-rows."
+        self._refuse(text, found.is_null() & ~text.str.contains(numbers.MISSING), fault)
         # Integers too long for a float keep every digit.
         long = (found.abs() > 2**53).any() and text.cast(pl.Int64, strict=False).null_count() == found.null_count()
         return text.cast(pl.Int64, strict=False) if long else found
