@@ -35,8 +35,9 @@ class Call:
         self.gates = [Gate.parse(text, self.models) for text in given.pop("require", ())]
 
         roles: dict[str, Any] = {column: "number" for each in scored for column in each.values()}
-        for name in filter(given.__contains__, _ROLES):
-            roles |= dict.fromkeys([given[name]] if isinstance(given[name], str) else given[name], _ROLES[name])
+        for name, role in _ROLES.items():
+            columns = given.get(name, ())
+            roles |= dict.fromkeys([columns] if isinstance(columns, str) else columns, role)
         usual: dict[str, Any] = {} if self.models else {"prediction": "class", "score": "number"}
         classes = [*given.get("classes", ()), *(name for each in scored for name in each)]
         written = {option.name: given.pop(option.name) for option in READING if option.name in given}

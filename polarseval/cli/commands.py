@@ -60,7 +60,7 @@ def report(files: Sequence[str], output: str, **given: Any) -> int:
     rows = call.read(paths)
     # Gates first, so that a mistake in one is found before anything is written.
     intervals = () if any(gate.column != "value" for gate in call.gates) else ("ci", "cluster")
-    unused = ("segments", "time", "group", "title", "resamples", "seed", *intervals)
+    unused = ("segments", "time", "group", "title", "seed", *intervals)
     result = call.measure(rows, [], without=unused) if call.gates else pl.DataFrame()
     made = polarseval.Eval(rows).report(**call.keywords)
     made.save(output, **saving)

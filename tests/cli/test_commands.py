@@ -48,6 +48,13 @@ def test_class_scores_of_two_models(run):
     assert [row["value"] for row in found] == [0.75, 0.5]
 
 
+def test_logits_and_unknown_answers(run):
+    Path("l.csv").write_text("label,z,answer\n1,0,1\n0,0,7\n")
+    assert run("metrics l.csv --score z --logits --metric brier --format json").rows[0]["value"] == 0.25
+    line = "metrics l.csv --prediction answer --unknown wrong --metric unknown_rate --format json"
+    assert run(line).rows[0]["value"] == 0.5
+
+
 def test_default_columns(run):
     Path("d.csv").write_text("Label,Prediction\n1,1\n0,1\n")
     assert run("metrics d.csv --format json").rows[0] == {"metric": "accuracy", "value": 0.5}
@@ -126,8 +133,8 @@ def test_the_header_stays_text_in_a_spreadsheet(run, rows, name):
     [
         (BASE, "metrics", [set()]),
         (f"{BASE} --require fbeta>0 --beta 2", "metrics", [set(), {"beta", "metrics"}]),
-        (f"{REPORT} -o r.json --resamples 20 --ci 0.9 --require auc>0", "metrics", [set()]),
-        (f"{REPORT} -o r.json --resamples 20 --ci 0.9 --require auc.lower>0", "metrics", [{"ci"}]),
+        (f"{REPORT} -o r.json --seed 1 --ci 0.9 --require auc>0", "metrics", [set()]),
+        (f"{REPORT} -o r.json --seed 1 --ci 0.9 --require auc.lower>0", "metrics", [{"ci"}]),
         (f"{REPORT} -o r.json", "report", [set()]),
     ],
 )
