@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from polarseval import Eval
 from polarseval.cli import confidence, reading
 from polarseval.cli.gates import Gate
 from polarseval.cli.options import READING
@@ -14,6 +15,7 @@ from polarseval.errors import EvalError
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.task import Needs
+from polarseval.metrics.request import needs_of, request, requests
 
 # What each option's columns are read as. A column with several uses is read for the last of them.
 _ROLES = {"cluster": "text", "by": "group", "segments": "group", "group": "group", "time": "time", "weight": "number"}
@@ -63,9 +65,6 @@ class Call:
 
     def measure(self, rows: pl.LazyFrame, names: Sequence[str], without: Collection[str] = ()) -> pl.DataFrame:
         """These metrics, or the default ones, and with them all that the gates need."""
-        from polarseval.api.frame import Eval
-        from polarseval.metrics.request import needs_of, requests
-
         keywords = {name: value for name, value in self.keywords.items() if name not in without}
         if any(gate.column != "value" for gate in self.gates):
             keywords.setdefault("ci", LEVEL)
@@ -77,9 +76,19 @@ class Call:
             names = usual["metric"].unique(maintain_order=True).to_list()
             if set(added) <= set(names) and len(plain) == len(keywords):
                 return usual
-        if self.confidences and Needs.DECISIONS not in needs_of(requests([*names, *added])):
-            keywords.pop("prediction", None)  # it served only to make the score
+        if self.confidences and "prediction" in keywords:
+            if (needs := needs_of(requests([*names, *added]))) == Needs.DECISIONS:
+                raise EvalError("--confidence is for metrics of scores, such as auc. Ask for one, or leave it out.")
+            if Needs.DECISIONS not in needs:
+                del keywords["prediction"]  # it served only to make the score
         return Eval(rows).metrics(metrics=[*names, *added], **keywords).collect()
+
+    def for_report(self) -> dict[str, Any]:
+        """The keywords less a parameter that only a gate uses, such as the beta of a gated fbeta."""
+        gated = {option for gate in self.gates for option in request(gate.metric).metric.options}
+        ranking = request(self.keywords.get("metric", "auc")).metric.options
+        spare = gated - {*ranking, "costs", "weighting"}  # every report has a use for the last two
+        return {name: value for name, value in self.keywords.items() if name not in spare}
 
 
 def _class_scores(pairs: Sequence[str]) -> list[dict[str, str]]:

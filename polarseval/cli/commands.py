@@ -62,7 +62,7 @@ def report(files: Sequence[str], output: str, **given: Any) -> int:
     intervals = () if any(gate.column != "value" for gate in call.gates) else ("ci", "cluster")
     unused = ("segments", "time", "group", "title", "seed", *intervals)
     result = call.measure(rows, [], without=unused) if call.gates else pl.DataFrame()
-    made = polarseval.Eval(rows).report(**call.keywords)
+    made = polarseval.Eval(rows).report(**call.for_report())
     made.save(output, **saving)
     for line in [*(f"- {finding}" for finding in made.findings), f"Wrote {output}"]:
         terminal.say(line)

@@ -135,7 +135,8 @@ def test_the_header_stays_text_in_a_spreadsheet(run, rows, name):
         (f"{BASE} --require fbeta>0 --beta 2", "metrics", [set(), {"beta", "metrics"}]),
         (f"{REPORT} -o r.json --seed 1 --ci 0.9 --require auc>0", "metrics", [set()]),
         (f"{REPORT} -o r.json --seed 1 --ci 0.9 --require auc.lower>0", "metrics", [{"ci"}]),
-        (f"{REPORT} -o r.json", "report", [set()]),
+        (f"{REPORT} -o r.json --beta 2 --require fbeta>0", "report", [set()]),
+        (f"{REPORT} -o r.json --beta 2 --require fbeta>0 --metric fbeta", "report", [{"beta", "metric"}]),
     ],
 )
 def test_a_call_gets_only_options_that_were_given_for_it(run, monkeypatch, line, method, keywords):

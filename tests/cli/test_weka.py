@@ -152,6 +152,7 @@ def test_confidence_leaves_a_tie_as_predicted_unless_a_threshold_is_given(run):
     line = "metrics a --prediction p --confidence c --format json"
     assert run(line).rows[0] == {"metric": "accuracy", "value": 1}
     assert run(f"{line} --threshold 0.65").rows[0] == {"metric": "accuracy", "value": 0.75}
+    assert "--confidence is for" in run(f"{line} --metric accuracy").refusal
     assert run("report a --prediction p --confidence c -o r.json").status == 0
 
 
