@@ -77,7 +77,7 @@ class Call:
             if set(added) <= set(names) and len(plain) == len(keywords):
                 return usual
         if self.confidences and "prediction" in keywords:
-            if (needs := needs_of(requests([*names, *added]))) == Needs.DECISIONS:
+            if not (needs := needs_of(requests([*names, *added]))) & Needs.SCORES:
                 raise EvalError("--confidence is for metrics of scores, such as auc. Ask for one, or leave it out.")
             if Needs.DECISIONS not in needs:
                 del keywords["prediction"]  # it served only to make the score
