@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 import polars as pl
 
 from polarseval.inputs.columns import FrameT
-from polarseval.inputs.options import Column, Columns, Missing, Settings
+from polarseval.inputs.options import Column, Columns, ExperimentOptions, LearningOptions, Missing, Settings
 from polarseval.queries.base import Base
+from polarseval.queries.keywords import public
 
 if TYPE_CHECKING:
     from polarseval.experiments import Experiment
-    from polarseval.experiments.dataset import ExperimentOptions, LearningOptions
 
 
+@public
 class ExperimentMethods(Base[FrameT]):
     """`plan` is `KFold` (the default: ten stratified folds), `Holdout`, `LeaveOneOut`, `Bootstrap632` or a scikit-learn
     splitter. `group` names a column whose rows stay on one side of every split."""
@@ -25,13 +26,6 @@ class ExperimentMethods(Base[FrameT]):
 
         Parameters
         ----------
-        label
-            The column of true classes.
-        plan
-            `KFold`, `Holdout`, `LeaveOneOut`, `Bootstrap632` or a scikit-learn splitter. The default is ten
-            stratified folds.
-        group
-            A column whose rows stay on one side of every split, such as a patient's ID.
         missing
             A missing label or group is an error; "drop" leaves those rows out.
 
@@ -71,29 +65,11 @@ class ExperimentMethods(Base[FrameT]):
         plan: Any = None,
         group: Column | None = None,
         jobs: int = 1,
-        **options: "Unpack[ExperimentOptions]",
+        **options: Unpack[ExperimentOptions],
     ) -> "Experiment":
         """Fit a fresh copy of each model on each split of the rows.
 
         `weight` and `costs` also weight the training rows, or resample them for a model that takes no weights.
-
-        Parameters
-        ----------
-        models
-            A `{name: model}` dict, a list or one model. A model has scikit-learn's `fit` and `predict`, and for score
-            metrics `predict_proba` or `decision_function`.
-        label
-            The column of true classes.
-        features
-            Names, expressions or a selector, which the models get as a polars frame. The default is every column that
-            is not the label, group or weight.
-        plan
-            `KFold`, `Holdout`, `LeaveOneOut`, `Bootstrap632` or a scikit-learn splitter. The default is ten
-            stratified folds.
-        group
-            A column whose rows stay on one side of every split, such as a patient's ID.
-        jobs
-            How many fits run at once, on threads.
 
         Returns
         -------
@@ -119,9 +95,9 @@ class ExperimentMethods(Base[FrameT]):
         └──────────┴───────┘
         """
         from polarseval.experiments import Experiment
-        from polarseval.experiments.dataset import Dataset, ExperimentOptions
+        from polarseval.experiments.dataset import Dataset
 
-        settings = Settings.parse(options, ExperimentOptions)
+        settings = Settings.of(**options)
         return Experiment(Dataset(self._frame, label, features, plan, group, settings), models, jobs)
 
     def learning_curve(
@@ -135,7 +111,7 @@ class ExperimentMethods(Base[FrameT]):
         metric: str = "accuracy",
         group: Column | None = None,
         jobs: int = 1,
-        **options: "Unpack[LearningOptions]",
+        **options: Unpack[LearningOptions],
     ) -> pl.DataFrame:
         """Would more rows help? The results of models that are trained on a part of the rows.
 
@@ -143,25 +119,10 @@ class ExperimentMethods(Base[FrameT]):
 
         Parameters
         ----------
-        models
-            A `{name: model}` dict, a list or one model. A model has scikit-learn's `fit` and `predict`, and for score
-            metrics `predict_proba` or `decision_function`.
-        label
-            The column of true classes.
-        features
-            Names, expressions or a selector, which the models get as a polars frame. The default is every column that
-            is not the label, group or weight.
-        plan
-            `KFold`, `Holdout`, `LeaveOneOut`, `Bootstrap632` or a scikit-learn splitter. The default is ten
-            stratified folds.
         sizes
             Shares of each training part, above 0 and up to 1.
         metric
             A name from `polarseval.catalog()`.
-        group
-            A column whose rows stay on one side of every split, such as a patient's ID.
-        jobs
-            How many fits run at once, on threads.
 
         Returns
         -------
@@ -185,10 +146,10 @@ class ExperimentMethods(Base[FrameT]):
         │ 1.0  ┆ 30   ┆ 0.78  ┆ 0.55 │
         └──────┴──────┴───────┴──────┘
         """
-        from polarseval.experiments.dataset import Dataset, ExperimentOptions, LearningOptions
+        from polarseval.experiments.dataset import Dataset
         from polarseval.experiments.fitting import named
         from polarseval.experiments.learning import learning_curve
 
-        data = Dataset(self._frame, label, features, plan, group, Settings.parse(options, LearningOptions))
+        data = Dataset(self._frame, label, features, plan, group, Settings.of(**options))
         formula = {name: value for name, value in options.items() if name not in ExperimentOptions.__optional_keys__}
         return learning_curve(data, named(models), sizes, metric, jobs, formula)

@@ -11,7 +11,8 @@ from polarseval.charts.frames import extent, finite, rounded_out
 from polarseval.charts.source import Source
 from polarseval.errors import EvalError, listing, require_whole
 from polarseval.inputs.columns import Frame
-from polarseval.inputs.options import Column, RowOptions, Scores, Settings
+from polarseval.inputs.options import Column, RowOptions, Scores
+from polarseval.queries.keywords import public
 
 COLUMNS = ("score_from", "score_to", "positives", "negatives")
 # A divisor of 100, so that scores rounded to two decimals fill the bins evenly.
@@ -22,6 +23,7 @@ TAIL = 0.03
 COLOURS = ("#AA4499", "#7f93a3")
 
 
+@public
 def score_bins(
     frame: Frame, label: Column = "label", score: Scores = "score", *, bins: int = BINS, **options: Unpack[RowOptions]
 ) -> pl.DataFrame:
@@ -34,12 +36,8 @@ def score_bins(
     ----------
     frame
         The rows, as a DataFrame or LazyFrame.
-    label, score
-        The true class and the score, as in `df.eval.roc`.
     bins
         The number of bins. Scores that are a few whole numbers get a bin each instead.
-    **options
-        How to read the rows, such as `by` and `weight`, as in `df.eval.roc`.
 
     Returns
     -------
@@ -54,7 +52,6 @@ def score_bins(
     >>> polarseval.charts.score_bins(df, bins=2).select("positives", "negatives").rows()
     [(1, 1), (1, 1)]
     """
-    Settings.parse(options, RowOptions)
     return count_in_bins(Source(frame, {"label": label, "score": score, **options}), bins)
 
 

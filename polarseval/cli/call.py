@@ -79,7 +79,7 @@ class Call:
         if self.confidences and "prediction" in keywords:
             if not (needs := needs_of(requests([*names, *added]))) & Needs.SCORES:
                 raise EvalError("--confidence is for metrics of scores, such as auc. Ask for one, or leave it out.")
-            if Needs.DECISIONS not in needs:
+            if not needs & Needs.DECISIONS:
                 del keywords["prediction"]  # it served only to make the score
         return Eval(rows).metrics(metrics=[*names, *added], **keywords).collect()
 

@@ -117,7 +117,7 @@ def _from_rows(query: Query, columns: Mapping[str, pl.Expr], grouped: bool) -> p
 
 
 def _marks(column: pl.Series) -> pl.Series:
-    """A scattered number for each row. Groups that share no row then differ in their highest, where windows repeat it."""
+    """A scattered number for each row. Separate groups differ in their highest, where windows share it."""
     marks = np.arange(len(column), dtype=np.uint32)
     marks *= np.uint32(2_654_435_761)
     marks += np.uint32(secrets.randbits(32))

@@ -22,6 +22,7 @@ Metrics = str | Sequence[str] | None
 RunTest = Literal["auto", "paired_t", "corrected_t", "5x2cv", "wilcoxon", "bayes"]
 
 
+@public
 class CrossValidation:
     """An `Experiment` without its report, which is built from these tables."""
 

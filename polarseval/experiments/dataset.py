@@ -1,9 +1,8 @@
 """The checked rows of an experiment, and their splits."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from itertools import islice
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from polarseval.errors import EvalError, listing
 from polarseval.experiments.plans import MAX_SPLITS, ROLES, KFold, Plan, Split, Units
 from polarseval.inputs.checks import missing_rows
 from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct, select
-from polarseval.inputs.options import Column, Columns, Costs, FormulaOptions, Missing, Settings
+from polarseval.inputs.options import Column, Columns, Settings
 from polarseval.models.labels import Labels, checked_weights, require_complete
 from polarseval.numeric.codes import encode
 from polarseval.numeric.traced import Array
@@ -23,24 +22,13 @@ from polarseval.numeric.traced import Array
 MAX_PLACES = 250_000_000
 
 
-class ExperimentOptions(TypedDict, total=False):
-    costs: Costs | None
-    weight: Column | None
-    missing: Missing
-    classes: Sequence[Any] | None
-    positive: Any
-
-
-class LearningOptions(ExperimentOptions, FormulaOptions, total=False): ...
-
-
 class Dataset:
     """`features=None` is every column that has no other role. `rows` are the positions in the user's frame."""
 
     def __init__(
         self, frame: Frame, label: Column, features: Columns | None, plan: Any, group: Column | None, settings: Settings
     ) -> None:
-        self.settings = deepcopy(settings)
+        self.settings = settings
         self.plan: Any = KFold() if plan is None else plan
         if not isinstance(self.plan, Plan) and (isinstance(plan, type | str) or not hasattr(plan, "split")):
             raise EvalError(f"plan={plan!r} is not a plan. Give one such as KFold(10), or a scikit-learn splitter.")

@@ -13,7 +13,7 @@ from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import Fit
 from polarseval.experiments.plans import ROLES, Bootstrap632, Split
 from polarseval.inference.proportions import normal_quantile
-from polarseval.inputs.options import FormulaOptions, Settings
+from polarseval.inputs.options import Settings
 from polarseval.metrics.request import LOSS_DEFAULTS, RANKING_DEFAULTS, Request, request, requests
 from polarseval.numeric.traced import Array
 from polarseval.queries import Queries
@@ -145,7 +145,7 @@ class Results:
 
 def require_read(formula: Arguments, asked: Sequence[Request]) -> None:
     """Refuse an option that none of the metrics reads."""
-    Settings.parse(formula, FormulaOptions).refuse_unused({name for each in asked for name in each.metric.options})
+    Settings.of(**formula).refuse_unused({name for each in asked for name in each.metric.options})
 
 
 def unsupported(models: Sequence[str], metrics: Sequence[str]) -> EvalError:

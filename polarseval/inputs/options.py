@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, get_args
 import numpy as np
 import polars as pl
 
-from polarseval.errors import EvalError, require_choice, require_whole, unknown
+from polarseval.errors import EvalError, require_choice, require_whole
 
 Column: TypeAlias = str | pl.Expr
 Columns: TypeAlias = Column | Sequence[Column]
@@ -111,6 +111,17 @@ class ExprLabelOptions(ValueOptions, DecisionOptions, total=False): ...
 class ExprMetricOptions(ExprLabelOptions, FormulaOptions, total=False): ...
 
 
+class ExperimentOptions(TypedDict, total=False):
+    costs: Costs | None
+    weight: Column | None
+    missing: Missing
+    classes: Sequence[Any] | None
+    positive: Any
+
+
+class LearningOptions(ExperimentOptions, FormulaOptions, total=False): ...
+
+
 @dataclass(kw_only=True)
 class Settings:
     """Every shared keyword with its default."""
@@ -155,12 +166,6 @@ class Settings:
                 raise EvalError(f"{name}={value!r} is out of range. Give {_RULES[name][1]}.")
         return cls(**given)
 
-    @classmethod
-    def parse(cls, options: Mapping[str, Any], allowed: Any) -> "Settings":
-        """The same for `**options` that must be those of a TypedDict."""
-        require_known(options, sorted(allowed.__optional_keys__))
-        return cls.of(**options)
-
     def refuse_unused(self, used: Collection[str]) -> None:
         """Refuse any option of `USED_BY` that differs from its default but is not among those that the call uses."""
         for option in fields(self):
@@ -168,11 +173,6 @@ class Settings:
             given = value is not None if option.default is None else value != option.default
             if given and name in USED_BY and name not in used and not self.shared:
                 raise unused(name)
-
-
-def require_known(options: Collection[str], known: Collection[str]) -> None:
-    for name in sorted(set(options).difference(known)):
-        raise unknown("option", name, known)
 
 
 def unused(option: str, users: str = "") -> EvalError:

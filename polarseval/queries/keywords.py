@@ -5,14 +5,15 @@ import re
 from collections.abc import Callable, Mapping
 from functools import wraps
 from textwrap import dedent
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, cast, get_args
 
 import numpy as np
 import polars as pl
 
-from polarseval.inputs.options import Settings, require_known
+from polarseval.errors import unknown
+from polarseval.inputs.options import Settings
 
-C = TypeVar("C", bound=type)
+C = TypeVar("C", bound=Callable[..., Any])
 
 
 class _Shared:
@@ -81,6 +82,18 @@ class _Shared:
         A name from `polarseval.catalog()`. By default AUC where there are scores, else accuracy.
     baseline
         Compare each model with this one. By default all pairs are compared.
+    models
+        A `{name: model}` dict, a list or one model. A model has scikit-learn's `fit` and `predict`, and for score
+        metrics `predict_proba` or `decision_function`.
+    features
+        Names, expressions or a selector, which the models get as a polars frame. The default is every column that is
+        not the label, group or weight.
+    plan
+        `KFold`, `Holdout`, `LeaveOneOut`, `Bootstrap632` or a scikit-learn splitter. By default ten stratified folds.
+    group
+        A column whose rows stay on one side of every split, such as a patient's ID.
+    jobs
+        How many fits run at once, on threads.
     """
 
 
@@ -97,12 +110,17 @@ class _ExampleFrame:
     """
 
 
-def public(cls: C) -> C:
-    """Give each public method its full signature and help, refuse unknown keywords, and copy arguments at the call."""
-    for name, method in list(vars(cls).items()):
+def public(target: C) -> C:
+    """Give a function, or each public method of a class, its full signature and help.
+
+    It then also refuses an unknown keyword, and copies its arguments at the call.
+    """
+    if inspect.isfunction(target):
+        return cast(C, _completed(target))
+    for name, method in list(vars(target).items()):
         if inspect.isfunction(method) and not name.startswith("_"):
-            setattr(cls, name, _completed(method))
-    return cls
+            setattr(target, name, _completed(method))
+    return target
 
 
 def _completed(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -115,11 +133,12 @@ def _completed(method: Callable[..., Any]) -> Callable[..., Any]:
                 name, inspect.Parameter.KEYWORD_ONLY, default=getattr(Settings, name, None)
             )
 
-    names = list(parameters)[1:]
+    names = [name for name in parameters if name != "self"]
 
     @wraps(method)
     def call(*arguments: Any, **keywords: Any) -> Any:
-        require_known(keywords, names)
+        for name in sorted(keywords.keys() - parameters.keys()):
+            raise unknown("option", name, names)
         return method(*map(_copied, arguments), **_copied(keywords))
 
     vars(call)["__signature__"] = inspect.Signature(list(parameters.values()))

@@ -1,4 +1,4 @@
-"""The rules that a metric's formula must keep. Each failure says which rule was broken, and where it would have hurt."""
+"""The rules that a metric's formula must keep. A failure says which rule was broken, and why it matters."""
 
 from dataclasses import replace
 

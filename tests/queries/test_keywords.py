@@ -65,7 +65,7 @@ def test_help_shows_the_shared_keywords_with_their_defaults():
 
 
 def test_an_unknown_keyword_gets_its_near_matches():
-    with pytest.raises(EvalError, match="no option 'max_point'. Did you mean 'max_points'"):
+    with pytest.raises(EvalError, match=r"no option 'max_point'\. Did you mean 'max_points'"):
         FRAME.eval.roc(max_point=5)
 
 

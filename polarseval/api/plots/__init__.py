@@ -1,7 +1,7 @@
 """The methods of `df.eval.plot`: a query, then its chart."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from polarseval import charts
 from polarseval.api.experiments import ExperimentMethods
@@ -10,13 +10,20 @@ from polarseval.api.plots.curves import CurvePlots
 from polarseval.charts import Chart
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.columns import FrameT
-from polarseval.inputs.options import Column, Columns, ConfusionOptions, LabelOptions, MetricOptions, Missing, Settings
+from polarseval.inputs.options import (
+    Column,
+    Columns,
+    ConfusionOptions,
+    LabelOptions,
+    LearningOptions,
+    MetricOptions,
+    Missing,
+)
 from polarseval.queries.comparisons import describe_comparison
-
-if TYPE_CHECKING:
-    from polarseval.experiments.dataset import LearningOptions
+from polarseval.queries.keywords import public
 
 
+@public
 class Plot(CurvePlots[FrameT]):
     """Altair charts. Each takes the arguments of the method of its name, and computes at once.
 
@@ -52,7 +59,6 @@ class Plot(CurvePlots[FrameT]):
         >>> chart.description
         'Confusion matrix.'
         """
-        Settings.parse(options, ConfusionOptions)  # wide= is not among them
         cells = self._run("confusion", label=label, prediction=prediction, normalize=normalize, **options)
         return charts.confusion(cells, normalize=normalize or "label")
 
@@ -240,7 +246,7 @@ class Plot(CurvePlots[FrameT]):
         metric: str = "accuracy",
         group: Column | None = None,
         jobs: int = 1,
-        **options: "Unpack[LearningOptions]",
+        **options: Unpack[LearningOptions],
     ) -> Chart:
         """Draw test and training results against the number of training rows.
 

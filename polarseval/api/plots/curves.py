@@ -18,11 +18,11 @@ from polarseval.inputs.options import (
     CurveOptions,
     RowOptions,
     Scores,
-    Settings,
     ThresholdOptions,
     is_number,
 )
 from polarseval.queries.curves import DEFAULT_METRICS
+from polarseval.queries.keywords import public
 
 # The default thresholds of a decision curve: closest together at the ends, where rare events are decided.
 RISKS = (np.sin(np.linspace(0, np.pi / 2, 2000, endpoint=False)) ** 2).tolist()
@@ -30,6 +30,7 @@ THINNED: Mapping[str, Any] = {"max_points": charts.MAX_POINTS}
 AREAS = {"roc": "auc", "pr": "average_precision"}
 
 
+@public
 class CurvePlots(PlotBase[FrameT]):
     def roc(
         self,
@@ -392,7 +393,6 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Distribution of the scores in each class.'
         """
-        Settings.parse(options, RowOptions)  # the query below takes more
         source = self._source("thresholds", {"label": label, "score": score, "metrics": [], **options})
         return charts.scores(count_in_bins(source, bins), point=_mark(threshold))
 
