@@ -12,6 +12,30 @@ class EvalWarning(UserWarning):
     """A default list of metrics is shorter than usual. The message says which are left out, and why."""
 
 
+class _Spelling:
+    """How a message names an option, so that its remedy suits both a program and the command line.
+
+    In an f-string, `{OPTION:missing=drop}` is `missing="drop"` or `--missing drop`. `{OPTION:by}` is `by=` or `--by`,
+    and `{OPTION:k=}` leaves room for a value to follow.
+    """
+
+    on_command_line = False
+
+    def __format__(self, spec: str) -> str:
+        name, sign, value = spec.partition("=")
+        if not self.on_command_line:
+            return f'{name}="{value}"' if value.isalpha() and value.islower() else f"{name}={value}"
+        name = {"classes": "class", "costs": "cost", "metrics": "metric", "segments": "segment"}.get(name, name)
+        flag = {"True": f"--{name}", "False": f"--no-{name}"}.get(value)
+        return flag or f"--{name.replace('_', '-')}{' ' * bool(sign)}{value}"
+
+    def either(self, in_python: str, on_command_line: str) -> str:
+        return on_command_line if self.on_command_line else in_python
+
+
+OPTION = _Spelling()
+
+
 def listing(values: Iterable[object], most: int = 8) -> str:
     """The first few values, quoted so that spaces and control characters show."""
     items = list(values)
@@ -29,9 +53,9 @@ def unknown(kind: str, name: object, known: Collection[str]) -> EvalError:
 
 def require_choice(option: str, value: object, choices: Sequence[object]) -> None:
     if value not in choices:
-        raise EvalError(f"{option}={value!r} is not known. Choose from {listing(choices, 30)}.")
+        raise EvalError(f"{OPTION:{option}=}{value!r} is not known. Choose from {listing(choices, 30)}.")
 
 
 def require_whole(option: str, value: object, least: int, most: int) -> None:
     if isinstance(value, bool) or not hasattr(value, "__index__") or not least <= value.__index__() <= most:
-        raise EvalError(f"{option}={value!r} is out of range. Give a whole number from {least:,} to {most:,}.")
+        raise EvalError(f"{OPTION:{option}=}{value!r} is out of range. Give a whole number from {least:,} to {most:,}.")

@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 
 import click
@@ -9,8 +10,7 @@ import polars as pl
 
 from polarseval.cli.commands import command
 from polarseval.cli.terminal import say
-from polarseval.cli.wording import in_options
-from polarseval.errors import EvalError
+from polarseval.errors import OPTION, EvalError, EvalWarning
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -18,14 +18,17 @@ INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and give its exit status. Only a failed requirement gives 1."""
+    OPTION.on_command_line = True
     try:
-        return command.main(arguments, "polarseval", standalone_mode=False, windows_expand_args=False) or 0
+        with warnings.catch_warnings(action="default", category=EvalWarning):
+            warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
+            return command.main(arguments, "polarseval", standalone_mode=False, windows_expand_args=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.ClickException as error:
         say(f"Error: {' '.join(error.format_message().split())}")
     except EvalError as error:
-        say(f"Error: {in_options(str(error))}")
+        say(f"Error: {error}")
     except (pl.exceptions.PolarsError, OSError) as error:
         say(f"Error: {' '.join(str(error).split())[:400]}")
     except UnicodeEncodeError:
@@ -34,4 +37,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except (Exception, pl.exceptions.PanicException):
         traceback.print_exc(file=sys.stderr)
+    finally:
+        OPTION.on_command_line = False
     return BAD_INPUT

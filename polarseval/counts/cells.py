@@ -11,7 +11,7 @@ import polars as pl
 from polarseval.caching import cached_property
 from polarseval.counts.confusion import Margins, Outcomes, plain_disagreement
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.errors import EvalError, listing
+from polarseval.errors import OPTION, EvalError, listing
 from polarseval.inputs.costs import Prices
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
@@ -102,8 +102,8 @@ class Cells:
         if classes.two_sided and self.unknown.any():
             raise EvalError(
                 f"Column {self.title!r} holds {listing(sorted(classes.unknown))}, which {classes.title!r} never does, "
-                'and which would count as a correct negative. Pass unknown="wrong" to count such answers as errors, or '
-                "list all the classes in classes=."
+                f"and which would count as a correct negative. Pass {OPTION:unknown=wrong} to count such answers "
+                f"as errors, or list all the classes in {OPTION:classes}."
             )
         return actual, flagged
 
@@ -150,15 +150,15 @@ class Cells:
         rules = self.sample.task.rules
         if None in self.classes and not self.has_rest:
             raise EvalError(
-                f"weighting= needs a place for each prediction, but {listing(sorted(self.sample.classes.unknown))} in "
-                f"{self.title!r} is none of the classes. List it in classes=, or filter those rows out."
+                f"{OPTION:weighting} needs a place for each prediction, but {self.title!r} has the unknown answers "
+                f"{listing(sorted(self.sample.classes.unknown))}. List them in {OPTION:classes}, or filter them out."
             )
         if rules.ordered or self.has_rest or not self.classes:
             return np.arange(max(len(self.classes), 1), dtype=float)
         if not (rules.dtype.is_numeric() or rules.dtype == pl.Boolean):
             raise EvalError(
-                f"weighting= needs ordered classes, but {self.sample.classes.title!r} holds {rules.dtype}. "
-                "List them in order in classes=, or cast the column to an Enum."
+                f"{OPTION:weighting} needs ordered classes, but {self.sample.classes.title!r} holds {rules.dtype}. "
+                f"List them in order in {OPTION:classes}{OPTION.either(', or cast the column to an Enum', '')}."
             )
         return np.array([value - self.classes[0] for value in self.classes], float)
 

@@ -16,7 +16,7 @@ from polarseval.counts.ranking import rises
 from polarseval.counts.ranking.steps import Formula
 from polarseval.counts.ranking.sweep import Ranked, Sweep
 from polarseval.counts.sets import Sets
-from polarseval.errors import EvalError
+from polarseval.errors import OPTION, EvalError
 from polarseval.inputs.costs import Prices
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
@@ -124,7 +124,9 @@ class ModelCounts(Memo):
     @cached_property
     def cells(self) -> Cells | Sets:
         if fault := self.sample.threshold_fault(self.model):
-            raise EvalError(f"{fault}, so the default threshold of 0.5 has no meaning. Choose one with threshold=.")
+            raise EvalError(
+                f"{fault}, so the default threshold of 0.5 has no meaning. Choose one with {OPTION:threshold}."
+            )
         return (Sets if self.sample.task.multilabel else Cells)(self.sample, self.model)
 
     @cached_property

@@ -24,7 +24,7 @@ def run(query: Query, rows: FrameT) -> FrameT:
     task.settings.refuse_unused({*options_used(task, query.metrics), *query.uses})
     keys = {task.titles[name]: task.dtypes[name] for name in task.by}
     for name in keys.keys() & query.columns.keys():
-        raise EvalError(f"The by column {name!r} has the name of a result column. Rename it with .alias().")
+        raise EvalError(f"The by column {name!r} has the name of a result column. Rename it.")
 
     def evaluate(source: Source) -> pl.DataFrame:
         # 2. Choose a route, which leaves the rows as they are or merges them. The disk gives a tally for each model.

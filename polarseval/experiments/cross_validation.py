@@ -17,6 +17,7 @@ from polarseval.inputs.options import FormulaOptions, unused
 from polarseval.metrics.request import Request, request, requests
 from polarseval.models.labels import require_level
 from polarseval.queries import Queries
+from polarseval.queries.keywords import public
 
 Metrics = str | Sequence[str] | None
 RunTest = Literal["auto", "paired_t", "corrected_t", "5x2cv", "wilcoxon", "bayes"]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polarseval.errors import EvalError, listing
+from polarseval.errors import OPTION, EvalError, listing
 from polarseval.inputs.tally import Tally
 from polarseval.inputs.task import Task
 from polarseval.inputs.threshold import cut
@@ -52,7 +52,7 @@ def check_rows(task: Task, tally: Tally) -> Checked:
 def missing_values(title: str, number: int) -> EvalError:
     return EvalError(
         f"Column {title!r} has {number:,} missing value{'s' * (number != 1)} (null or NaN). "
-        'Fill them in, or pass missing="drop" to leave those rows out.'
+        f"Fill them in, or pass {OPTION:missing=drop} to leave those rows out."
     )
 
 
@@ -61,7 +61,7 @@ def _check_lengths(task: Task, rows: pl.DataFrame) -> None:
         if model.length and len(odd := (lengths := rows[model.length]).filter(lengths != len(model.scores))):
             raise EvalError(
                 f"Column {task.titles[model.length]!r} has lists of {listing(odd.unique().sort())} scores, "
-                f"but classes= names {len(model.scores)}. Give one score for each class."
+                f"but {OPTION:classes} names {len(model.scores)}. Give one score for each class."
             )
 
 
@@ -125,10 +125,14 @@ def usable_amounts(tally: Tally, role: str, title: str) -> tuple[Tally, bool]:
         raise EvalError(f"The {role} column {title!r} has {fault}. A {role} must be finite and at least 0.")
     if role == "count" and column.dtype.is_float() and len(odd := column.filter(column != column.floor())):
         example = odd.sort()[-1]
-        raise EvalError(f"The count column {title!r} has fractional values such as {example:g}. Pass it as weight=.")
+        raise EvalError(
+            f"The count column {title!r} has fractional values such as {example:g}. Pass it as {OPTION:weight}."
+        )
     may_overflow = role == "count" and (tally.sums or high * len(column) > MAX_COUNT)
     if may_overflow and (total := float(tally.times().sum())) > MAX_COUNT:
-        raise EvalError(f"The count column {title!r} sums to {total:g}; the limit is 2**53. Pass it as weight=.")
+        raise EvalError(
+            f"The count column {title!r} sums to {total:g}; the limit is 2**53. Pass it as {OPTION:weight}."
+        )
     return tally.filter((column != 0).fill_null(True)) if low == 0 else tally, False
 
 

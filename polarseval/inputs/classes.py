@@ -10,14 +10,10 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.errors import EvalError, listing
+from polarseval.errors import OPTION, EvalError, listing
 from polarseval.numeric.codes import is_text
 
 MAX_CLASSES = 200_000
-AVERAGES = (
-    ', or average over the classes: average="macro", "micro" or "weighted" in a method for one metric (for auc also '
-    '"ovo" or "ovo_weighted"), and elsewhere a name such as "f1_macro"'
-)
 
 
 def _kind(dtype: pl.DataType) -> str:
@@ -48,7 +44,7 @@ class ClassRules:
             if _kind(other) != _kind(dtype):
                 raise EvalError(
                     f"Column {first!r} holds {_kind(dtype)} but {title!r} holds {_kind(other)}, so their classes can "
-                    "never match. Cast one of them, or pass scores as score=."
+                    f"never match. Give them the same type, or pass scores as {OPTION:score}."
                 )
         if isinstance(dtype, pl.Categorical) or any(other != dtype for _, other in others):
             wide = any(each in (pl.UInt64, pl.Int128, pl.UInt128) for each in dtypes.values())
@@ -56,11 +52,11 @@ class ClassRules:
         categories = [name for each in dtypes.values() if isinstance(each, pl.Enum) for name in each.categories]
         rules = cls(dtype, list(dict.fromkeys(categories)), closed=classes is not None)
         if classes is not None:
-            rules.declared = rules.convert_all(classes, "classes=")
+            rules.declared = rules.convert_all(classes, f"{OPTION:classes}")
         own = dtypes[first]
         rules.of_label = own.categories.to_list() if isinstance(own, pl.Enum) and not rules.closed else rules.declared
         if positive is not None:
-            rules.positive = rules.convert(positive, "positive=")
+            rules.positive = rules.convert(positive, f"{OPTION:positive}")
             if rules.declared and rules.positive not in rules.declared and (rules.closed or dtype == pl.Enum):
                 raise _not_a_class(positive, rules.declared)
         return rules
@@ -132,10 +128,10 @@ class Classes:
         wrong = self.unknown if rules.unknown_is_wrong else set()
         for title, values in found if rules.closed else ():
             if outside := values - known - wrong:
-                remedy = ', pass unknown="wrong" to count them as errors' * outside.isdisjoint(self.in_label)
+                remedy = f", pass {OPTION:unknown=wrong} to count them as errors" * outside.isdisjoint(self.in_label)
                 raise EvalError(
-                    f"Column {title!r} holds {listing(sorted(outside))}, not among classes={rules.declared[:20]}. "
-                    f"Add to the list{remedy}, or filter those rows out."
+                    f"Column {title!r} holds {listing(sorted(outside))}, not among {OPTION:classes=}"
+                    f"{rules.declared[:20]}. Add to the list{remedy}, or filter those rows out."
                 )
         if _kind(rules.dtype) == "text":
             suspects = wrong if rules.closed else self.seen.union(scored)
@@ -159,12 +155,12 @@ class Classes:
         if len(values) > 1 and len(self.in_label) > 1 and values.isdisjoint(self.in_label | declared):
             raise EvalError(
                 f"Columns {self.title!r} ({listing(sorted(self.in_label))}) and {title!r} "
-                f"({listing(sorted(values))}) have no class in common. Map one onto the other with .replace()."
+                f"({listing(sorted(values))}) have no class in common. Map one onto the other."
             )
         if not self.rules.closed and [self.in_label, values] in ([{-1, 1}, {0, 1}], [{0, 1}, {-1, 1}]):
             raise EvalError(
                 f"Of the columns {self.title!r} and {title!r}, one has 0 for a negative and the other -1. "
-                "Map one onto the other with .replace(), or list all three classes in classes=."
+                f"Map one onto the other, or list all three classes in {OPTION:classes}."
             )
 
     @cached_property
@@ -189,10 +185,15 @@ class Classes:
             return pair[1]
         if not self.seen:
             return None
-        choice = AVERAGES if len(self.values) > 2 else ""
+        averages = OPTION.either(
+            'average="macro", "micro" or "weighted" in a method for one metric (for auc also "ovo" or "ovo_weighted"), '
+            'and elsewhere a name such as "f1_macro"',
+            "--metric f1_macro, say",
+        )
+        choice = f", or average over the classes: {averages}" if len(self.values) > 2 else ""
         raise EvalError(
             f"Column {self.title!r} has the classes {listing(self.values)}, "
-            f"and none is positive by default. Choose one with positive={choice}."
+            f"and none is positive by default. Choose one with {OPTION:positive}{choice}."
         )
 
     @cached_property
@@ -212,7 +213,7 @@ class Classes:
 
 
 def _not_a_class(positive: Any, classes: Sequence[Any]) -> EvalError:
-    return EvalError(f"positive={positive!r} is none of the classes {listing(classes)}. Choose one of them.")
+    return EvalError(f"{OPTION:positive=}{positive!r} is none of the classes {listing(classes)}. Choose one of them.")
 
 
 def _refuse_near_twins(suspects: set[str], classes: set[str], titles: Sequence[str]) -> None:
@@ -224,7 +225,8 @@ def _refuse_near_twins(suspects: set[str], classes: set[str], titles: Sequence[s
     if twins := sorted(value for group in groups for value in group):
         raise EvalError(
             f"The classes {listing(twins)} in {listing(titles)} differ only by letter case or outer spaces. Clean them "
-            "with .str.strip_chars().str.to_lowercase(), or list them in classes= if they are distinct."
+            f"{OPTION.either('with .str.strip_chars().str.to_lowercase()', 'in the file')}, or list them in "
+            f"{OPTION:classes} if they are distinct."
         )
 
 
@@ -235,7 +237,7 @@ def class_values(values: pl.Series, title: str, rules: ClassRules) -> list[Any]:
         if len(odd := numbers.filter((numbers != numbers.floor()) | (numbers.abs() > 2**53))):
             raise EvalError(
                 f"Column {title!r} holds fractional values such as {listing(odd.sort().head(3))}, which are not "
-                "classes. If it is a model's score, pass it as score=."
+                f"classes. If it is a model's score, pass it as {OPTION:score}."
             )
     if len(values) > MAX_CLASSES:
         raise EvalError(

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import polars as pl
 
-from polarseval.errors import EvalError, listing, unknown
+from polarseval.errors import OPTION, EvalError, listing, unknown
 
 Frame = pl.DataFrame | pl.LazyFrame
 FrameT = TypeVar("FrameT", pl.DataFrame, pl.LazyFrame)
@@ -45,7 +45,8 @@ class ColumnFinder:
     def many(self, columns: Any, role: str) -> list[Named]:
         if isinstance(columns, str):
             if columns not in self.names:
-                raise EvalError(f"{unknown('column', columns, self.names)} (It was asked for as {role}.)")
+                asked = OPTION.either(role, format(OPTION, role))
+                raise EvalError(f"{unknown('column', columns, self.names)} (It was asked for as {asked}.)")
             at = self.names.index(columns)
             dtype = (
                 cast(pl.DataFrame, self.frame).to_series(at).dtype if self._schema is None else self._schema[columns]
@@ -96,7 +97,7 @@ def is_several(columns: Any) -> bool:
 def require_distinct(titles: Sequence[str], role: str) -> None:
     if len(set(titles)) < len(titles):
         repeated = sorted({title for title in titles if titles.count(title) > 1})
-        raise EvalError(f"{listing(repeated)} stands twice in {role}. Leave one out, or rename it with .alias().")
+        raise EvalError(f"{listing(repeated)} stands twice in {role}. Leave one out, or rename it.")
 
 
 def literal_column(column: Any) -> pl.Expr:

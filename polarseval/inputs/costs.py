@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polarseval.caching import cached_property
-from polarseval.errors import EvalError, listing
+from polarseval.errors import OPTION, EvalError, listing
 from polarseval.inputs.classes import Classes
 from polarseval.inputs.options import Costs, is_number
 from polarseval.numeric.traced import Array
@@ -25,8 +25,8 @@ def by_outcome(costs: Costs | None) -> bool:
         if all(key in OUTCOMES for key in costs):
             return True
     raise EvalError(
-        f"costs={costs!r} is not understood. "
-        f'Give finite numbers as {{"fn": 4, "fp": 1}} or {{(label, prediction): cost}}.'
+        f"{OPTION:costs=}{costs!r} is not understood. Give finite numbers, as "
+        + OPTION.either('{"fn": 4, "fp": 1} or {(label, prediction): cost}.', "fn=4 or LABEL:PREDICTION=4.")
     )
 
 
@@ -47,12 +47,12 @@ class Prices:
     @cached_property
     def cells(self) -> dict[tuple[Any, ...], float]:
         convert = self.classes.rules.convert
-        cells = {tuple(convert(name, "costs=") for name in key): cost for key, cost in self.costs.items()}
+        cells = {tuple(convert(name, f"{OPTION:costs}") for name in key): cost for key, cost in self.costs.items()}
         known = {*self.classes.values, *(self.classes.pair if self.classes.has_positive else ())}
         if len(self.classes.seen) > 1 and (strange := {name for key in cells for name in key} - known):
             raise EvalError(
-                f"costs= names {listing(sorted(strange))}, but the classes are {listing(self.classes.values)}. "
-                "Correct the spelling, or list all the classes in classes=."
+                f"{OPTION:costs} names {listing(sorted(strange))}, but the classes are {listing(self.classes.values)}. "
+                f"Correct the spelling, or list all the classes in {OPTION:classes}."
             )
         return cells
 
@@ -65,7 +65,7 @@ class Prices:
         if len(others) > 1:
             raise EvalError(
                 f"One class against the rest has no cell for each of {listing(sorted(others))}. "
-                'Give costs as {"fn": ..., "fp": ...}.'
+                'Give the costs of "fn" and "fp".'
             )
         return outcome_costs(self.cells, positive, next(iter(others), None))
 

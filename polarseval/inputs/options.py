@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, get_args
 import numpy as np
 import polars as pl
 
-from polarseval.errors import EvalError, require_choice, require_whole
+from polarseval.errors import OPTION, EvalError, require_choice, require_whole
 
 Column: TypeAlias = str | pl.Expr
 Columns: TypeAlias = Column | Sequence[Column]
@@ -163,7 +163,7 @@ class Settings:
             elif name in _WHOLE and not (name == "k" and value is None):
                 require_whole(name, value, *_WHOLE[name])
             elif name in _RULES and (value is not None or name == "beta") and not _RULES[name][0](value):
-                raise EvalError(f"{name}={value!r} is out of range. Give {_RULES[name][1]}.")
+                raise EvalError(f"{OPTION:{name}=}{value!r} is out of range. Give {_RULES[name][1]}.")
         return cls(**given)
 
     def refuse_unused(self, used: Collection[str]) -> None:
@@ -176,20 +176,21 @@ class Settings:
 
 
 def unused(option: str, users: str = "") -> EvalError:
-    return EvalError(
-        f"{option}= would change nothing in this call. It is for {users or USED_BY[option]}. Leave it out."
-    )
+    users = users or USED_BY[option].format(OPTION=OPTION)
+    return EvalError(f"{OPTION:{option}} would change nothing in this call. It is for {users}. Leave it out.")
 
 
 # The options that not every call uses, with what does use each.
 USED_BY = {
     "prediction": "metrics of predicted classes, and this call reads only the scores",
     "score": "metrics of scores, or stands in for a prediction, and this call reads only the prediction",
-    "threshold": "a column given as score=, with no prediction beside it (class scores predict their highest)",
+    "threshold": "a column given as {OPTION:score}, with no prediction beside it (class scores predict their highest)",
     "logits": "scores",
     "unknown": "a column of predictions",
-    **dict.fromkeys(["cluster", "ci_method"], "intervals, which ci=0.95 asks for"),
-    **dict.fromkeys(["resamples", "seed"], 'the bootstrap: ci_method="bootstrap" with ci=, or test="bootstrap"'),
+    **dict.fromkeys(["cluster", "ci_method"], "intervals, which {OPTION:ci=0.95} asks for"),
+    **dict.fromkeys(
+        ["resamples", "seed"], "the bootstrap, which {OPTION:ci_method=bootstrap} or in compare test= asks for"
+    ),
     "beta": "the metric fbeta",
     "costs": 'the metric cost, and in best_threshold for criterion="cost"',
     "weighting": "the metric kappa",
@@ -228,6 +229,6 @@ _RULES: dict[str, tuple[Any, str]] = {
     "threshold": (is_number, "a number"),
     "ci": (lambda value: is_number(value) and 0 < value < 1, "a level between 0 and 1, such as 0.95"),
     "beta": (lambda value: is_number(value) and 0 < value < math.inf, "a positive number"),
-    "fpr_range": (_is_range, "two rising rates within [0, 1], such as (0, 0.1)"),
-    "tpr_range": (_is_range, "two rising rates within [0, 1], such as (0.9, 1)"),
+    "fpr_range": (_is_range, "two rising rates within [0, 1], such as 0 and 0.1"),
+    "tpr_range": (_is_range, "two rising rates within [0, 1], such as 0.9 and 1"),
 }

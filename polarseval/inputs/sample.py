@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.errors import EvalError, listing
+from polarseval.errors import OPTION, EvalError, listing
 from polarseval.inputs.checks import check_rows, out_of_range, unsummed, weight_unit
 from polarseval.inputs.classes import Classes, class_values
 from polarseval.inputs.tally import Tally
@@ -203,7 +203,7 @@ class Sample:
         if unsettled and (fault := self.range_fault(model)):
             return (
                 f"{fault}, and logits rank differently across rows than their probabilities do. "
-                "Pass logits=True to take their softmax, or logits=False to rank the scores as they are"
+                f"Pass {OPTION:logits=True} to take their softmax, or {OPTION:logits=False} to rank them as they are"
             )
         return None
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import polars as pl
 
-from polarseval.errors import EvalError, listing
+from polarseval.errors import OPTION, EvalError, listing
 from polarseval.inputs.classes import ClassRules
 from polarseval.inputs.columns import (
     ColumnFinder,
@@ -148,9 +148,7 @@ def settle(
         if scores:
             columns |= _score_columns(scores[i], model, rules, f"score:{i}")
         if multilabel and scores and model.classes is None:
-            raise EvalError(
-                f"{titles['label']!r} holds several classes a row. Give score= as a {{class: column}} dict."
-            )
+            raise EvalError(f"{titles['label']!r} holds several classes a row, so it {needs_class_scores()}.")
         models.append(model)
     require_distinct([model.name for model in models], "the models")
 
@@ -186,7 +184,9 @@ def _sources(finder: ColumnFinder, prediction: Any, settings: Settings, needs: N
     if Needs.DECISIONS not in needs:
         if prediction is not None and score is None:
             given = listing(column.title for column in finder.many(prediction, "prediction"))
-            raise EvalError(f"The metric needs scores, but {given} came as the prediction. Pass scores as score=.")
+            raise EvalError(
+                f"The metric needs scores, but {given} came as the prediction. Pass scores as {OPTION:score}."
+            )
         if prediction is not None and not settings.shared:
             raise unused("prediction")
         prediction = None
@@ -217,7 +217,9 @@ def _score_columns(source: Named | dict[Any, Named], model: Model, rules: ClassR
             source = {name: Named(f"{title}.{name}", numbered[str(i)], inner) for i, (name, inner) in fields}
         elif isinstance(dtype, pl.Array | pl.List):
             if not rules.closed or (isinstance(dtype, pl.Array) and dtype.size != len(rules.declared)):
-                raise EvalError(f"Column {title!r} holds {dtype}. Name the class of each of its positions in classes=.")
+                raise EvalError(
+                    f"Column {title!r} holds {dtype}. Name the class of each of its positions in {OPTION:classes}."
+                )
             items = source.expr.arr if isinstance(dtype, pl.Array) else source.expr.list
             if isinstance(dtype, pl.List):
                 model.length = f"{prefix}:length"
@@ -229,13 +231,18 @@ def _score_columns(source: Named | dict[Any, Named], model: Model, rules: ClassR
             return {prefix: numeric(source, "score")}
     named = dict(zip(rules.convert_all(source, "the class scores"), source.values(), strict=True))
     if rules.closed and (outside := [name for name in named if name not in rules.declared]):
-        raise EvalError(f"There are scores for {listing(outside)}, which classes= lacks. Add them to it.")
+        raise EvalError(f"There are scores for {listing(outside)}, which {OPTION:classes} lacks. Add them to it.")
     if rules.positive is not None and rules.positive not in named:
-        raise EvalError(f"positive={rules.positive!r} is none of the scored classes {listing(named)}.")
+        raise EvalError(f"{OPTION:positive=}{rules.positive!r} is none of the scored classes {listing(named)}.")
     model.classes = [name for name in rules.arrange(set(named)) if name in named]
     model.scores = [f"{prefix}:{i}" for i in range(len(named))]
     pairs = zip(model.scores, model.classes, strict=True)
     return {column: numeric(named[name], "score") for column, name in pairs} | extra
+
+
+def needs_class_scores() -> str:
+    remedy = OPTION.either("score= as a {class: column} dict", "--class-score CLASS=COLUMN for each")
+    return f"needs a score for each class: pass {remedy}"
 
 
 def numeric(column: Named, role: str) -> Named:
@@ -245,8 +252,8 @@ def numeric(column: Named, role: str) -> Named:
     if dtype == pl.Unknown:  # polars 2.0 leaves the dtype of some arithmetic on literals open
         return column.cast(pl.Float64())
     if not dtype.is_numeric():
-        remedy = ", or pass it as prediction= if it holds classes" if role == "score" else ""
-        raise EvalError(f"The {role} column {column.title!r} holds {dtype}, not numbers. Cast it to Float64{remedy}.")
+        remedy = f", or pass it as {OPTION:prediction} if it holds classes" if role == "score" else ""
+        raise EvalError(f"The {role} column {column.title!r} holds {dtype}, not numbers. Make it numeric{remedy}.")
     return column
 
 
@@ -259,7 +266,7 @@ def _class_dtypes(dtypes: Mapping[str, pl.DataType], titles: Mapping[str, str]) 
         if dtype.is_nested() != label.is_nested() or (dtype == pl.Struct) != (label == pl.Struct):
             raise EvalError(
                 f"Column {titles['label']!r} holds {label} but {title!r} holds {dtype}. Give both as single classes, "
-                "as Lists of classes or as Structs of Booleans; pass class scores as score=."
+                f"as Lists of classes or as Structs of Booleans; pass class scores as {OPTION:score}."
             )
         if isinstance(dtype, pl.Struct) and isinstance(label, pl.Struct):
             if dict(dtype.to_schema()) != dict.fromkeys(label.to_schema(), pl.Boolean):

@@ -6,7 +6,7 @@ import numpy as np
 
 from polarseval.counts.losses import ClassForecast
 from polarseval.counts.ranking.steps import Steps
-from polarseval.errors import EvalError
+from polarseval.errors import OPTION, EvalError
 from polarseval.metrics.declare import REAL, SIGNED, Reads, metric
 from polarseval.numeric.traced import Floats, clip, plain
 
@@ -161,11 +161,13 @@ def _discounted(ranks: Floats) -> Floats:
 def _limits(fpr_range: Range, tpr_range: Range) -> Sequence[float]:
     limits = fpr_range or tpr_range
     if limits is None or (fpr_range and tpr_range):
-        raise EvalError("A partial AUC needs one range: fpr_range=(0, 0.1), say, or tpr_range=(0.9, 1).")
+        raise EvalError(
+            f"A partial AUC needs the two ends of one range: either {OPTION:fpr_range} or {OPTION:tpr_range}."
+        )
     return limits
 
 
 def _required(k: int | None) -> int:
     if k is None:
-        raise EvalError("This metric needs k=, the number of top places that count.")
+        raise EvalError(f"This metric needs {OPTION:k}, the number of top places that count.")
     return k

@@ -6,7 +6,7 @@ from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
 
-from polarseval.errors import EvalError, EvalWarning, require_choice, unknown
+from polarseval.errors import OPTION, EvalError, EvalWarning, require_choice, unknown
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, Task
 from polarseval.metrics import METRICS
@@ -70,7 +70,9 @@ def listed(names: str | Iterable[str]) -> Iterable[str]:
 def requests(names: str | Iterable[str]) -> list[Request]:
     found = list(dict.fromkeys(map(request, listed(names))))
     if not found:
-        raise EvalError("metrics= is empty. Name a metric from polarseval.catalog(), or leave it out for the default.")
+        raise EvalError(
+            f"{OPTION:metrics} is empty. Name a metric from polarseval.catalog(), or leave it out for the default."
+        )
     return found
 
 
@@ -115,9 +117,17 @@ def default_requests(sample: Sample) -> tuple[list[Request], list[str]]:
     binary = single_score or task.rules.positive is not None or (sample.classes.has_positive and not task.multilabel)
     kept, notes = usual_requests(task, binary), []
     for families, fault_of, consequence in (
-        (("label", "multilabel"), sample.threshold_fault, ", so there is no default threshold. Give threshold="),
+        (
+            ("label", "multilabel"),
+            sample.threshold_fault,
+            f", so there is no default threshold. Give {OPTION:threshold}",
+        ),
         (("ranking",), sample.ranking_fault, ""),
-        (("probability",), sample.probability_fault, ", so these are not probabilities. For logits, pass logits=True"),
+        (
+            ("probability",),
+            sample.probability_fault,
+            f", so these are not probabilities. For logits, pass {OPTION:logits=True}",
+        ),
     ):
         unfit = [each for each in kept if each.metric.reads.family in families]
         if unfit and (fault := next(filter(None, map(fault_of, task.models)), None)):

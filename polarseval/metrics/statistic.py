@@ -15,6 +15,7 @@ from polarseval.counts.model import ModelCounts, Target
 from polarseval.counts.sets import Sets
 from polarseval.errors import EvalError
 from polarseval.inputs.sample import Sample
+from polarseval.inputs.task import needs_class_scores
 from polarseval.metrics.declare import Metric, Reads
 from polarseval.metrics.label import class_mean, occurs
 from polarseval.metrics.request import Request
@@ -123,7 +124,7 @@ class Measure:
         counts, sample = self.counts, self.counts.sample
         positive, classes = sample.task.rules.positive, counts.model.classes
         ranks = self.metric.reads is Reads.CLASS_RANKS
-        self._require(classes or not ranks, "needs a score for each class: pass score= as a {class: column} dict")
+        self._require(classes or not ranks, needs_class_scores())
         self._require(
             not sample.task.multilabel or (positive is not None and not ranks),
             "is not defined for several classes a row. Use an averaged auc or average_precision",
@@ -159,7 +160,7 @@ class Measure:
             if by_default and reads is Reads.BINS and counts.model.classes and not sample.classes.has_positive:
                 return of(counts.confidence)
             return of(counts.target(self.target))
-        self._require(counts.model.classes, "needs a score for each class: pass score= as a {class: column} dict")
+        self._require(counts.model.classes, needs_class_scores())
         if average == "micro":
             return of(counts.stacked)
         if average == "samples":

@@ -12,7 +12,7 @@ import polars as pl
 from polarseval import charts
 from polarseval.caching import cached_property
 from polarseval.charts.figure import MAX_SERIES
-from polarseval.errors import EvalError
+from polarseval.errors import OPTION, EvalError
 from polarseval.inference.intervals import LEVEL
 from polarseval.inference.paired import t_test
 from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct
@@ -65,7 +65,9 @@ class ReportContext:
         )
         self.positive = classes.positive if self.binary else self.task.rules.positive
         if settings.costs is not None and self.task.multilabel:
-            raise EvalError("costs= price one decision a row, but these rows have several classes. Leave it out.")
+            raise EvalError(
+                f"{OPTION:costs} price one decision a row, but these rows have several classes. Leave it out."
+            )
         self.prices = Prices(settings.costs, classes).outcomes if self.binary and settings.costs is not None else None
         self.threshold_fault = next(filter(None, map(self.sample.threshold_fault, self.models)), None)
         self.metrics, self.left_out = self._metrics(metric)
@@ -279,7 +281,7 @@ def sign(metric: str) -> int:
 
 def require_ranking(metric: str) -> None:
     if request(metric).metric.better is None:
-        raise EvalError(f"metric={metric!r} cannot rank models: it is best at neither end. Choose another.")
+        raise EvalError(f"{OPTION:metric=}{metric!r} cannot rank models: it is best at neither end. Choose another.")
 
 
 def _key_columns(finder: ColumnFinder, keys: Mapping[str, Columns | None]) -> list[tuple[str, Named]]:
@@ -292,9 +294,7 @@ def _key_columns(finder: ColumnFinder, keys: Mapping[str, Columns | None]) -> li
     for role, column in found:
         dtype = column.dtype
         if role == "time" and not (dtype.is_numeric() or dtype in (pl.Date, pl.Datetime)):
-            raise EvalError(
-                f"The time column {column.title!r} holds {dtype}, not dates or numbers. Parse it with .str.to_date()."
-            )
+            raise EvalError(f"The time column {column.title!r} holds {dtype}, not dates or numbers. Parse it as dates.")
         if dtype.is_nested() or dtype == pl.Object:
             raise EvalError(f"Column {column.title!r} in {role} holds {dtype}. Give a column of single values.")
     return found

@@ -172,6 +172,14 @@ def test_catalog(run):
     assert all("log_loss" in run(f"catalog --format {form}").out for form in ("table", "csv"))
 
 
+def test_a_default_metric_that_is_left_out_is_a_note_in_the_words_of_the_command_line(run):
+    pl.DataFrame({"label": [1, 0], "score": [3.0, -2.0]}).write_csv("margins.csv")
+    outcome = run("metrics margins.csv --threshold 0")
+    assert outcome.status == 0
+    assert outcome.err.startswith("Note: Left out: log_loss, brier.")
+    assert outcome.err.endswith("pass --logits.\n")
+
+
 def test_report_is_written_even_if_a_gate_fails(run):
     outcome = run(f"{REPORT} --segment region --cost fn=4 --title Churn -o out/r.json --require auc>=1")
     assert outcome.status == 1, outcome.err
