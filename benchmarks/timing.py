@@ -1,5 +1,6 @@
 """Time and memory of one call."""
 
+import statistics
 import threading
 import time
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import psutil
 
 BUDGET_SECONDS = 0.4
-FEWEST_RUNS = 3
+FEWEST_RUNS = 5
 # A call this slow is not timed again: noise is small beside it.
 SLOW_SECONDS = 2.5
 
@@ -19,7 +20,7 @@ class Timing:
 
 
 def timed(call, budget=BUDGET_SECONDS):
-    """The best of at least three runs, and of as many more as fit the budget."""
+    """The median of at least five runs, and of as many more as fit the budget."""
     times = []
     while len(times) < FEWEST_RUNS or sum(times) < budget:
         result = None
@@ -28,7 +29,7 @@ def timed(call, budget=BUDGET_SECONDS):
         times.append(time.perf_counter() - start)
         if times[-1] > SLOW_SECONDS:
             break
-    return Timing(min(times), result)
+    return Timing(statistics.median(times), result)
 
 
 def peak_megabytes(call):

@@ -1,6 +1,5 @@
 """A metric as an aggregating expression. polars reduces each group, and a last step checks and measures them all."""
 
-import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -15,7 +14,7 @@ from polarseval.engine.result import ResultRows, each_group, floats
 from polarseval.engine.routes import Route, choose_route
 from polarseval.engine.sums import NativeSums
 from polarseval.errors import EvalError
-from polarseval.inputs.columns import ColumnFinder, Named, one_column
+from polarseval.inputs.columns import ColumnFinder, Named, literal_column, one_column
 from polarseval.inputs.options import Settings
 from polarseval.inputs.task import settle
 from polarseval.metrics.request import Request, options_used
@@ -25,7 +24,7 @@ from polarseval.metrics.statistic import Measure
 EITHER = pl.struct(pl.selectors.by_name("prediction", "score", require_all=False), none=None)
 
 # polars leaves the keys of a `group_by` or `rolling` out of `pl.all()`, but not out of a selection by position.
-# That is the only sign that an expression gets of having groups, and it decides nothing but the route.
+# That is the only sign that an expression gets of having groups. No number depends on it.
 _WITHOUT_KEYS = pl.struct(pl.all().is_null())
 _WITH_KEYS = pl.struct(pl.selectors.by_index(range(1000), require_all=False).is_null())
 # The most rows that windows may hold together, if each row is in more than about OVERLAP of them.
@@ -65,10 +64,10 @@ def _aggregate(name: str, asked: Request, given: Mapping[str, Any], settings: Se
         exprs = {name: each.expr for name, each in used.items()}
         # A constant or a filtered column takes its length from the others only within a Struct.
         by_row = all(each.meta.is_length_preserving() for each in exprs.values())
-        grouped = windows or bool(with_keys - without_keys)
-        if by_row and grouped and choose_route(query, None) is Route.SUMS:
+        keys = [*map(literal_column, sorted(with_keys - without_keys))]
+        if by_row and (windows or keys) and choose_route(query, None) is Route.SUMS:
             return _from_sums(query, NativeSums(task, exprs, asked))
-        return _from_rows(query, exprs, grouped)
+        return _from_rows(query, exprs, keys, windows)
 
     def compute(counts: ModelCounts) -> list[ResultRows]:
         return [each_group(counts.sample.groups.size, {"value": Measure(counts, asked).value()})]
@@ -98,7 +97,7 @@ def _from_sums(query: Query, sums: NativeSums) -> pl.Expr:
     return pl.map_batches(list(sums.aggregates.values()), values, pl.Float64, is_elementwise=True)
 
 
-def _from_rows(query: Query, columns: Mapping[str, pl.Expr], grouped: bool) -> pl.Expr:
+def _from_rows(query: Query, columns: Mapping[str, pl.Expr], keys: Sequence[pl.Expr], windows: bool) -> pl.Expr:
     """polars gathers each group's rows in a list, and the frame method's own pipeline runs on them."""
 
     def values(found: Sequence[pl.Series]) -> pl.Series:
@@ -110,25 +109,26 @@ def _from_rows(query: Query, columns: Mapping[str, pl.Expr], grouped: bool) -> p
         return _spread(run(_by_group(query), rows.with_columns(group=group)), len(lists))
 
     rows = pl.struct(each.alias(name) for name, each in columns.items())
-    if grouped:
-        highest = columns["label"].map_batches(_marks, pl.UInt32, is_elementwise=True).max()
-        rows = rows.head(pl.map_batches([pl.len(), highest], _affordable, pl.get_index_type(), is_elementwise=True))
+    if windows or keys:
+        # The rows are taken only once the check has passed.
+        ends = [end for key in keys for end in (key.first(), key.last())]
+        rows = rows.head(pl.map_batches([pl.len(), *ends], _affordable, pl.get_index_type(), is_elementwise=True))
     return pl.map_batches([rows.implode()], values, pl.Float64, is_elementwise=True)
 
 
-def _marks(column: pl.Series) -> pl.Series:
-    """A scattered number for each row. Separate groups differ in their highest, where windows share it."""
-    marks = np.arange(len(column), dtype=np.uint32)
-    marks *= np.uint32(2_654_435_761)
-    marks += np.uint32(secrets.randbits(32))
-    return pl.Series(marks)
-
-
 def _affordable(found: Sequence[pl.Series]) -> pl.Series:
-    """The sizes of the groups, unless they overlap so much that gathering them all would fill memory."""
-    sizes, highest = found
-    total = int(sizes.cast(pl.Int64).sum())
-    if total > MOST_GATHERED and OVERLAP * highest.n_unique() < highest.count():
+    """The sizes of the groups, unless they overlap so much that gathering them would fill memory.
+
+    `found` is the sizes, then each key's first and last value. Windows overlap if a later one starts within this one.
+    """
+    sizes, *ends = found
+    if (total := int(sizes.cast(pl.Int64).sum())) <= MOST_GATHERED:
+        return sizes
+    overlap = pl.repeat(True, len(sizes), eager=True)
+    for first, last in zip(ends[::2], ends[1::2], strict=True):
+        later = first.shift(-OVERLAP)
+        overlap &= later.eq_missing(first) | (False if first.equals(last) else later.is_between(first, last))
+    if 2 * overlap.sum() > len(sizes):
         raise EvalError(
             f"These windows overlap so much that together they hold at least {total:,} rows; the limit for this "
             f"metric is {MOST_GATHERED:,}. Use shorter windows, or fewer: group_by_dynamic(every=..., period=...)."

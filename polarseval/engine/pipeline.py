@@ -1,6 +1,7 @@
 """The one way from rows to numbers. Every method, expression, chart and report goes through `run`."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from polarseval.engine.query import Query
 from polarseval.engine.result import Schema, assemble
 from polarseval.engine.routes import choose_route, takes_batches, tallies
 from polarseval.engine.snapshot import Source, run_once
-from polarseval.errors import EvalError
+from polarseval.errors import OPTION, EvalError
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.tally import Tally
@@ -24,12 +25,13 @@ def run(query: Query, rows: FrameT) -> FrameT:
     task.settings.refuse_unused({*options_used(task, query.metrics), *query.uses})
     keys = {task.titles[name]: task.dtypes[name] for name in task.by}
     for name in keys.keys() & query.columns.keys():
-        raise EvalError(f"The by column {name!r} has the name of a result column. Rename it.")
+        remedy = OPTION.either("with .alias()", "in the file")
+        raise EvalError(f"The by column {name!r} has the name of a result column. Rename it {remedy}.")
 
     def evaluate(source: Source) -> pl.DataFrame:
         # 2. Choose a route, which leaves the rows as they are or merges them. The disk gives a tally for each model.
         route = choose_route(query, source)
-        return pl.concat([answer(query, tally) for tally in tallies(route, query, source)])
+        return reduce(pl.DataFrame.vstack, [answer(query, tally) for tally in tallies(route, query, source)])
 
     if isinstance(rows, pl.LazyFrame) and takes_batches(query):
         # The step runs the plan itself, since polars would gather all the rows before handing any over.

@@ -56,12 +56,14 @@ def takes_batches(query: Query) -> bool:
 
 
 def tallies(route: Route, query: Query, source: Source) -> Iterable[Tally]:
+    if route is Route.ROWS and isinstance(source, pl.DataFrame):
+        return [Tally(source)]
     batches = [source] if isinstance(source, pl.DataFrame) else source
     if route is Route.DISK:
         from polarseval.engine.disk import disk_tallies
 
         return disk_tallies(query, batches)
-    return [pre_aggregate(query.task, batches) if route is Route.TALLY else Tally(pl.concat(batches))]
+    return [pre_aggregate(query.task, batches)]
 
 
 def _is_quick(task: Task, rows: pl.DataFrame) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
@@ -168,10 +168,9 @@ class Settings:
 
     def refuse_unused(self, used: Collection[str]) -> None:
         """Refuse any option of `USED_BY` that differs from its default but is not among those that the call uses."""
-        for option in fields(self):
-            name, value = option.name, getattr(self, option.name)
-            given = value is not None if option.default is None else value != option.default
-            if given and name in USED_BY and name not in used and not self.shared:
+        for name in () if self.shared else sorted(USED_BY.keys() & vars(self).keys() - used):
+            value, default = getattr(self, name), getattr(Settings, name)
+            if value is not default and (default is None or value != default):
                 raise unused(name)
 
 

@@ -14,9 +14,10 @@ DEFAULT = 0.5
 
 def cut(thresholds: ArrayLike, dtype: pl.DataType) -> Array:
     """Thresholds as scores of this dtype would hold them. A Float32 0.7 meets 0.7, though as a Float64 it is less."""
-    precision = np.float16 if dtype == pl.Float16 else np.float32 if dtype == pl.Float32 else np.float64
-    with np.errstate(over="ignore"):
-        return np.asarray(thresholds, float).astype(precision).astype(float)
+    limits = np.asarray(thresholds, float)
+    if dtype in (pl.Float16, pl.Float32):
+        return pl.Series(limits.ravel()).cast(dtype).cast(pl.Float64).to_numpy().reshape(limits.shape)
+    return limits
 
 
 def reaches(score: pl.Expr, dtype: pl.DataType, threshold: float) -> pl.Expr:

@@ -148,6 +148,8 @@ def _completed(method: Callable[..., Any]) -> Callable[..., Any]:
 
 def _copied(value: Any) -> Any:
     """So that changing a list or a dict later does not change a plan that was made with it."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, Mapping):
         return {key: _copied(each) for key, each in value.items()}
     if type(value) in (list, tuple):

@@ -95,7 +95,7 @@ def test_undefined_metric_fails_its_gate(run, text, gate):
         (f"{BASE} --ci 95", "--ci 95.0 is out of range"),
         (f"{BASE} --positive score=", "'score=' in --positive"),
         (f"{BASE} --metric precision_at_k", "needs --k"),
-        (f"{BASE} --metric partial_auc", "--fpr-range 0 0.1"),
+        (f"{BASE} --metric partial_auc", "either --fpr-range or --tpr-range"),
         (f"{BASE} --require auc", "'auc>=0.8'"),
         (f"{BASE} --require aucc>1", "Did you mean 'auc'"),
         (f"{BASE} --require nwe:auc>1", "no model 'nwe'"),

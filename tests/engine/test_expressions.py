@@ -197,9 +197,13 @@ def test_windows_that_would_fill_memory_are_refused_but_groups_never(engine, mon
         with pytest.raises(EvalError, match="overlap"):
             plan.collect(engine=engine)
     monkeypatch.setattr(expressions, "MOST_GATHERED", 10)
-    many = pl.concat([frame] * 40)
-    assert many.group_by("n").agg(expr).collect(engine=engine).height == 4
-    assert many.select(expr.over("n")).collect(engine=engine).n_unique() == 4
+    days = frame.with_columns(pl.col("index").cast(pl.Int64) // 6000)
+    with pytest.raises(EvalError, match="overlap"):
+        days.head(3000).rolling("index", period="1i").agg(expr).collect(engine=engine)
+    assert days.group_by_dynamic("index", every="1i", period="2i").agg(expr).collect(engine=engine).height == 10
+    assert frame.group_by("g", "n").agg(expr).collect(engine=engine).height == 12
+    assert frame.group_by("n").agg(expr).collect(engine=engine).height == 4
+    assert frame.select(expr.over("n")).collect(engine=engine).n_unique() == 4
 
 
 @pytest.mark.parametrize("missing", ["error", "drop"])
