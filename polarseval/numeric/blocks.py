@@ -1,8 +1,10 @@
 """Work on long arrays a cache-sized block at a time, on as many threads as polars uses."""
 
+import os
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import TypeVar
 
@@ -41,9 +43,17 @@ def map_threads(work: Callable[[S], T], parts: Sequence[S], length: int) -> list
         with np.errstate(all="ignore"):
             return [work(part) for part in parts[thread * len(parts) // threads : (thread + 1) * len(parts) // threads]]
 
-    with ThreadPoolExecutor(threads - 1) as pool:
-        others = pool.map(share, range(1, threads))
-        return share(0) + [result for results in others for result in results]
+    others = _pool(os.getpid()).map(share, range(1, threads))
+    return share(0) + [result for results in others for result in results]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Starting a thread takes as long as a pass over a million rows, so each process keeps its own.
+
+    A pool starts threads only as they are needed. Its limit is high because its work may itself wait for more work.
+    """
+    return ThreadPoolExecutor(64 * THREADS, "polarseval")
 
 
 def map_blocks(work: Callable[[slice], T], rows: int | pl.Series, block: int = BLOCK) -> list[T]:
