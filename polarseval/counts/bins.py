@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.count import Count, Members, Reading
-from polarseval.counts.losses import BinaryForecast
+from polarseval.counts.losses import BinaryForecast, one_event
 from polarseval.counts.ranking.sweep import Sweep
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.threshold import cut
@@ -56,6 +56,11 @@ class BinSums:
         return self.bins.mass.moment(2)
 
     @property
+    def lacks_a_bin(self) -> Array:
+        settings = self.bins.mass.sample.settings
+        return self.bins.runs.lengths < settings.bins * (settings.binning == "uniform")
+
+    @property
     def total(self) -> Floats:
         return self.sum(self.mass)
 
@@ -89,16 +94,10 @@ class Bins:
             return Count(sample, lambda: Members(index(), FACTORS[name](rows())), quick)
 
         self.mass, self.observed, self.expected, self.squared_error = map(count, FACTORS)
-        self.observed.unseen = partial(_unseen, runs, self.mass)
+        self.observed.unseen = lambda _: (runs, runs.spread(one_event(sample, rows)))
 
     def sums(self, read: Reading) -> BinSums:
         return BinSums(self, read)
-
-
-def _unseen(runs: Runs, mass: Count, observed: Count) -> tuple[Runs, Array]:
-    """One more event in a bin, as heavy as the group's events are, or without any as its rows are."""
-    event, row = (count.typical(runs.sum) for count in (observed, mass))
-    return runs, runs.spread(np.where(event > 0, event, row))
 
 
 def uniform_bins(sample: Sample, forecast: Callable[..., BinaryForecast], scores: pl.Series, bins: int) -> Bins:

@@ -10,7 +10,7 @@ import polars as pl
 
 from polarseval.caching import cached_property
 from polarseval.counts.confusion import Margins, Outcomes, plain_disagreement
-from polarseval.counts.count import Count, Members, Reading
+from polarseval.counts.count import Count, Members, Reading, unseen_weight
 from polarseval.errors import OPTION, EvalError, listing
 from polarseval.inputs.costs import Prices
 from polarseval.inputs.sample import Sample
@@ -74,7 +74,7 @@ class Cells:
             lambda: Members(Groups.of(_among(kept, used, index()[1] if places is None else places), len(kept))),
             (lambda _: sums[kept] * 1.0) if places is None else None,
             lambda: owners,
-            unseen=partial(_unseen, owners, kept // size),
+            unseen=partial(_unseen, owners, size, kept),
         )
 
     @cached_property
@@ -184,11 +184,16 @@ def _among(kept: Array, used: Array, places: Array) -> Array:
     return places if len(kept) == len(used) else kept.searchsorted(used)[places]
 
 
-def _unseen(groups: Runs, labels: Array, count: Count) -> tuple[Runs, Array]:
-    """A row weighs as its true class's do, since classes are often sampled at different rates."""
-    by_label = Runs(np.flatnonzero(np.diff(labels, append=-1)) + 1)
-    weight = by_label.spread(count.typical(by_label.sum))
-    return groups, np.where(weight > 0, weight, groups.spread(count.typical(groups.sum)))
+def _unseen(groups: Runs, size: int, cells: Array, count: Count) -> tuple[Runs, Array]:
+    """The weight of a further row in each cell, which is that of a further row of its true class."""
+    if not count.sample.weighted:
+        return groups, np.ones(1)
+    label, prediction = cells // size, cells // size**2 * size + cells % size
+    slots, index = np.unique(np.append(label, prediction), return_inverse=True)
+    by_label, by_prediction = (Groups.of(half, len(slots)) for half in index.reshape(2, -1))
+    others = count.typical(lambda sums: groups.sum(sums)[slots // size] - by_label.sum(sums))
+    alike = count.typical(lambda sums: by_prediction.sum(sums * (label != prediction)))
+    return groups, by_label.spread(unseen_weight(count.typical(by_label.sum), others, alike))
 
 
 @dataclass

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
+import numpy as np
+
 from polarseval.caching import cached_property
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.groups import Groups, Runs
@@ -75,6 +77,15 @@ class Count:
 
     def _add_up(self, power: int) -> Array:
         return self.members.bins.total(self.members.masses(self.sample.moment(power)))
+
+
+def unseen_weight(own: Array, others: Array, alike: Array) -> Array:
+    """The weight of a row that a class lacks, from typical weights: of the class, the rest, and the rest's lookalikes.
+
+    Classes are often sampled at different rates, so it is the class's own. But where the others weigh less when they
+    look like this class, rows were sampled by their score, and one of this class that looks like the others is heavy.
+    """
+    return np.where(own > 0, np.fmax(own, np.minimum(own * others / alike, others)), others)
 
 
 class Reading:

@@ -6,10 +6,10 @@ import numpy as np
 
 from polarseval.caching import cached_property
 from polarseval.counts.count import Count, Members, Statistic
-from polarseval.counts.losses import BinaryForecast
+from polarseval.counts.losses import BinaryForecast, one_event
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import map_blocks
-from polarseval.numeric.groups import Groups
+from polarseval.numeric.groups import Groups, Runs
 from polarseval.numeric.newton import Derivatives, maximise
 from polarseval.numeric.traced import Array
 
@@ -19,6 +19,8 @@ class LogitFit:
 
     def __init__(self, sample: Sample, forecast: BinaryForecast) -> None:
         self.sample = sample
+        self._event = partial(one_event, sample, lambda: forecast)
+        self._runs = Runs(np.arange(1, sample.groups.size + 1))
         self.hits = forecast.hits
         tiny = np.finfo(float).eps
         probability = np.clip(forecast.probability, tiny, 1 - tiny)
@@ -34,6 +36,14 @@ class LogitFit:
             self._lowest(self.logit, self.negatives) < -self._lowest(-self.logit, self.positives)
         )
         start, (g0, g1, h00, h01, h11) = self._fit(2, overlap)
+        logit, runs, event, groups, mass = self.logit, self._runs, self._event, self.sample.groups, self.sample.mass
+
+        def unseen(_: Count) -> tuple[Runs, Array]:
+            """A surprising row can lie as far from the middle of the fit as rows typically do."""
+            squares = (logit - groups.spread(h01.total / h00.total)) ** 2
+            return runs, event() * np.sqrt(groups.sum(squares if mass is None else squares * mass) / groups.total(mass))
+
+        g1.unseen = unseen
         return lambda r: start + (r[h00] * r[g1] - r[h01] * r[g0]) / (r[h00] * r[h11] - r[h01] ** 2)
 
     @cached_property
@@ -41,6 +51,8 @@ class LogitFit:
         """With the slope held at 1."""
         both = np.isfinite(self._lowest(self.logit, self.positives) + self._lowest(self.logit, self.negatives))
         start, (g0, h00) = self._fit(1, both)
+        runs, event = self._runs, self._event
+        g0.unseen = lambda _: (runs, event())
         return lambda r: start + r[g0] / r[h00]
 
     def _lowest(self, x: Array, among: Array) -> Array:

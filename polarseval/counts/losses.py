@@ -1,12 +1,13 @@
 """Sums of per-row losses."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import add
 
 import numpy as np
 import polars as pl
 
-from polarseval.counts.count import Count, Members, Statistic
+from polarseval.counts.count import Count, Members, Statistic, unseen_weight
 from polarseval.inputs.checks import FLOATS
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import BLOCK, Reader, RowValues, as_floats, fill, map_blocks
@@ -70,6 +71,19 @@ Forecast = BinaryForecast | ClassForecast | SplitForecast
 def floats(column: pl.Series) -> RowValues:
     reader = Reader(column if column.dtype in FLOATS else column.cast(pl.Float64))
     return lambda rows: as_floats(reader[rows])
+
+
+def one_event(sample: Sample, forecast: Callable[[], BinaryForecast]) -> Array:
+    """What an unseen positive, and an unseen false alarm, add to each group's observed less expected (2, groups)."""
+    groups = sample.groups
+    if not sample.weighted:
+        return np.ones(groups.size) * [[1], [-1]]
+    rows, mass, squares = forecast(), np.asarray(sample.moment(1)), np.asarray(sample.moment(2))
+    # A negative looks like a positive where its probability reaches their mean.
+    usual = groups.sum(rows.probability * rows.hits * mass) / groups.sum(rows.hits * mass)
+    kinds = rows.hits, ~rows.hits, ~rows.hits & (rows.probability >= groups.spread(usual) - 1e-12)
+    own, others, alike = (groups.sum(kind * squares) / groups.sum(kind * mass) for kind in kinds)
+    return np.stack([unseen_weight(own, others, alike), -np.fmax(own, others * usual)])
 
 
 def mean_of(sample: Sample, values: RowValues, block: int = BLOCK) -> Statistic:

@@ -1,6 +1,7 @@
 """All the counts of one model. Each is made on first use and once: twenty metrics share one sort and one count."""
 
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -61,11 +62,16 @@ class Target(Memo):
         return self.ranked.corners()
 
     def sweep(self, most: Array | int | None = None) -> Sweep:
-        """The sweep for ranking metrics: exact, or joined into at most so many steps a group."""
+        """The sweep for ranking metrics: exact, or joined into fewer steps.
+
+        A number is the most steps that may keep the shape of each group's curves. An array smooths each group's curves
+        into so many even steps.
+        """
         exact = self.corners
-        return (
-            exact if most is None else self.once(np.asarray(most).tobytes(), lambda: exact.only(exact.landmarks(most)))
-        )
+        if most is None:
+            return exact
+        choose = partial(exact.landmarks, most) if isinstance(most, int) else partial(exact.even_steps, most)
+        return self.once((isinstance(most, int), np.asarray(most).tobytes()), lambda: exact.only(choose()))
 
     def values(self, formulas: Mapping[str, Formula]) -> dict[str, Array]:
         """Ranking formulas on the data itself."""

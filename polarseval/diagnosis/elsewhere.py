@@ -10,9 +10,9 @@ from polarseval.counts.count import Count, Reading
 from polarseval.counts.model import ModelCounts
 from polarseval.errors import EvalError
 from polarseval.inference.intervals import Estimate
-from polarseval.inference.odds import ROUNDING, Odds, chance_of_trailing, degrees, shares
+from polarseval.inference.odds import ROUNDING, Odds, Side, chance_of_trailing, degrees, shares
 from polarseval.inputs.sample import Sample
-from polarseval.metrics.declare import Reads
+from polarseval.metrics.declare import Metric, Reads
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.blocks import slices
 from polarseval.numeric.groups import Groups, Runs, compact
@@ -30,6 +30,8 @@ class Partition:
         used, ids = compact(sample.groups.ids * self.size + codes, sample.groups.size * self.size)
         self.groups = Runs.of(used // self.size, sample.groups.size)
         self.segment = used % self.size
+        # Which parts are the second of just two.
+        self.second = (self.groups.lengths[self.groups.ids] == 2) & (np.diff(self.groups.ids, prepend=-1) == 0)
         self.sample = sample.regrouped(Groups.of(ids, len(used)))
 
     def estimate(self, measure: Measure) -> Estimate:
@@ -43,14 +45,22 @@ def against_elsewhere(whole: Measure, parts: Estimate, split: Partition) -> tupl
     it is the mean of the other parts' own values, since pooling unlike rows makes them easier to rank.
     """
     metric, groups = parts.metric, split.groups
-    low, high = (sign * groups.spread(groups.max(sign * end)) for sign, end in zip((-1, 1), parts.ends, strict=True))
-    own = parts.odds_within(low, high)
+    if metric.target is None:
+        together = Estimate(whole)
+        low, high = map(groups.spread, together.ends)
+        own = parts.odds_within(low, high)
+        scale = groups.spread(together.row_events) / parts.row_events
+        sides = zip(own.sides, together.odds.sides, strict=True)
+        hits, misses = (_like(side, groups.spread(usual.size) * scale, metric) for side, usual in sides)
+        own = Odds(hits, misses, own.dof)
+    else:
+        (low, high), own = parts.ends, parts.odds
     weight = np.where(np.isfinite(parts.value + own.hits.variance + own.misses.variance), parts.mass, 0.0)
 
     def others(x: Array | float, power: int = 1) -> Array:
         """The weighted mean over the other parts, or with a power of 2 the variance of that mean."""
         sums = _without_own(groups, np.where(weight > 0, x * weight**power, 0.0))
-        return np.divide(sums, _without_own(groups, weight) ** power)
+        return np.asarray(sums / _without_own(groups, weight) ** power)
 
     if metric.target is not None:
         yardstick, noise = np.full(len(weight), metric.target), np.zeros(len(weight))
@@ -58,9 +68,7 @@ def against_elsewhere(whole: Measure, parts: Estimate, split: Partition) -> tupl
     else:
         pooled = metric.reads in (Reads.ONE_CLASS, Reads.MATRIX) and not (parts.is_proportion or metric.is_row_mean)
         yardstick, noise = _rest(whole, split) if pooled else others(parts.value), others(parts.noise)
-        variances, rows = (
-            [others(getattr(x, name), 2) for x in (own.hits, own.misses)] for name in ("variance", "row")
-        )
+        variances, rows = ([others(getattr(x, name), 2) for x in own.sides] for name in ("variance", "row"))
     difference = parts.value - yardstick
     # Of a metric that noise lifts, only the gap beyond the higher side's noise is evidence.
     gap = np.maximum(np.abs(difference) - np.where(difference > 0, parts.noise, noise), 0)
@@ -69,6 +77,17 @@ def against_elsewhere(whole: Measure, parts: Estimate, split: Partition) -> tupl
     other = Odds.of(masses, variances, rows, None if exact else degrees(_without_own(groups, parts.events)))
     tail = np.where(difference < 0, chance_of_trailing(own, other), chance_of_trailing(other, own))
     return difference, np.where(gap <= ROUNDING, 1.0, np.minimum(2 * tail, 1))
+
+
+def _like(side: Side, usual: Array, metric: Metric) -> Side:
+    """A part's hits or misses if the parts are alike: the whole then shows what size of row they are made of.
+
+    That is a surer variance than a small part's own. It also sizes the unseen row, unless a metric's rows are all of
+    one size already, or its usual rows say little of its rare ones, as in log loss and average precision.
+    """
+    size = np.maximum(usual, np.where(side.mass > 0, side.size, 0.0))
+    worst = metric.counts_rows or metric.unseen or metric.mixes_classes
+    return Side(side.mass, side.mass * size, np.maximum(size, side.row) if worst else size)
 
 
 def _without_own(groups: Runs, x: Array) -> Array:

@@ -81,8 +81,12 @@ class Segments:
         found = [_columns(measure, split) for split in self.splits]
         columns = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
         p_values = np.full((len(self.names), groups), np.nan)
-        p_values[self.place, self.group] = columns.pop("p_value")
-        columns["p_adjusted"] = holm(p_values)[self.place, self.group]
+        # Two segments that are each other's yardstick make one test.
+        second = np.concatenate([split.second for split in self.splits]) & (measure.metric.target is None)
+        firsts, test = np.flatnonzero(~second), (~second).cumsum() - 1
+        cells = self.place[firsts], self.group[firsts]
+        p_values[cells] = np.maximum.reduceat(columns.pop("p_value"), firsts)
+        columns["p_adjusted"] = holm(p_values)[cells][test]
         order = np.lexsort((_merit(measure.metric, columns["value"]), self.group))
         return Groups.of(self.group[order], groups), self.place[order], {name: x[order] for name, x in columns.items()}
 
@@ -95,8 +99,11 @@ def _columns(measure: Measure, split: Partition) -> dict[str, Array]:
     if sample.classes.has_positive:
         hits = sample.hits(sample.classes.positive)
         positives = sample.groups.sum(hits if rows is None else hits * rows)
-    # A mean over classes needs that many rows for each class.
     classes = len(sample.classes.values) if parts.spans_classes and not measure.metric.is_row_mean else 1
+    reliable = (parts.events >= FEWEST_EVENTS * classes - 1e-9) & np.isfinite(parts.value)
+    if classes > 1 and measure.request.average != "micro":
+        # A mean over classes with a few rows each is biased, so it differs from that of more rows by size alone.
+        p_value = np.where(reliable, p_value, np.nan)
     return {
         "count": sample.groups.total(rows),
         "positives": positives,
@@ -105,7 +112,7 @@ def _columns(measure: Measure, split: Partition) -> dict[str, Array]:
         "upper": upper,
         "difference": difference,
         "p_value": p_value,
-        "reliable": (parts.events >= FEWEST_EVENTS * classes - 1e-9) & np.isfinite(parts.value),
+        "reliable": reliable,
     }
 
 

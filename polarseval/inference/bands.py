@@ -76,8 +76,7 @@ class _Rates:
             return wilson(a / (a + b), a + b, level)
         steps = self.sweep.steps(Reading.of_power(2))
         squares = [getattr(points.outcomes_of(steps.tp, steps.fp), name) for name in names]
-        typical = self.sweep.typical
-        rows = points.runs.spread(np.where(typical > 0, typical, typical[::-1]))
+        rows = points.runs.spread(self.sweep.typical)
         odds = Odds.of((a, b), squares, (rows[int(name in ("tp", "fn"))] for name in names))
         if self.sample.clusters is not None:
             first, both, second = self._of_clusters(hits, misses)

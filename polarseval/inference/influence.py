@@ -19,15 +19,15 @@ class Influence:
         result = statistic(read)
         self.value = plain(result)
         found = [] if self.value is result else gradients(result, list(read.counts.values()))
-        self.gradients = dict(zip(read.counts, found, strict=False))
-        self.reach = self._reach()
+        self._slopes = self.gradients = dict(zip(read.counts, found, strict=False))
         if sample.clusters is None:
-            self.gradients |= {count: count.inflate(slope) for count, slope in self.gradients.items() if count.inflate}
+            self.gradients = {count: count.inflate(x) if count.inflate else x for count, x in self._slopes.items()}
 
-    def _reach(self) -> Array | None:
+    @cached_property
+    def reach(self) -> Array | None:
         """The furthest that one more row could move the statistic (up and down, groups), where the counts can tell."""
         moves = []
-        for count, slope in self.gradients.items():
+        for count, slope in self._slopes.items():
             if count.unseen is not None and len(slope):
                 runs, weight = count.unseen(count)
                 each = slope.reshape(-1, runs.length) * weight

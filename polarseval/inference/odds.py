@@ -39,6 +39,11 @@ class Side(NamedTuple):
         return Side(self.mass + rows * self.row, self.variance + rows * self.row**2, self.row)
 
     @property
+    def size(self) -> Array:
+        """What a seen row typically adds, or else an unseen one."""
+        return np.where(self.mass > 0, self.variance / self.mass, self.row)
+
+    @property
     def events(self) -> Array:
         """How many equal, independent rows the sum is worth."""
         return np.where(self.mass > 0, self.mass**2 / self.variance, 0.0)
@@ -58,13 +63,17 @@ class Odds:
         hits, misses = map(Side.of, masses, variances, rows)
         return cls(hits, misses, dof)
 
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.hits, self.misses
+
     def clustered(self, effect: Array, rows: Array, clusters: Array) -> "Odds":
         """For so many rows in so many clusters, which multiply the variance by `effect`."""
         # Errors may come a whole cluster at a time. After k independent ones, the next is the largest with chance
         # 1 / (k + 1), so that is the share of a whole cluster that an unseen one gets.
         seen = np.minimum(self.hits.events, self.misses.events) / effect
         unseen = np.maximum(effect, rows / clusters / (seen + 1))
-        hits, misses = (Side(x.mass, x.variance * effect, x.row * unseen) for x in (self.hits, self.misses))
+        hits, misses = (Side(x.mass, x.variance * effect, x.row * unseen) for x in self.sides)
         return Odds(hits, misses, degrees(clusters))
 
     def limits(self, level: float | Array, method: str) -> tuple[Array, Array]:
@@ -92,8 +101,9 @@ def design_effect(between: Array, within: Array, rows: Array, clusters: Array) -
 
 
 def _lower(hits: Side, misses: Side, z: Array | float, method: str) -> Array:
-    # For equal rows, a whole unseen row gives Clopper and Pearson's limit, and half of one nearly the mid-p limit.
-    unseen = 1.0 if method == "exact" else 0.5
+    # For equal rows, half an unseen row gives nearly the mid-p limit, and a whole one Clopper and Pearson's. Wilson's
+    # has an allowance of its own, so there the row only brings its size.
+    unseen = 0.5 if method == "gamma" else 1.0
     more = misses.plus(unseen)
     a, b = hits.events, more.events
     if method == "gamma":
@@ -132,7 +142,8 @@ def chance_of_trailing(first: Odds, second: Odds) -> Array:
     raising, lowering = (first.hits.plus(1), second.misses.plus(1)), (first.misses, second.hits)
     root = np.cbrt(lowering[0].mass * lowering[1].mass / (raising[0].mass * raising[1].mass))
     top, bottom = (
-        sum(np.nan_to_num(side.variance / side.mass**2) for side in pair) / 9 for pair in (raising, lowering)
+        sum(np.where(side.mass > 0, side.variance / side.mass**2, 0.0) for side in pair) / 9
+        for pair in (raising, lowering)
     )
     dof = np.minimum(np.inf if first.dof is None else first.dof, np.inf if second.dof is None else second.dof)
     return np.asarray(stdtr(dof, (1 - top - root * (1 - bottom)) / np.sqrt(top + root**2 * bottom)))

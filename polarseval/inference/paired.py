@@ -1,6 +1,6 @@
 """Two models on the same rows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Comparison(NamedTuple):
 
 
 def compare(first: Estimate, second: Estimate, test: str, level: float) -> Comparison:
-    """ "auto" chooses for each group by itself, so that its result does not depend on the others."""
+    """The test "auto" is chosen for each group by itself, so that a group's result does not depend on the others."""
     request, sample = first.measure.request, first.sample
     alike = _weighs_alike(sample)
     by_rows = request.name in ("accuracy", "error_rate") and not sample.task.multilabel
@@ -46,7 +46,7 @@ def compare(first: Estimate, second: Estimate, test: str, level: float) -> Compa
     if test == "auto" and by_rows:
         chosen[alike] = TESTS.index("mcnemar")
     elif test == "auto" and suits("delong", request):
-        chosen[~alike | (first.events >= NORMAL_EVENTS - 1e-9)] = TESTS.index("delong")
+        chosen[alike & (first.events >= NORMAL_EVENTS - 1e-9)] = TESTS.index("delong")
     found = np.full((4, sample.groups.size), np.nan)
     for code in np.unique(chosen):
         found = np.where(chosen == code, _run(TESTS[code], first, second, level), found)
@@ -67,23 +67,36 @@ def _run(test: str, first: Estimate, second: Estimate, level: float) -> tuple[Ar
         return _mcnemar(a, b, difference, level)
     if test == "bootstrap":
         return _bootstrap(_gap(a, b), difference, sample, level)
-    gaps, events = first.influence.rows - second.influence.rows, np.minimum(first.events, second.events)
-    dof = degrees(events)
-    variance = row_squares(gaps, sample) if sample.clusters is None else cluster_squares(gaps, sample)[0]
+    events = np.minimum(first.events, second.events)
+    pair = (first.coarse, second.coarse) if first.metric.pointwise else (first.exact, second.exact)
+    gaps, dof = pair[0].rows - pair[1].rows, degrees(events)
+    variance = _squares(gaps, sample)
+    if first.metric.pointwise:
+        # The smooth curves have the right slopes, but hide how differently the models order the rows near the point.
+        variance = np.maximum(variance, _squares(first.influence.rows - second.influence.rows, sample))
     # The influences of a sweep's rows come with this correction for a small sample.
     if sample.clusters is not None or first.metric.reads is not Reads.STEPS:
         variance = variance * events / dof
-    if first.metric.counts_rows:
-        # The few rows that two models disagree on say little of how many there could be. So add half a row to the
-        # credit of each, as Agresti and Min (2005) do for proportions.
-        variance = variance + sum(each.reach**2 for each in (first, second)) / 2
-    return t_test(
-        difference, np.sqrt(variance), np.where(_weighs_alike(sample) & (test == "delong"), np.inf, dof), level
-    )
+    alike = _weighs_alike(sample)
+    if test == "delong":
+        return t_test(difference, np.sqrt(variance), np.where(alike, np.inf, dof), level)
+    # The few rows that two models disagree on say little of how many there could be. So add half an unseen row to the
+    # credit of each, as Agresti and Min (2005) do for proportions.
+    unseen = (first.reach**2 + second.reach**2) / 2
+    if not first.metric.counts_rows:
+        # Here every row tells the models apart a little, so an unseen one matters only if it may be a heavy one, and
+        # only as far as the models differ.
+        apart = row_squares(gaps, sample) / (pair[0].squares + pair[1].squares).sum(axis=0)
+        unseen = np.where(alike, 0.0, unseen * np.nan_to_num(apart))
+    return t_test(difference, np.sqrt(variance + unseen), dof, level)
 
 
-def t_test(difference: Array, error: Array, dof: Array, level: float) -> tuple[Array, Array, Array, Array]:
-    """The interval, statistic and two-sided p-value."""
+def _squares(influence: Array, sample: Sample) -> Array:
+    return row_squares(influence, sample) if sample.clusters is None else cluster_squares(influence, sample)[0]
+
+
+def t_test(difference: Any, error: Any, dof: Any, level: float) -> tuple[Any, Any, Any, Any]:
+    """The interval, statistic and two-sided p-value, of numbers or of arrays."""
     from scipy.special import stdtr
 
     half, statistic = t_quantile(level, dof) * error, difference / error
@@ -110,7 +123,7 @@ def _weighs_alike(sample: Sample) -> Array:
     if sample.clusters is not None or not sample.weighted:
         return np.full(sample.groups.size, sample.clusters is None)
     rows, mass, squares = (sample.groups.total(sample.moment(power)) for power in range(3))
-    return np.greater_equal(mass**2, rows * squares * (1 - 1e-9))
+    return np.asarray(mass**2 >= rows * squares * (1 - 1e-9))
 
 
 def _bootstrap(gap: Statistic, difference: Array, sample: Sample, level: float) -> tuple[Array, Array, Array, Array]:

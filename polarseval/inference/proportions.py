@@ -1,6 +1,7 @@
 """Intervals for a proportion of `size` trials, which need not be whole."""
 
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -33,11 +34,11 @@ def wilson_odds(hits: Array, misses: Array, z: Array | float) -> Array:
     """Wilson's lower limit as odds, in a form that keeps its digits where either count is tiny beside the other."""
     size = hits + misses
     pull = z * z / 2 + z * np.sqrt(hits * misses / size + z * z / 4)
-    return np.divide(hits**2 * (size + z * z), size * (hits + pull) * (misses + pull))
+    return np.asarray(hits**2 * (size + z * z) / (size * (hits + pull) * (misses + pull)))
 
 
-def newcombe(first: tuple[Array, ...], second: tuple[Array, ...]) -> tuple[Array, Array, Array]:
-    """One rate less another, with its limits, from each rate and its own limits."""
+def newcombe(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+    """One rate less another, with its limits, from each rate and its own limits: arrays, or polars expressions."""
     (a, a_low, a_high), (b, b_low, b_high) = first, second
     down, up = ((a - a_low) ** 2 + (b_high - b) ** 2) ** 0.5, ((a_high - a) ** 2 + (b - b_low) ** 2) ** 0.5
     return a - b, a - b - down, a - b + up

@@ -65,8 +65,8 @@ def compare_runs(
 def _wilcoxon(gaps: Array, noise: float, alternative: Any) -> dict[str, Any]:
     from scipy.stats import wilcoxon
 
-    statistic: Array
-    p_value: Array
+    statistic: Any
+    p_value: Any
     statistic, p_value = np.nan, 1.0 if len(gaps) else np.nan
     if gaps.any():
         # Rounded, so that equal differences tie.
@@ -81,7 +81,7 @@ def friedman(results: Array, level: float) -> dict[str, Any]:
     runs, models = np.float64(results.shape[0]), results.shape[1]
     ranks = rankdata(results, axis=1)
     centred = ranks - (models + 1) / 2
-    statistic: Array = (models - 1) * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum() if runs > 1 else np.nan
+    statistic = (models - 1) * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum() if runs > 1 else np.nan
     critical = studentized_range.ppf(level, models, np.inf) * np.sqrt(models * (models + 1) / (12 * runs))
     return {
         "mean_rank": ranks.sum(axis=0) / runs,

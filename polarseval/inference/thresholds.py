@@ -63,7 +63,7 @@ def choice_limits(
         for way in (-1, 1)
     )
     rival, exists = sure.best(coarse, coarse.outcomes)
-    beaten = coarse.runs.spread(exists) & _beaten(goal, coarse, rival, own, level_of_the_best(level))
+    beaten = coarse.runs.spread(exists) & _beaten(goal, coarse, rival, own, level)
     could = ~np.isnan(possible.merit(coarse, coarse.outcomes)) & ~beaten
     could[at] = True
     runs, places = coarse.runs, np.where(could, np.arange(len(could)), np.nan)
@@ -87,7 +87,7 @@ def _beaten(goal: Goal, points: Points, rival: Array, own: Estimate, level: floa
     runs, here = points.runs, points.outcomes.map(np.asarray)
     there = here.map(lambda cells: runs.spread(cells[rival]))
     middle = Outcomes(*((getattr(here, name) + getattr(there, name)) / 2 for name in ("tp", "fp", "fn", "tn")))
-    negative, positive = runs.spread(np.nan_to_num(points.sweep.typical))
+    negative, positive = runs.spread(points.sweep.typical)
     # What flagging one more positive, and one more negative, does to the criterion.
     nudge, base = 1e-3, goal.formula(middle)
     found = goal.formula(replace(middle, tp=middle.tp + nudge * positive, fn=middle.fn - nudge * positive)) - base
@@ -98,4 +98,4 @@ def _beaten(goal: Goal, points: Points, rival: Array, own: Estimate, level: floa
         reach = runs.spread(t_quantile(level, degrees(own.events)) * np.sqrt(np.maximum(own.effect, 1)))
     best = goal.formula(there)
     error = np.sqrt(np.abs(found * alarm) * rows) / nudge
-    return np.greater(goal.sign * (best - goal.formula(here)), reach * error + ROUNDING * np.abs(best))
+    return np.asarray(goal.sign * (best - goal.formula(here)) > reach * error + ROUNDING * np.abs(best))

@@ -56,8 +56,14 @@ class Metric:
     zero_if_undefined: bool = False
     # Whether it hangs on one point of a curve, whose slope an interval must take from the neighbourhood.
     pointwise: bool = False
+    # Whether it sets negatives against the number of positives, so that one heavy negative can outweigh them.
+    mixes_classes: bool = False
     # How far noise alone tends to lift it, from the same counts. Intervals reach that much further down.
     noise: Callable[..., Any] | None = None
+    # How high it could be for lack of rows in a class or bin, from the same counts. Intervals reach that much higher.
+    ceiling: Callable[..., Any] | None = None
+    # How far one more row could move it, where its slope in the counts does not tell: from its value and its rows.
+    unseen: Callable[[Any, Any], Any] | None = None
     # Whether a formula of the confusion matrix is a mean over the rows, as a loss is.
     additive: bool = False
 
@@ -91,6 +97,11 @@ class Metric:
     def depends_on_size(self) -> bool:
         """Whether rows compete for the top places, so that more of the same rows give another value."""
         return self.reads is Reads.STEPS and "k" in self.options
+
+    @property
+    def settles_at_its_ends(self) -> bool:
+        """Whether rows move it less and less near an end of its range, as they do a ratio, but not a gap or a point."""
+        return not (self.pointwise or self.noise or (self.reads is Reads.TOTALS and self.target is None))
 
     @property
     def counts_rows(self) -> bool:

@@ -56,13 +56,36 @@ def balanced_accuracy(t: Matrix | Outcomes) -> Floats:
     return np.where(t.sum(lambda c: c.support > 0) > 1, mean, np.nan)
 
 
-@metric(ONE_CLASS, "TP / (TP + FP)", "Standard", trials=lambda c: c.predicted, zero_if_undefined=True)
+def _best_precision(c: Outcomes) -> Floats:
+    """A mean over classes counts an undefined rate as 0, but on more rows it could turn out to be 1."""
+    return np.nan_to_num(c.tp / c.predicted, nan=1)
+
+
+def _best_recall(c: Outcomes) -> Floats:
+    return np.nan_to_num(c.tp / c.support, nan=1)
+
+
+@metric(
+    ONE_CLASS,
+    "TP / (TP + FP)",
+    "Standard",
+    trials=lambda c: c.predicted,
+    zero_if_undefined=True,
+    ceiling=_best_precision,
+)
 def precision(c: Outcomes) -> Floats:
     """Of the rows flagged, what share is positive?"""
     return c.tp / c.predicted
 
 
-@metric(ONE_CLASS, "TP / (TP + FN)", "Standard", trials=lambda c: c.support, zero_if_undefined=True)
+@metric(
+    ONE_CLASS,
+    "TP / (TP + FN)",
+    "Standard",
+    trials=lambda c: c.support,
+    zero_if_undefined=True,
+    ceiling=_best_recall,
+)
 def recall(c: Outcomes) -> Floats:
     """Of the positives, what share is found (sensitivity)?"""
     return c.tp / c.support
@@ -115,16 +138,21 @@ def fbeta(c: Outcomes, *, beta: float) -> Floats:
     return found / (found + beta**2 * c.fn + c.fp)
 
 
+def _harmonic(t: Margins | Outcomes, *rates: Term) -> Floats:
+    p, r = (class_mean(t, rate, occurs, True) for rate in rates)
+    return np.where(p + r == 0, 0.0, 2 * p * r / (p + r))
+
+
 @metric(
     MATRIX,
     "harmonic mean of macro precision and macro recall",
     "Sokolova and Lapalme (2009)",
     title="harmonic macro F1",
+    ceiling=lambda t: _harmonic(t, _best_precision, _best_recall),
 )
 def f1_macro_harmonic(t: Margins | Outcomes) -> Floats:
     """How good are macro precision and macro recall together?"""
-    p, r = (class_mean(t, rate, occurs, True) for rate in (precision, recall))
-    return np.where(p + r == 0, 0.0, 2 * p * r / (p + r))
+    return _harmonic(t, precision, recall)
 
 
 @metric(ONE_CLASS, "TP / (TP + FP + FN)", "Jaccard (1912)", trials=lambda c: c.support + c.fp, zero_if_undefined=True)
@@ -174,7 +202,13 @@ def youden(c: Outcomes) -> Floats:
     return recall(c) - fpr(c)
 
 
-@metric(ONE_CLASS, "sqrt(recall * specificity)", "Kubat and Matwin (1997)", title="G-mean")
+@metric(
+    ONE_CLASS,
+    "sqrt(recall * specificity)",
+    "Kubat and Matwin (1997)",
+    title="G-mean",
+    unseen=lambda value, rows: (value == 0) / np.sqrt(rows),
+)
 def g_mean(c: Outcomes) -> Floats:
     """Does the model do well on both classes at once?"""
     return np.sqrt(recall(c) * specificity(c))

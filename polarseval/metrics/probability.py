@@ -14,7 +14,19 @@ CORP = "Dimitriadis, Gneiting and Jordan (2021)"
 HALF_NORMAL_MEAN = np.sqrt(2 / np.pi)
 
 
-@metric(Reads.FORECAST, "mean of -ln(probability of the true class)", "Good (1952)", range=UNBOUNDED, better="lower")
+def _wrong_guess(loss: Floats, rows: Floats) -> Floats:
+    """What a row adds if the model is as sure as this mean loss says, and wrong. An unsure one loses about 1."""
+    return np.maximum(-np.log(-np.expm1(-loss)), 1) / rows
+
+
+@metric(
+    Reads.FORECAST,
+    "mean of -ln(probability of the true class)",
+    "Good (1952)",
+    range=UNBOUNDED,
+    better="lower",
+    unseen=_wrong_guess,
+)
 def log_loss(f: Forecast) -> Floats:
     """How surprised is the model by what happened?"""
     row = f.truth
@@ -34,7 +46,14 @@ def brier(f: Forecast) -> Floats:
     return f.squared_error / 2 if f.columns == 2 else f.squared_error
 
 
-@metric(Reads.FORECAST, "mean of (p - y)² summed over all classes", "Brier (1950)", range=(0.0, 2.0), better="lower")
+@metric(
+    Reads.FORECAST,
+    "mean of (p - y)² summed over all classes",
+    "Brier (1950)",
+    range=(0.0, 2.0),
+    better="lower",
+    unseen=lambda value, rows: 2 / rows,
+)
 def quadratic_loss(f: Forecast) -> Floats:
     """How far is the vector of probabilities from the true class?"""
     return 2 * f.squared_error if f.columns == 1 else f.squared_error
@@ -58,13 +77,24 @@ def ece(b: BinSums) -> Floats:
     return b.sum(np.abs(b.observed - b.expected)) / b.total
 
 
+def _luck_of_the_worst_bin(b: BinSums) -> Floats:
+    """The mean of the largest of n normal deviations is at most sqrt(2 ln 2n) of the largest standard deviation."""
+    return np.asarray(b.max(_bin_noise(b) / b.mass) * np.sqrt(2 * np.log(2 * b.bins.runs.lengths)))
+
+
+def _worst_bin_could_be(b: BinSums) -> Floats:
+    """A bin without rows could be off by any amount, and another than the worst by as much as its luck hides."""
+    return np.where(b.lacks_a_bin, 1.0, mce(b) + _luck_of_the_worst_bin(b))
+
+
 @metric(
     Reads.BINS,
     "largest |observed rate - mean probability| of a bin",
     "Naeini, Cooper and Hauskrecht (2015)",
     title="MCE",
     better="lower",
-    noise=lambda b: 2 * b.max(_bin_noise(b) / b.mass),
+    noise=_luck_of_the_worst_bin,
+    ceiling=_worst_bin_could_be,
 )
 def mce(b: BinSums) -> Floats:
     """By how much does a stated probability miss the observed rate, at worst?"""

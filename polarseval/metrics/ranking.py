@@ -35,8 +35,13 @@ def gini(s: Steps) -> Floats:
 
 
 def _luck_of_the_maximum(s: Steps) -> Floats:
-    """The rate is Chernoff's (1964); the factor comes from simulation."""
-    return np.asarray(0.35 * (1 / s.class_sizes).sum(axis=0) ** (2 / 3))
+    """The most that choosing the best threshold adds, which is where none is better than another.
+
+    That is the mean of Kolmogorov's distribution less that of the gap at one threshold. It shrinks as a rate's
+    standard error does when the classes part.
+    """
+    luck = np.sqrt(np.pi / 2) * np.log(2) - 1 / np.sqrt(2 * np.pi)
+    return np.asarray(luck * np.sqrt((1 / s.class_sizes).sum(axis=0) * np.maximum(1 - ks(s) ** 2, 0)))
 
 
 @metric(STEPS, "largest |TPR - FPR| over the thresholds", "Smirnov (1939)", title="KS", noise=_luck_of_the_maximum)
@@ -54,13 +59,19 @@ def ks(s: Steps) -> Floats:
     title="EER",
     better="lower",
     pointwise=True,
+    unseen=lambda value, rows: 1 / rows,
 )
 def eer(s: Steps) -> Floats:
     """What is the error rate at the threshold where both classes fare alike?"""
     return 1 - s.mean(_share(s.tpr + s.fpr, s.pos / s.positives + s.neg / s.negatives, 1))
 
 
-@metric(STEPS, "mean over the positives of the precision at their score", "Manning, Raghavan and Schütze (2008)")
+@metric(
+    STEPS,
+    "mean over the positives of the precision at their score",
+    "Manning, Raghavan and Schütze (2008)",
+    mixes_classes=True,
+)
 def average_precision(s: Steps) -> Floats:
     """How precise is the model on average as it finds more and more of the positives?"""
     return s.mean(s.tp / np.maximum(s.tp + s.fp, np.finfo(float).tiny))

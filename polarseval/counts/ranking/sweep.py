@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.caching import cached_property
-from polarseval.counts.count import Count, Members, Reading
+from polarseval.counts.count import Count, Members, Reading, unseen_weight
 from polarseval.counts.ranking.ordering import order
 from polarseval.counts.ranking.steps import Steps, step_sums
 from polarseval.inputs.sample import Sample
@@ -86,7 +86,7 @@ class Sweep:
     @property
     def typical(self) -> Array:
         """The typical weight of a negative and of a positive (2, groups)."""
-        return self.rows.typical(self.count)
+        return self.rows.typical
 
     def steps(self, read: Reading) -> Steps:
         return self.rows.steps(read[self.count])
@@ -114,25 +114,32 @@ class Sweep:
         """A coarser sweep that ends its steps where these do. They must include the last of each group."""
         return self if len(steps) == self.size else Sweep(self.ranked, self.cuts[steps])
 
-    def landmarks(self, most: int | Array) -> Array:
+    def landmarks(self, most: int) -> Array:
         """At most this many steps a group, 4 or more, that keep the shape of its curves.
 
         They stand on both sides of evenly spaced levels of each rate. The spacing is on the arcsine scale, which
         resolves the tails, where precision and rare errors are decided.
         """
         runs = self.runs
-        most = np.broadcast_to(most, runs.size)
         crowded = runs.lengths > most
         if not crowded.any():
             return np.arange(self.size)
         keep = ~np.broadcast_to(runs.spread(crowded), self.size)
         keep[runs.starts] = keep[runs.stops - 1] = True
-        for limit in np.unique(most[crowded]):
-            levels = np.sin(np.linspace(0, np.pi / 2, (limit - 2) // 4 + 2)[1:-1]) ** 2
-            for counts in self.running:
-                at = self.reaching(counts, levels, (crowded & (most == limit)).nonzero()[0])
-                keep[at] = keep[np.maximum(at - 1, 0)] = True
+        levels = np.sin(np.linspace(0, np.pi / 2, (most - 2) // 4 + 2)[1:-1]) ** 2
+        for counts in self.running:
+            at = self.reaching(counts, levels, crowded.nonzero()[0])
+            keep[at] = keep[np.maximum(at - 1, 0)] = True
         return keep.nonzero()[0]
+
+    def even_steps(self, most: Array) -> Array:
+        """About so many steps in each group, evenly spaced in the two rates together, on the same arcsine scale."""
+        tp, fp = (counts / self.runs.spread(self.runs.last(counts)) for counts in self.running)
+        share = np.nan_to_num(tp + fp).clip(0, 2) / 2
+        part = np.floor(np.arcsin(np.sqrt(share.round(12))) * 2 / np.pi * self.runs.spread(most) + 1e-9)
+        ends = np.diff(part, append=-1) != 0
+        ends[self.runs.stops[: self.size] - 1] = True
+        return np.flatnonzero(ends)
 
     def reaching(self, running: Array, shares: Array, groups: Array) -> Array:
         """The first step (groups, shares) at which a running count reaches each share of its total."""
@@ -196,11 +203,22 @@ class _StepRows:
         size = self.runs.size
         return Groups(1, 2 * self.size) if size == 1 else Groups.of(np.tile(self.runs.ids, 2), size)
 
-    def typical(self, count: Count) -> Array:
-        return count.typical(lambda sums: self.runs.sum(sums.reshape(2, -1)))
+    @cached_property
+    def typical(self) -> Array:
+        """The weight of a further negative and of a further positive (2, groups)."""
+        if not self.ranked.sample.weighted:
+            return np.ones((2, self.runs.size))
+        steps = self.steps(self.sums(1))
+        # A row looks like the other class by the share of that class that it is not ranked apart from.
+        likeness = np.stack([1 - steps.tpr + steps.pos / steps.positives, steps.fpr]).round(12)
+        own, alike = (
+            self.runs.sum(self.sums(2).reshape(2, -1) * share) / self.runs.sum(self.sums(1).reshape(2, -1) * share)
+            for share in (1, likeness)
+        )
+        return unseen_weight(own, own[::-1], alike[::-1])
 
-    def unseen(self, count: Count) -> tuple[Runs, Array]:
-        return self.runs, self.runs.spread(self.typical(count))
+    def unseen(self, _: Count) -> tuple[Runs, Array]:
+        return self.runs, self.runs.spread(self.typical)
 
     def inflate(self, slope: Array) -> Array:
         """DeLong's n / (n - 1) for each class, under the root. A class of one row has no variance."""

@@ -9,9 +9,7 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.inference.paired import holm
-from polarseval.inference.proportions import normal_quantile
 from polarseval.inputs.task import Model
-from polarseval.metrics.request import request
 from polarseval.report import words
 from polarseval.report.context import ReportContext, sign
 from polarseval.report.evidence import is_material, search_alpha
@@ -27,7 +25,8 @@ def segments(context: ReportContext) -> Iterator[Block | Finding]:
         return
     for name in context.keys["segments"]:
         context.rows.divide(name)
-    results = [_with_verdicts(context, _against_rest(context, model)) for model in context.ranked[:2]]
+    strict = _below_the_rest(context, search_alpha(context.level)).fill_null(False)
+    results = [_against_rest(context, model).with_columns(worse=strict) for model in context.ranked[:2]]
     found = results[0]
     if found["value"].is_null().all():
         yield Text(f"{words.metric_title(context.metric)} is undefined in every segment.")
@@ -36,17 +35,11 @@ def segments(context: ReportContext) -> Iterator[Block | Finding]:
     # Among thousands of segments the lowest values are those of the smallest, so the established ones go first.
     telling = found.sort(pl.col("worse") | pl.col("reversed"), "reliable", descending=True, maintain_order=True)
     eventful = (found["worse"] | found["reversed"]).any()
-    strict = _below_the_rest(context, search_alpha(context.level))
     if not eventful:
         said = f"In no segment is {context.best.name} shown to be sizeably worse than elsewhere."
         if (near := found.filter(_below_the_rest(context, 1 - context.level), ~strict)).height:
             said += f" There are signs of it where {_place(near)}, but too weak for a finding."
         yield Text(said)
-    if found.filter(strict, ~pl.col("worse")).height:
-        yield Text(
-            "A segment can trail the pooled rest merely because pooling unlike rows makes them easier to rank. So one "
-            "with a small p-value is called worse only if it also clearly trails the mean of the other segments."
-        )
     yield from _reversal(context, found.filter("reversed"))
     for result in results:
         yield from _weakness(context, result.filter("worse"))
@@ -115,27 +108,6 @@ def _below_the_rest(context: ReportContext, alpha: float) -> pl.Expr:
     clear = pl.col("reliable") & (pl.col("p_adjusted") < alpha)
     sizeable: pl.Expr = is_material(difference, pl.col("value"))
     return clear & sizeable & (sign(context.metric) * difference < 0)
-
-
-def _with_verdicts(context: ReportContext, found: pl.DataFrame) -> pl.DataFrame:
-    """Add whether one model does `worse` in each segment."""
-    worse = _below_the_rest(context, search_alpha(context.level))
-    if request(context.metric).metric.reads.family == "ranking":
-        strict = normal_quantile(1 - search_alpha(context.level) / max(found.height, 1))
-        worse &= _trails_its_peers(sign(context.metric), strict / normal_quantile(context.level))
-    return found.with_columns(worse=worse.fill_null(False))
-
-
-def _trails_its_peers(better: int, stretch: float) -> pl.Expr:
-    """Where a column goes with the score, pooled rows rank better than any one segment, and all would look weak.
-
-    So a segment's interval, stretched to the level of the search, must also miss the mean of the others' own values.
-    """
-    size = pl.col("count") * pl.col("value").is_not_null()
-    total = size * pl.col("value").fill_null(0)
-    peers = (total.sum().over("column") - total) / (size.sum().over("column") - size)
-    limit = pl.col("value") + stretch * (pl.col("upper" if better > 0 else "lower") - pl.col("value"))
-    return better * (limit - peers.fill_nan(None)) < 0
 
 
 def _with_reversals(context: ReportContext, found: pl.DataFrame) -> pl.DataFrame:

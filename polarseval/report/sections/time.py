@@ -108,8 +108,7 @@ def _shift(context: ReportContext, results: pl.DataFrame, unit: str) -> Iterator
     row = sides.filter(segment="True").row(0, named=True)
     if not sides["reliable"].all() or row["p_adjusted"] is None:
         return
-    # Holm has already doubled the p-value, for the two sides of what is one test.
-    if row["p_adjusted"] / 2 * len(before) >= search_alpha(context.level) or not is_material(
+    if row["p_adjusted"] * len(before) >= search_alpha(context.level) or not is_material(
         row["difference"], row["value"]
     ):
         return
