@@ -48,6 +48,7 @@ class Target(Memo):
         self.hits = hits
         self.traceable = traceable
         self.rows = rows
+        self._values: dict[str, Array] = {}
 
     @cached_property
     def ranked(self) -> Ranked:
@@ -75,13 +76,11 @@ class Target(Memo):
 
     def values(self, formulas: Mapping[str, Formula]) -> dict[str, Array]:
         """Ranking formulas on the data itself."""
-
-        def make() -> dict[str, Array]:
+        if not formulas.keys() <= self._values.keys():
             ordering, mass = self.ranked.ordering, self.ranked.sorted_moment(1)
             found = rises.evaluate(list(formulas.values()), ordering, mass, 1 / self.sample.unit)
-            return dict(zip(formulas, found, strict=True))
-
-        return self.once(tuple(formulas), make)
+            self._values |= zip(formulas, found, strict=True)
+        return self._values
 
     @cached_property
     def support(self) -> Count:

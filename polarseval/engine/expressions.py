@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
-from polarseval.engine.pipeline import answer, run
+from polarseval.engine.pipeline import run
 from polarseval.engine.query import Query
 from polarseval.engine.result import ResultRows, each_group, floats
 from polarseval.engine.routes import Route, choose_route
@@ -88,7 +88,7 @@ def _from_sums(query: Query, sums: NativeSums) -> pl.Expr:
     def values(found: Sequence[pl.Series]) -> pl.Series:
         tally, losses = sums.read(pl.DataFrame(dict(zip(sums.aggregates, found, strict=True))))
         # The tally is checked even where polars has already added the losses up.
-        measured = _spread(answer(_by_group(query), tally), len(found[0]))
+        measured = _spread(run(_by_group(query), tally.rows, tally), len(found[0]))
         if losses is None:
             return measured
         # A sliding sum of perfect predictions can end just below 0.

@@ -18,8 +18,11 @@ from polarseval.inputs.task import Task
 from polarseval.metrics.request import options_used
 
 
-def run(query: Query, rows: FrameT) -> FrameT:
-    """The result of a query on its task's rows: at once for a DataFrame, and for a LazyFrame when it is collected."""
+def run(query: Query, rows: FrameT, summed: Tally | None = None) -> FrameT:
+    """The result of a query on its task's rows: at once for a DataFrame, and for a LazyFrame when it is collected.
+
+    An expression that took the route of native sums has left no rows, only their tally, and passes that as `summed`.
+    """
     # 1. Check the arguments.
     task: Task = query.task
     task.settings.refuse_unused({*options_used(task, query.metrics), *query.uses})
@@ -29,30 +32,31 @@ def run(query: Query, rows: FrameT) -> FrameT:
         raise EvalError(f"The by column {name!r} has the name of a result column. Rename it {remedy}.")
 
     def evaluate(source: Source) -> pl.DataFrame:
-        # 2. Choose a route, which leaves the rows as they are or merges them. The disk gives a tally for each model.
-        route = choose_route(query, source)
-        return reduce(pl.DataFrame.vstack, [answer(query, tally) for tally in tallies(route, query, source)])
+        frames = []
+        # 0 / 0 is how an undefined metric arises.
+        with np.errstate(all="ignore"):
+            # 2. Choose a route, which leaves the rows as they are or merges them. The disk's gives a tally a model.
+            for tally in [summed] if summed else tallies(choose_route(query, source), query, source):
+                # 3. Check the rows, and find their classes and groups.
+                sample = Sample(task, tally)
+                # 4. Count, and apply the formulas to the counts.
+                results = list(query.compute(sample)) if sample.groups.size else []
+                # 5. Assemble the frame.
+                frames.append(
+                    assemble(results, query.columns, dict(zip(keys, sample.keys, strict=True)), query.unbounded)
+                )
+        return reduce(pl.DataFrame.vstack, frames)
 
-    if isinstance(rows, pl.LazyFrame) and takes_batches(query):
-        # The step runs the plan itself, since polars would gather all the rows before handing any over.
-        plan = rows
-        return finish(_TRIGGER, lambda _: evaluate(run_once(plan)), keys | dict(query.columns))
+    if isinstance(rows, pl.DataFrame):
+        return evaluate(rows)
+    if takes_batches(query):
+        # This step runs the plan itself, since polars would gather all the rows before handing any over.
+        return finish(_TRIGGER, lambda _, plan=rows: evaluate(run_once(plan)), keys | dict(query.columns))
     return finish(rows, evaluate, keys | dict(query.columns))
 
 
-def answer(query: Query, tally: Tally) -> pl.DataFrame:
-    # 3. Check the rows, and find their classes and groups.
-    sample = Sample(query.task, tally)
-    # 4. Count, and apply the formulas to the counts.
-    results = list(query.compute(sample)) if sample.groups.size else []
-    # 5. Assemble the frame.
-    keys = {query.task.titles[name]: key for name, key in zip(query.task.by, sample.keys, strict=True)}
-    return assemble(results, query.columns, keys, query.unbounded)
-
-
-def finish(rows: FrameT, compute: Callable[[pl.DataFrame], pl.DataFrame], schema: Schema) -> FrameT:
+def finish(rows: FrameT, compute: Callable[..., pl.DataFrame], schema: Schema) -> FrameT:
     """`compute(rows)`, now or when the plan is collected."""
-    # 0 / 0 is how an undefined metric arises.
     quietly = np.errstate(all="ignore")(compute)
     if isinstance(rows, pl.DataFrame):
         return quietly(rows)

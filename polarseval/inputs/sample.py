@@ -46,11 +46,6 @@ class Sample:
         other.groups = groups
         return other
 
-    def unclustered(self) -> "Sample":
-        other = copy(self)
-        other.clusters = None
-        return other
-
     def unweighted(self, groups: Groups) -> "Sample":
         """A stand-in for counting other entries than the rows, each once."""
         other = self.regrouped(groups)

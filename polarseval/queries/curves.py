@@ -1,23 +1,25 @@
 """Curves, threshold tables and the choice of a threshold."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
+import polars as pl
 
 from polarseval.counts.model import ModelCounts, Target
 from polarseval.decisions import shapes
 from polarseval.decisions.choice import CLOSEST, Goal, limits, threshold_metric
+from polarseval.decisions.picking import Pick, require_float_thresholds
 from polarseval.decisions.points import Points
+from polarseval.engine.pipeline import run
+from polarseval.engine.query import Query
 from polarseval.engine.result import ResultRows, each_group
-from polarseval.errors import EvalError, require_whole
+from polarseval.errors import EvalError
 from polarseval.inference.bands import calibration_band, pr_band, roc_band
 from polarseval.inference.thresholds import choice_limits
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import (
-    MAX_BINS,
     Binning,
     ChoiceOptions,
     Column,
@@ -26,9 +28,8 @@ from polarseval.inputs.options import (
     Scores,
     Settings,
     ThresholdOptions,
-    unused,
 )
-from polarseval.inputs.task import Needs
+from polarseval.inputs.task import Needs, describe
 from polarseval.metrics.declare import Metric
 from polarseval.metrics.request import listed
 from polarseval.metrics.statistic import bound
@@ -36,14 +37,6 @@ from polarseval.numeric.traced import Array
 from polarseval.queries.base import Base
 from polarseval.queries.keywords import public
 from polarseval.queries.metrics import INTERVAL
-from polarseval.queries.per_target import (
-    Pick,
-    each_target,
-    quantiles,
-    require_float_thresholds,
-    require_points,
-    thins,
-)
 
 BAND = ("lower", "upper")
 DEFAULT_METRICS = ("precision", "recall", "specificity", "f1")
@@ -148,19 +141,8 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.gains(bins=2).rows()
         [(0.4, 0.5, 1.0, 2.0), (0.05, 1.0, 1.0, 1.0)]
         """
-        points: Callable[[Target], Points] = Pick(max_points)
-        if bins is not None:
-            require_whole("bins", bins, 1, MAX_BINS)
-            if max_points is not None:
-                raise unused("max_points")
-            points = partial(quantiles, int(bins))
-        return self._curve(
-            label,
-            self._settings(options, score=score),
-            ["selection_rate", "gain", "lift"],
-            shapes.gains,
-            points,
-        )
+        settings, pick = self._settings(options, score=score), Pick(max_points, bins=bins)
+        return self._curve(label, settings, ["selection_rate", "gain", "lift"], shapes.gains, pick)
 
     def cost_curve(
         self,
@@ -184,16 +166,8 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.cost_curve().get_column("normalized_cost").max()
         0.153...
         """
-        require_points(max_points)
-        settings = self._settings(options, score=score)
-        columns = ["probability_cost", "normalized_cost"]
-        return self._curve(
-            label,
-            settings,
-            columns,
-            shapes.cost_curve,
-            lambda target: shapes.hull_points(target.hull, max_points and int(max_points)),
-        )
+        settings, pick = self._settings(options, score=score), Pick(max_points, hull=True)
+        return self._curve(label, settings, ["probability_cost", "normalized_cost"], shapes.cost_curve, pick)
 
     def decision_curve(
         self,
@@ -218,18 +192,11 @@ class CurveQueries(Base[FrameT]):
         >>> df.eval.decision_curve(at=[0.5]).row(0)
         (0.5, 0.125, -0.25, 0.0)
         """
-        points = Pick(max_points, at=at)
+        settings, pick = self._settings(options, score=score), Pick(max_points, at)
         if at is not None and not all(0 <= threshold <= 1 for threshold in at):
             raise EvalError(f"at={at!r} leaves [0, 1]. The thresholds of a decision curve are probabilities.")
-        settings = self._settings(options, score=score)
-        return self._curve(
-            label,
-            settings,
-            ["net_benefit", "treat_all", "treat_none"],
-            shapes.decision_curve,
-            points,
-            purpose="a decision curve",
-        )
+        columns = ["net_benefit", "treat_all", "treat_none"]
+        return self._curve(label, settings, columns, shapes.decision_curve, pick, purpose="a decision curve")
 
     def thresholds(
         self,
@@ -259,22 +226,15 @@ class CurveQueries(Base[FrameT]):
         (0.4, 3, 1, 0, 4, 1.0)
         """
         asked: dict[str, Metric] = {name: threshold_metric(name) for name in listed(metrics)}
-        choose = Pick(max_points, at=at)
+        settings, pick = self._settings(options, score=score), Pick(max_points, at)
 
         def compute(counts: ModelCounts, target: Target) -> ResultRows:
-            points = choose(target)
+            points = pick(target)
             values = {name: bound(metric, counts)(points.outcomes) for name, metric in asked.items()}
             return ResultRows(points.runs, {"threshold": points.threshold, **_cells(counts, points.outcomes), **values})
 
-        return each_target(
-            self._frame,
-            label,
-            self._settings(options, score=score),
-            ["threshold", *OUTCOMES, *asked],
-            compute,
-            metrics=asked.values(),
-            thinned=thins(choose),
-        )
+        names, uses = ["threshold", *OUTCOMES, *asked], _options_of(asked.values())
+        return self._each_target(label, settings, names, compute, uses=uses, coarse=pick.thins)
 
     def best_threshold(
         self,
@@ -348,7 +308,7 @@ class CurveQueries(Base[FrameT]):
             )
 
         formulas: list[Metric] = [metric, *(each for each, _, _ in floors)]
-        return each_target(self._frame, label, settings, names, compute, unbounded=BAND, metrics=formulas)
+        return self._each_target(label, settings, names, compute, unbounded=BAND, uses=_options_of(formulas))
 
     def calibration(
         self,
@@ -389,7 +349,7 @@ class CurveQueries(Base[FrameT]):
         names = ["score_from", "score_to", "count", "mean_score", "observed", *(BAND if settings.ci else ())]
         needs: Needs = Needs.VALUES if binning == "uniform" else Needs.SCORES
         uses: list[str] = ["binning"] if binning == "isotonic" else ["binning", "bins"]
-        return each_target(self._frame, label, settings, names, compute, needs, uses=uses)
+        return self._each_target(label, settings, names, compute, needs, uses=uses)
 
     def _curve(
         self,
@@ -397,24 +357,44 @@ class CurveQueries(Base[FrameT]):
         settings: Settings,
         columns: Sequence[str],
         shape: Callable[[Points], shapes.Curve],
-        choose: Callable[[Target], Points],
+        pick: Pick,
         band: Callable[[Points, float], shapes.Curve] | None = None,
         purpose: str | None = None,
     ) -> FrameT:
         def compute(counts: ModelCounts, target: Target) -> ResultRows:
             if purpose:
                 counts.require_probabilities(purpose)
-            points = choose(target)
+            points = pick(target)
             return ResultRows(points.runs, shape(points) | (band(points, settings.ci) if band and settings.ci else {}))
 
-        return each_target(
-            self._frame,
-            label,
-            settings,
-            ["threshold", *columns, *(BAND if settings.ci else ())],
-            compute,
-            thinned=thins(choose),
-        )
+        names = ["threshold", *columns, *(BAND if settings.ci else ())]
+        return self._each_target(label, settings, names, compute, coarse=pick.thins)
+
+    def _each_target(
+        self,
+        label: Column,
+        settings: Settings,
+        names: Sequence[str],
+        compute: Callable[[ModelCounts, Target], ResultRows],
+        needs: Needs = Needs.ORDER,
+        **facts: Any,
+    ) -> FrameT:
+        """A table for the positive class, or with class scores for each class. `facts` are the query's."""
+        task, rows = describe(self._frame, label, None, settings, needs)
+        dtypes = dict.fromkeys((*OUTCOMES, "count"), task.count_dtype) | {"method": pl.String()}
+        columns = {"class": task.rules.dtype} if any(model.classes for model in task.models) else {}
+        columns |= {name: dtypes.get(name, pl.Float64()) for name in names}
+
+        def tables(counts: ModelCounts) -> Iterable[ResultRows]:
+            every = counts.model.classes if task.rules.positive is None else None
+            for name in every or [counts.sample.classes.positive]:
+                yield compute(counts, counts.target(name)).tagged(**{"class": name})
+
+        return run(Query.per_model(task, columns, tables, **facts), rows)
+
+
+def _options_of(metrics: Iterable[Metric]) -> list[str]:
+    return [option for metric in metrics for option in metric.options]
 
 
 def _cells(counts: ModelCounts, pair: Any) -> dict[str, Array]:

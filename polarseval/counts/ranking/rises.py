@@ -27,7 +27,9 @@ def evaluate(formulas: Sequence[Formula], ordering: Ordering, mass: Array | None
         part = steps(rows, slice(*stops.searchsorted([rows.start, rows.stop], "right")))
         return [formula(part) for formula in formulas]
 
-    if len(stops) > 1 or len(blocks) == 1:
+    if len(blocks) == 1:
+        return of_groups(blocks[0])
+    if len(stops) > 1:
         return [np.concatenate(values) for values in zip(*map_threads(of_groups, blocks, len(hits)), strict=True)]
 
     def totals(rows: slice) -> tuple[float, float]:
