@@ -22,8 +22,8 @@ frame. An undefined value is null.
 | `samples` | Multilabel: mean over rows of the metric of each row's own classes. Rows where it is undefined count as 0 for the metrics above, and are left out for the others |
 | `ovo`, `ovo_weighted` | AUC only: Hand and Till's mean over pairs of classes, plain or weighted by their shares |
 
-With class scores and no positive class, `ece` and `mce` are those of the highest score. `k` counts rows; under weights,
-rows of average weight. `agreement` gives `fleiss_kappa` and `krippendorff_alpha` for several raters.
+With class scores and no positive class, `ece` and `mce` are those of the highest score. `k` counts rows, and under weights
+the rows that the weights stand for. `agreement` gives `fleiss_kappa` and `krippendorff_alpha` for several raters.
 """  # noqa: E501
 
 
