@@ -67,9 +67,9 @@ def main():
                 # Seeded apart, so that a part of the benchmark repeats the figures of the whole.
                 rng = np.random.default_rng([arguments.seed, number, list(KINDS).index(kind)])
                 design = KINDS[kind](rng, kind)
-                cells += [(*cell, kind, design.name) for cell in STUDIES[study](design, rng, arguments.sets)]
-    schema = {"what": pl.String, "metric": pl.String, "share": pl.Float64, "beside": pl.Float64}
-    table = pl.DataFrame(cells, schema | {"kind": pl.String, "design": pl.String}, orient="row").drop_nulls("share")
+                cells += [(kind, *cell, design.name)[:6] for cell in STUDIES[study](design, rng, arguments.sets)]
+    schema = {"kind": pl.String, "what": pl.String, "metric": pl.String, "share": pl.Float64, "beside": pl.Float64}
+    table = pl.DataFrame(cells, schema | {"design": pl.String}, orient="row").drop_nulls("share")
     if arguments.save:
         table.write_csv(arguments.save)
     summarise(table, arguments.worst)

@@ -1,4 +1,7 @@
-"""What is measured on one design. Each study yields (what, metric, a share of the data sets, a figure beside it)."""
+"""What is measured on one design. Each study yields (what, metric, a share of the data sets, a figure beside it).
+
+A study that draws a design of its own adds that design's name.
+"""
 
 import numpy as np
 import polars as pl
@@ -67,6 +70,17 @@ def comparisons(design, rng, sets):
         yield "compare", metric, (found["p_value"] < ALPHA).fill_null(False).mean(), None
 
 
+def differences(design, rng, sets):
+    """Whether the interval of a comparison holds the true difference from a weaker model."""
+    design = KINDS[design.kind](rng, design.kind, weaker=rng.uniform(0.05, 0.5))
+    rows, roles = design.sample(rng, sets)
+    for metric in design.compared:
+        options = read(design, [metric], ["a", "b"])
+        truth = -truth_of(design, "metrics", metrics=metric, **options)["value"].diff().tail(1)
+        found = rows.eval.compare(metric=metric, **options, **roles)
+        yield "difference", metric, found.select(held(pl.lit(truth.item(), pl.Float64))).item(), None, design.name
+
+
 def segments(design, rng, sets):
     """How often any of 11 segments of pure noise is flagged."""
     rows, roles = design.sample(rng, sets)
@@ -74,6 +88,13 @@ def segments(design, rng, sets):
         found = rows.eval.segments(segments=["few", "many"], metric=metric, **read(design, [metric]), **roles)
         flagged = found.group_by("set").agg((pl.col("p_adjusted") < ALPHA).any())
         yield "segments", metric, flagged["p_adjusted"].mean(), None
+    if design.kind in TWO_CLASS:
+        # Half of the negatives leave one segment for another, which changes no rate within a class.
+        rows = rows.with_columns(few=pl.when(~pl.col("label"), pl.col("many") % 2 == 0, few=0).then(1).otherwise("few"))
+        for metric in ("auc", "balanced_accuracy"):
+            found = rows.eval.segments(segments="few", metric=metric, **read(design, [metric]), **roles)
+            flagged = found.group_by("set").agg((pl.col("p_adjusted") < ALPHA).any())
+            yield "segments", f"{metric} at unlike prevalences", flagged["p_adjusted"].mean(), None
 
 
 def fairness(design, rng, sets):
@@ -146,5 +167,6 @@ def _rejected(values, sets):
 
 
 STUDIES = {
-    study.__name__: study for study in (intervals, bootstrap, comparisons, segments, fairness, thresholds, power)
+    study.__name__: study
+    for study in (intervals, bootstrap, comparisons, differences, segments, fairness, thresholds, power)
 }

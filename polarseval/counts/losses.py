@@ -11,6 +11,7 @@ from polarseval.counts.count import Count, Members, Statistic, unseen_weight
 from polarseval.inputs.checks import FLOATS
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import BLOCK, Reader, RowValues, as_floats, fill, map_blocks
+from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
 
@@ -81,8 +82,11 @@ def one_event(sample: Sample, forecast: Callable[[], BinaryForecast]) -> Array:
     rows, mass, squares = forecast(), np.asarray(sample.moment(1)), np.asarray(sample.moment(2))
     # A negative looks like a positive where its probability reaches their mean.
     usual = groups.sum(rows.probability * rows.hits * mass) / groups.sum(rows.hits * mass)
-    kinds = rows.hits, ~rows.hits, ~rows.hits & (rows.probability >= groups.spread(usual) - 1e-12)
-    own, others, alike = (groups.sum(kind * squares) / groups.sum(kind * mass) for kind in kinds)
+    kind = 2 * rows.hits.view(np.uint8) + (rows.probability >= groups.spread(usual) - 1e-12)
+    kinds = Groups.of(kind if groups.size == 1 else 4 * groups.ids + kind, 4 * groups.size)
+    # The positives, the negatives, and the negatives that look like positives.
+    top, bottom = ([[0, 0, 1, 1], [1, 1, 0, 0], [0, 1, 0, 0]] @ kinds.sum(x).reshape(-1, 4).T for x in (squares, mass))
+    own, others, alike = top / bottom
     return np.stack([unseen_weight(own, others, alike), -np.fmax(own, others * usual)])
 
 

@@ -44,39 +44,38 @@ def against_elsewhere(whole: Measure, parts: Estimate, split: Partition) -> tupl
     The yardstick is the metric's target if it has one. For a label metric it is the other rows together. For the rest
     it is the mean of the other parts' own values, since pooling unlike rows makes them easier to rank.
     """
-    metric, groups = parts.metric, split.groups
-    if metric.target is None:
-        together = Estimate(whole)
-        low, high = map(groups.spread, together.ends)
-        own = parts.odds_within(low, high)
-        scale = groups.spread(together.row_events) / parts.row_events
-        sides = zip(own.sides, together.odds.sides, strict=True)
-        hits, misses = (_like(side, groups.spread(usual.size) * scale, metric) for side, usual in sides)
-        own = Odds(hits, misses, own.dof)
-    else:
-        (low, high), own = parts.ends, parts.odds
-    weight = np.where(np.isfinite(parts.value + own.hits.variance + own.misses.variance), parts.mass, 0.0)
+    metric, groups, zeros = parts.metric, split.groups, np.zeros((2, len(parts.value)))
+    if metric.target is not None:
+        low, high = parts.ends
+        target = Odds.of(shares((metric.target - low) / (high - low)), zeros, zeros)
+        return parts.value - metric.target, _p_value(parts.value - metric.target, parts.odds, target)
+
+    together = Estimate(whole)
+    low, high = map(groups.spread, together.ends)
+    seen, scale = parts.odds_within(low, high), groups.spread(together.row_events) / parts.row_events
+    sides = zip(seen.sides, together.odds.sides, strict=True)
+    hits, misses = (_like(side, groups.spread(usual.size) * scale, metric) for side, usual in sides)
+    weight = np.where(np.isfinite(parts.value + hits.variance + misses.variance), parts.mass, 0.0)
 
     def others(x: Array | float, power: int = 1) -> Array:
         """The weighted mean over the other parts, or with a power of 2 the variance of that mean."""
         sums = _without_own(groups, np.where(weight > 0, x * weight**power, 0.0))
         return np.asarray(sums / _without_own(groups, weight) ** power)
 
-    if metric.target is not None:
-        yardstick, noise = np.full(len(weight), metric.target), np.zeros(len(weight))
-        variances = rows = [np.zeros(len(weight))] * 2
-    else:
-        pooled = metric.reads in (Reads.ONE_CLASS, Reads.MATRIX) and not (parts.is_proportion or metric.is_row_mean)
-        yardstick, noise = _rest(whole, split) if pooled else others(parts.value), others(parts.noise)
-        variances, rows = ([others(getattr(x, name), 2) for x in own.sides] for name in ("variance", "row"))
-    difference = parts.value - yardstick
+    # For a proportion or a mean over rows, the mean of the other parts is the other rows together.
+    pooled = metric.reads in (Reads.ONE_CLASS, Reads.MATRIX) and not (parts.is_proportion or metric.is_row_mean)
+    difference = parts.value - (_rest(whole, split) if pooled else others(parts.value))
     # Of a metric that noise lifts, only the gap beyond the higher side's noise is evidence.
-    gap = np.maximum(np.abs(difference) - np.where(difference > 0, parts.noise, noise), 0)
-    masses = shares((parts.value - np.sign(difference) * gap - low) / (high - low))
-    exact = own.dof is None or metric.target is not None
-    other = Odds.of(masses, variances, rows, None if exact else degrees(_without_own(groups, parts.events)))
-    tail = np.where(difference < 0, chance_of_trailing(own, other), chance_of_trailing(other, own))
-    return difference, np.where(gap <= ROUNDING, 1.0, np.minimum(2 * tail, 1))
+    gap = difference - difference.clip(-others(parts.noise), parts.noise)
+    variances, rows = ([others(getattr(x, name), 2) for x in (hits, misses)] for name in ("variance", "row"))
+    dof = seen.dof if parts.sample.clusters is None else degrees(_without_own(groups, parts.events))
+    elsewhere = Odds.of(shares((parts.value - gap - low) / (high - low)), variances, rows, dof)
+    return difference, _p_value(gap, Odds(hits, misses, seen.dof), elsewhere)
+
+
+def _p_value(gap: Array, own: Odds, other: Odds) -> Array:
+    tail = np.where(gap < 0, chance_of_trailing(own, other), chance_of_trailing(other, own))
+    return np.where(np.abs(gap) <= ROUNDING, 1.0, np.minimum(2 * tail, 1))
 
 
 def _like(side: Side, usual: Array, metric: Metric) -> Side:

@@ -1,4 +1,4 @@
-"""Where a model fails: each value of a column against the rest of the rows."""
+"""Where a model fails: each value of a column against the others."""
 
 from collections.abc import Mapping
 

@@ -1,5 +1,7 @@
 """Large-sample variance of any statistic, from its influence function: how far each row moves it."""
 
+from functools import reduce
+
 import numpy as np
 
 from polarseval.caching import cached_property
@@ -64,11 +66,11 @@ class Influence:
                 scattered.append(np.bincount(rows, each, height))
 
         def block(rows: slice) -> Array:
-            total = np.zeros(rows.stop - rows.start)
+            terms = [whole[rows] for whole in scattered]
             for slope, ids, factor in direct:
                 each = slope if ids is None else slope.take(ids[rows])
-                total += each if factor is None else each * factor[rows]
-            return sum((whole[rows] for whole in scattered), total)
+                terms.append(each if factor is None else each * factor[rows])
+            return np.broadcast_to(reduce(np.add, terms) if terms else 0.0, rows.stop - rows.start)
 
         return block
 
@@ -98,6 +100,9 @@ def _squares(influence: RowValues, moment: Array | None, groups: Groups) -> Arra
     def sums(rows: slice) -> list[Array]:
         x, part = influence(rows), groups.part(rows)
         weighted = x if moment is None else x * moment[rows]
-        return [part.sum(side(x, 0) * weighted) for side in (np.maximum, np.minimum)]
+        sides = np.maximum(x, 0), np.minimum(x, 0)
+        return [
+            np.einsum("i,i", side, weighted)[None] if part.size == 1 else part.sum(side * weighted) for side in sides
+        ]
 
     return np.asarray(np.sum(map_blocks(sums, groups.length, groups.block), axis=0))

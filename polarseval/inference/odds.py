@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from polarseval.inference.proportions import normal_quantile, t_quantile, wilson_odds
+from polarseval.inference.proportions import t_quantile, wilson_odds
 from polarseval.numeric.traced import Array
 
 # A relative difference below this is rounding.
@@ -55,10 +55,10 @@ class Odds:
 
     hits: Side
     misses: Side
-    dof: Array | None = None
+    dof: Array | float = np.inf
 
     @classmethod
-    def of(cls, masses: Pair, variances: Pair, rows: Pair, dof: Array | None = None) -> Self:
+    def of(cls, masses: Pair, variances: Pair, rows: Pair, dof: Array | float = np.inf) -> Self:
         """Each pair is of the hits and of the misses."""
         hits, misses = map(Side.of, masses, variances, rows)
         return cls(hits, misses, dof)
@@ -78,8 +78,7 @@ class Odds:
 
     def limits(self, level: float | Array, method: str) -> tuple[Array, Array]:
         """The limits of hits / (hits + misses), by "gamma", "wilson" or "exact"."""
-        simple = self.dof is None and isinstance(level, float)
-        z = normal_quantile(float(level)) if simple else t_quantile(level, np.inf if self.dof is None else self.dof)
+        z = t_quantile(level, self.dof)
         return _lower(self.hits, self.misses, z, method), 1 - _lower(self.misses, self.hits, z, method)
 
 
@@ -141,9 +140,6 @@ def chance_of_trailing(first: Odds, second: Odds) -> Array:
 
     raising, lowering = (first.hits.plus(1), second.misses.plus(1)), (first.misses, second.hits)
     root = np.cbrt(lowering[0].mass * lowering[1].mass / (raising[0].mass * raising[1].mass))
-    top, bottom = (
-        sum(np.where(side.mass > 0, side.variance / side.mass**2, 0.0) for side in pair) / 9
-        for pair in (raising, lowering)
-    )
-    dof = np.minimum(np.inf if first.dof is None else first.dof, np.inf if second.dof is None else second.dof)
+    top, bottom = (sum(1 / (9 * np.where(x.mass > 0, x.events, np.inf)) for x in pair) for pair in (raising, lowering))
+    dof = np.minimum(first.dof, second.dof)
     return np.asarray(stdtr(dof, (1 - top - root * (1 - bottom)) / np.sqrt(top + root**2 * bottom)))

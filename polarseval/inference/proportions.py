@@ -12,10 +12,13 @@ def normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
-def t_quantile(level: float | Array, dof: float | Array) -> Array:
+def t_quantile(level: float | Array, dof: float | Array) -> Any:
+    if isinstance(level, float) and dof is np.inf:
+        # SciPy takes longer to import than most intervals do to make.
+        return normal_quantile(level)
     from scipy.special import stdtrit
 
-    return np.asarray(stdtrit(dof, (1 + level) / 2))
+    return stdtrit(dof, (1 + level) / 2)
 
 
 def level_of_the_best(level: float) -> float:

@@ -1,5 +1,6 @@
 """The uncertainty of a chosen threshold: which others could be the best on new rows, and how well this one will do."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,8 +14,8 @@ from polarseval.decisions.points import Points
 from polarseval.decisions.shapes import Curve
 from polarseval.inference.bootstrap import STEPS
 from polarseval.inference.intervals import Estimate
-from polarseval.inference.odds import ROUNDING, degrees
-from polarseval.inference.proportions import level_of_the_best, normal_quantile, t_quantile
+from polarseval.inference.odds import ROUNDING
+from polarseval.inference.proportions import level_of_the_best, t_quantile
 from polarseval.metrics.declare import Metric
 from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure, bound
@@ -28,14 +29,14 @@ class _AtThreshold(Measure):
     points: Points = field(kw_only=True)
     chosen: Array = field(kw_only=True)
 
-    def statistic(self, most_steps: Any = None, formula: Any = None) -> Statistic:
-        formula, sweep = formula or bound(self.metric, self.counts), self.points.sweep
+    def statistic(self, most_steps: Any = None, formula: Callable[..., Array] | None = None) -> Statistic:
+        compute, sweep = formula or bound(self.metric, self.counts), self.points.sweep
         flagged = sweep.thresholds >= sweep.runs.spread(self.points.threshold[self.chosen])
 
         def at(read: Reading) -> Array:
             steps = read.view(sweep.steps)
             cells = (sweep.runs.sum(rows * side) for side in (flagged, ~flagged) for rows in (steps.pos, steps.neg))
-            return formula(Outcomes(*cells))  # type: ignore[no-any-return]
+            return compute(Outcomes(*cells))
 
         return at
 
@@ -54,32 +55,20 @@ def choice_limits(
     plain, wide = own.interval(level), own.interval(level_of_the_best(level))
     lower, upper = (wide.lower, plain.upper) if goal.sign > 0 else (plain.lower, wide.upper)
 
-    margins = [np.maximum(x.value - x.interval(level).lower, x.interval(level).upper - x.value) for x in floors]
-    margins = [coarse.runs.spread(np.nan_to_num(margin)) for margin in margins]
-    possible, sure = (
-        replace(
-            goal, floors=[(f, sign, x + way * sign * m) for (f, sign, x), m in zip(goal.floors, margins, strict=True)]
-        )
-        for way in (-1, 1)
-    )
+    # A floor may be met wherever it is missed by less than its interval, and is sure where it is passed by more.
+    runs, ends = coarse.runs, [np.abs(np.array(each.interval(level)[:2]) - each.value) for each in floors]
+    margins = [(*floor, runs.spread(np.nan_to_num(x.max(axis=0)))) for floor, x in zip(goal.floors, ends, strict=True)]
+    possible, sure = (replace(goal, floors=[(f, s, x + way * s * m) for f, s, x, m in margins]) for way in (-1, 1))
     rival, exists = sure.best(coarse, coarse.outcomes)
-    beaten = coarse.runs.spread(exists) & _beaten(goal, coarse, rival, own, level)
-    could = ~np.isnan(possible.merit(coarse, coarse.outcomes)) & ~beaten
+    could = ~np.isnan(possible.merit(coarse, coarse.outcomes))
+    could &= ~(runs.spread(exists) & _beaten(goal, coarse, rival, own, level))
     could[at] = True
-    runs, places = coarse.runs, np.where(could, np.arange(len(could)), np.nan)
-    first, last = runs.first(could), runs.max(places).astype(np.intp)
-    # A point stands for the thresholds between its neighbours, but for the score of the one above.
-    above = np.where(
-        first > runs.starts + 1,
-        kept[(first - 1 - origins).clip(0)] + origins + 1,
-        points.runs.starts + first - runs.starts,
-    )
-    return {
-        "lower": coarse.threshold[np.minimum(last + 1, runs.stops - 1)],
-        "upper": points.threshold[above],
-        "value_lower": lower,
-        "value_upper": upper,
-    }
+    first, last = runs.first(could), runs.max(np.where(could, np.arange(len(could)), 0))
+    # A point stands for all the thresholds between its neighbours. The highest is the score just under the one above.
+    top = points.runs.starts + first - runs.starts
+    above = np.where(first > runs.starts + 1, kept[(first - 1 - origins).clip(0)] + origins + 1, top)
+    limits = coarse.threshold[np.minimum(last + 1, runs.stops - 1)], points.threshold[above], lower, upper
+    return dict(zip(("lower", "upper", "value_lower", "value_upper"), limits, strict=True))
 
 
 def _beaten(goal: Goal, points: Points, rival: Array, own: Estimate, level: float) -> Array:
@@ -93,9 +82,8 @@ def _beaten(goal: Goal, points: Points, rival: Array, own: Estimate, level: floa
     found = goal.formula(replace(middle, tp=middle.tp + nudge * positive, fn=middle.fn - nudge * positive)) - base
     alarm = goal.formula(replace(middle, fp=middle.fp + nudge * negative, tn=middle.tn - nudge * negative)) - base
     rows = np.nan_to_num(np.abs(here.tp - there.tp) / positive) + np.nan_to_num(np.abs(here.fp - there.fp) / negative)
-    reach: Array | float = normal_quantile(level)
-    if own.sample.clusters is not None:
-        reach = runs.spread(t_quantile(level, degrees(own.events)) * np.sqrt(np.maximum(own.effect, 1)))
+    effect = 1 if own.sample.clusters is None else np.maximum(own.effect, 1)
+    reach = runs.spread(t_quantile(level, own.odds.dof) * np.sqrt(effect) * np.ones(runs.size))
     best = goal.formula(there)
     error = np.sqrt(np.abs(found * alarm) * rows) / nudge
     return np.asarray(goal.sign * (best - goal.formula(here)) > reach * error + ROUNDING * np.abs(best))

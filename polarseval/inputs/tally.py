@@ -9,7 +9,7 @@ from polarseval.inputs.task import Model
 from polarseval.numeric.traced import Array
 
 # The powers of the weights whose sums intervals need.
-POWERS = (0, 1, 2, 4)
+POWERS = (0, 1, 2)
 
 
 @dataclass(frozen=True)

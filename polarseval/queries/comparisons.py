@@ -106,9 +106,11 @@ class ComparisonQueries(Base[FrameT]):
         min_count: int = 30,
         **options: Unpack[MetricOptions],
     ) -> FrameT:
-        """Where does the model fail? Each value of each column against the rest of the rows, worst first.
+        """Where does the model fail? Each value of each column against the others, worst first.
 
-        Numbers and dates with over 12 values are cut into fifths.
+        Numbers and dates with over 12 values are cut into fifths. A label metric or a loss is set against that of the
+        other rows, a metric with a target (observed / expected) against the target, and any other, such as AUC, against
+        its mean within the other segments.
 
         Parameters
         ----------
