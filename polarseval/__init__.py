@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from polarseval.models import LogisticRegression, Majority, OneR
     from polarseval.report import Report
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Bootstrap632",
     "Eval",

@@ -28,10 +28,12 @@ class Cells:
         thresholded = not model.predicts and model.classes is None
         self.classes = sample.classes.pair if thresholded else sample.classes.answers
         self.has_rest = thresholded and None in self.classes
+        self.has_unknown = not thresholded and None in self.classes
         self.title = sample.task.titles.get(model.decision, model.name)
         size = max(len(self.classes), 1)
+        two = size == 2 and not self.has_unknown
 
-        def sides() -> tuple[Array, Array]:
+        def positions() -> tuple[Array, Array]:
             """The position of each row's label and prediction."""
             if thresholded:
                 flags = sample.hits(sample.classes.positive), sample.decision(model)
@@ -41,7 +43,7 @@ class Cells:
             positions = np.array([sample.classes.position[name] for name in model.classes or ()])
             return sample.class_codes("label"), positions.take(sample.decision(model))
 
-        label, prediction = sides()
+        label, prediction = positions()
         groups, grid = sample.groups, sample.groups.size * size**2
         probed = bool(sample.settings.ci and size > 2 and sample.height)
 
@@ -51,31 +53,31 @@ class Cells:
 
         def index() -> tuple[Array, Array]:
             every = fill(cells, sample.height, dtype=np.intp)
-            return (np.arange(grid), every) if size == 2 else compact(every, grid)
+            return (np.arange(grid), every) if two else compact(every, grid)
 
-        if sample.mass is None and (grid <= max(BLOCK, sample.height) // 8 or size == 2):
+        if sample.mass is None and (grid <= max(BLOCK, sample.height) // 8 or two):
             # Plain rows are counted in one pass, and which row went where is left until an interval asks.
-            if grid == 4 and size == 2:
+            if grid == 4 and two:
                 sums = two_by_two(label, prediction)
             else:
                 block = max(BLOCK, 2 * grid)
                 sums = reduce(
                     add, map_blocks(lambda rows: np.bincount(cells(rows), minlength=grid), sample.height, block)
                 )
-            used = np.arange(grid) if size == 2 else sums.nonzero()[0]
-            kept, places = _with_likely_cells(used, sums[used], size) if probed else used, None
+            used = np.arange(grid) if two else sums.nonzero()[0]
+            kept, cell_of_row = _with_likely_cells(used, sums[used], size) if probed else used, None
         else:
-            used, places = index()
-            kept = _with_likely_cells(used, np.bincount(places, sample.mass), size) if probed else used
+            used, cell_of_row = index()
+            kept = _with_likely_cells(used, np.bincount(cell_of_row, sample.mass), size) if probed else used
         self.label, self.prediction = kept // size % size, kept % size
         self.groups = owners = Runs.of(kept // size**2, sample.groups.size)
-        self.count = Count(
-            sample,
-            lambda: Members(Groups.of(_among(kept, used, index()[1] if places is None else places), len(kept))),
-            (lambda _: sums[kept] * 1.0) if places is None else None,
-            lambda: owners,
-            unseen=partial(_unseen, owners, size, kept),
-        )
+
+        def members() -> Members:
+            found = index()[1] if cell_of_row is None else cell_of_row
+            return Members(Groups.of(_among(kept, used, found), len(kept)))
+
+        shortcut = (lambda _: sums[kept] * 1.0) if cell_of_row is None else None
+        self.count = Count(sample, members, shortcut, lambda: owners, unseen=partial(_unseen, owners, size, kept))
 
     @cached_property
     def unknown(self) -> Array:
@@ -90,29 +92,25 @@ class Cells:
         return classes.rules.positive is not None and len(self.classes) > 2 and len(classes.values) > 2
 
     def sides(self, name: Any = None) -> tuple[Array, Array]:
-        """Whether each cell's label is a class, by default the positive one, and whether its prediction counts so."""
+        """Whether each cell's label, and its prediction, is a class: by default the positive one."""
         classes = self.sample.classes
-        target = classes.positive if name is None else name
-        at = self.classes.index(target) if target in self.classes else -1
-        actual, flagged = self.label == at, self.prediction == at
-        if name is not None or not classes.unknown:
-            return actual, flagged
-        if classes.rules.unknown_is_wrong:
-            return actual, flagged | (self.unknown & ~actual)
-        if classes.two_sided and self.unknown.any():
+        if name is None and classes.two_sided and classes.unknown and not self.has_unknown and self.unknown.any():
             raise EvalError(
                 f"Column {self.title!r} holds {listing(sorted(classes.unknown))}, which {classes.title!r} never does, "
                 f"and which would count as a correct negative. Pass {OPTION:unknown=wrong} to count such answers "
                 f"as errors, or list all the classes in {OPTION:classes}."
             )
-        return actual, flagged
+        target = classes.positive if name is None else name
+        at = self.classes.index(target) if target in self.classes else -1
+        return self.label == at, self.prediction == at
 
     def outcomes(self, read: Reading, name: Any = None) -> Outcomes:
         """One class, by default the positive one, against the rest."""
         actual, flagged = self.sides(name)
         outcomes = (actual & flagged, flagged & ~actual, actual & ~flagged, ~(actual | flagged))
         tp, fp, fn, tn = (self.groups.sum(read[self.count] * cells) for cells in outcomes)
-        return Outcomes(tp, fp, fn, tn)
+        unanswered = self.groups.sum(read[self.count] * (self.unknown & ~actual)) if self.has_unknown else None
+        return Outcomes(tp, fp, fn, tn, unanswered=unanswered)
 
     def matrix(self, read: Reading) -> "Matrix":
         mass = read[self.count]
@@ -128,8 +126,10 @@ class Cells:
         if self.sample.weighted:
             # Subtracting sums of weights leaves rounding dust where there is nothing; counting cells does not.
             classes.tn = np.where(margins((plain(mass) > 0) * 1.0)[0].tn > 0, classes.tn, 0.0)
-        if None in self.classes and not self.has_rest:
+        if self.has_unknown:
             classes.is_class = self.slots % len(self.classes) < len(self.classes) - 1
+            unknown = mass * self.unknown
+            classes.unanswered = (runs.spread(self.groups.sum(unknown)) - by_label.sum(unknown)) * classes.is_class
         return Matrix(classes, runs, total, self, mass)
 
     @property
@@ -148,7 +148,7 @@ class Cells:
     def places(self) -> Array:
         """Where each class lies on an ordinal scale."""
         rules = self.sample.task.rules
-        if None in self.classes and not self.has_rest:
+        if self.has_unknown:
             raise EvalError(
                 f"{OPTION:weighting} needs a place for each prediction, but {self.title!r} has the unknown answers "
                 f"{listing(sorted(self.sample.classes.unknown))}. List them in {OPTION:classes}, or filter them out."

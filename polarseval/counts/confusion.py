@@ -18,6 +18,13 @@ class Outcomes:
     fn: Floats
     tn: Floats
     is_class: Array | bool = True  # false for the entry of the unknown answers, which no mean over classes includes
+    unanswered: Floats | None = None  # the part of `tn` whose prediction is an unknown answer that counts as wrong
+
+    @property
+    def strict(self) -> "Outcomes":
+        """With those rows as errors. They were not flagged, so precision and the selection rate do not use this."""
+        moved = self.unanswered
+        return self if moved is None else Outcomes(self.tp, self.fp + moved, self.fn, self.tn - moved)
 
     @cached_property
     def support(self) -> Floats:

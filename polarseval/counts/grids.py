@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 import polars as pl
 
-from polarseval.counts.cells import Cells
+from polarseval.counts.cells import Cells, Matrix
 from polarseval.counts.confusion import Outcomes
 from polarseval.counts.count import Reading
 from polarseval.counts.model import ModelCounts
@@ -36,7 +36,10 @@ def confusion_grid(cells: Cells) -> tuple[list[object], list[object], Array]:
     labels = answers = cells.classes
     label, prediction = cells.label, cells.prediction
     if cells.against_rest:
-        label, prediction = ((~side).astype(np.intp) for side in cells.sides())
+        actual, flagged = cells.sides()
+        # An unknown answer is an error on its row, so it must not pass for the rest.
+        flagged |= cells.unknown & ~actual & cells.has_unknown
+        label, prediction = (~actual).astype(np.intp), (~flagged).astype(np.intp)
         labels = answers = [sample.task.rules.positive, None]
     elif sample.task.rules.unknown_is_wrong:
         labels, answers = sample.classes.values, [*sample.classes.values, None]
@@ -56,9 +59,11 @@ def class_grid(cells: Cells | Sets, read: Reading) -> Outcomes:
         return grid
 
     c, nothing = table.classes, np.zeros(len(table.total))
-    return Outcomes(
-        laid_out(c.tp, nothing), laid_out(c.fp, nothing), laid_out(c.fn, nothing), laid_out(c.tn, table.total)
-    )
+    tp, fp, fn = (laid_out(each, nothing) for each in (c.tp, c.fp, c.fn))
+    grid = Outcomes(tp, fp, fn, laid_out(c.tn, table.total))
+    if isinstance(table, Matrix) and c.unanswered is not None:
+        grid.unanswered = laid_out(c.unanswered, table.unknown)
+    return grid
 
 
 def against_rest(cells: Cells | Sets) -> ModelCounts:

@@ -25,6 +25,9 @@ from polarseval.numeric.traced import Array
 
 T = TypeVar("T")
 
+# The most that ties at a probability of 1 may take from an AUC or an average precision.
+MOST_SATURATED = 1e-3
+
 
 class Memo:
     def __init__(self) -> None:
@@ -52,7 +55,19 @@ class Target(Memo):
 
     @cached_property
     def ranked(self) -> Ranked:
+        if self.sample.settings.logits:
+            self._refuse_saturation()
         return Ranked(self.sample, self.scores, self.hits, self.rows, self.traceable)
+
+    def _refuse_saturation(self) -> None:
+        """Large logits all become a probability of 1. Refuse if enough of both classes tie there to move a metric."""
+        certain = self.scores.to_numpy() == 1
+        right, wrong = np.count_nonzero(certain & self.hits), np.count_nonzero(certain & ~self.hits)
+        if right * wrong > MOST_SATURATED * np.count_nonzero(self.hits) * (right + wrong):
+            raise EvalError(
+                f"The logits are so large that {right:,} positive and {wrong:,} negative rows all get a probability of "
+                f"1, and lose their order. Pass {OPTION:logits=False} to rank them as they are, or scale them down."
+            )
 
     @cached_property
     def full(self) -> Sweep:

@@ -55,13 +55,17 @@ def decide(
     costs, classes = copy(costs), copy(classes)
     priced, column = _priced(costs), one_column(score, "score")
     if isinstance(score, Mapping) and classes is None:
-        classes = sorted(score)
+        classes = sorted(score) if len({isinstance(name, str) for name in score}) == 1 else list(score)
 
     title = column.meta.output_name(raise_if_undetermined=False) or "score"
 
     def plan(scores: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         fields = list(dtype.to_schema()) if isinstance(dtype, pl.Struct) else None
-        names = pl.Series(classes if classes is not None else fields or priced or [False, True])
+        listed = classes if classes is not None else fields or priced or [False, True]
+        try:
+            names = pl.Series(listed)
+        except TypeError:
+            raise EvalError(f"The classes {listed!r} are not understood. Give a list of values of one type.") from None
         if names.dtype == pl.Boolean and isinstance(positive, str):
             raise EvalError(f"decide knows the positive class {positive!r} but not the other. List both in classes=.")
         known = _classes(names, title, None if classes is None else names.to_list(), positive)

@@ -92,6 +92,7 @@ def coarse_tally(
 
 def _blur(kinds: pl.DataFrame, score: str, groups: list[str], cell: list[str]) -> pl.DataFrame:
     """For each group, how far the order lost within cells could move the AUC or average precision of any class."""
+    # In each cell, `own` is the mass of one class and `both` that of all. `above` is the mass down to the cell.
     own, low, high = pl.col("own"), pl.col("low"), pl.col("high")
     classes = kinds.group_by(*cell, "label").agg(
         own=pl.col("sum:1" if "sum:1" in kinds else "sum:0").fill_nan(0).sum().abs(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -14,7 +15,7 @@ from polarseval.engine.result import ResultRows, each_group, floats
 from polarseval.engine.routes import Route, choose_route
 from polarseval.engine.sums import NativeSums
 from polarseval.errors import EvalError
-from polarseval.inputs.columns import ColumnFinder, Named, literal_column, one_column
+from polarseval.inputs.columns import ColumnFinder, Named, one_column
 from polarseval.inputs.options import Settings
 from polarseval.inputs.task import settle
 from polarseval.metrics.request import Request, options_used
@@ -48,7 +49,7 @@ def _aggregate(name: str, asked: Request, given: Mapping[str, Any], settings: Se
     titles = [each.meta.output_name(raise_if_undetermined=False) or "expression" for each in columns]
 
     def plan(inputs: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
-        without_keys, with_keys = ({*cast(pl.Struct, dtype).to_schema()} for _, dtype in inputs[-2:])
+        without_keys, with_keys = (cast(pl.Struct, dtype).to_schema() for _, dtype in inputs[-2:])
         found = [Named(title, *each) for title, each in zip(titles, inputs[:-2], strict=True)]
         named: dict[str, Any] = dict(zip(roles, found, strict=False))
         if classes:
@@ -64,7 +65,7 @@ def _aggregate(name: str, asked: Request, given: Mapping[str, Any], settings: Se
         exprs = {name: each.expr for name, each in used.items()}
         # A constant or a filtered column takes its length from the others only within a Struct.
         by_row = all(each.meta.is_length_preserving() for each in exprs.values())
-        keys = [*map(literal_column, sorted(with_keys - without_keys))]
+        keys = [pl.nth(at) for at, column in enumerate(with_keys) if column not in without_keys]
         if by_row and (windows or keys) and choose_route(query, None) is Route.SUMS:
             return _from_sums(query, NativeSums(task, exprs, asked))
         return _from_rows(query, exprs, keys, windows)
@@ -109,14 +110,14 @@ def _from_rows(query: Query, columns: Mapping[str, pl.Expr], keys: Sequence[pl.E
         return _spread(run(_by_group(query), rows.with_columns(group=group)), len(lists))
 
     rows = pl.struct(each.alias(name) for name, each in columns.items())
-    if windows or keys:
-        # The rows are taken only once the check has passed.
-        ends = [end for key in keys for end in (key.first(), key.last())]
-        rows = rows.head(pl.map_batches([pl.len(), *ends], _affordable, pl.get_index_type(), is_elementwise=True))
+    ends = [end for key in keys for end in (key.first(), key.last())]
+    sizes = pl.map_batches([pl.len(), *ends], partial(_affordable, windows), pl.get_index_type(), is_elementwise=True)
+    # Taking each group's own size changes nothing, but makes polars call `_affordable` before it gathers.
+    rows = rows.head(sizes)
     return pl.map_batches([rows.implode()], values, pl.Float64, is_elementwise=True)
 
 
-def _affordable(found: Sequence[pl.Series]) -> pl.Series:
+def _affordable(windows: bool, found: Sequence[pl.Series]) -> pl.Series:
     """The sizes of the groups, unless they overlap so much that gathering them would fill memory.
 
     `found` is the sizes, then each key's first and last value. Windows overlap if a later one starts within this one.
@@ -128,10 +129,13 @@ def _affordable(found: Sequence[pl.Series]) -> pl.Series:
     for first, last in zip(ends[::2], ends[1::2], strict=True):
         later = first.shift(-OVERLAP)
         overlap &= later.eq_missing(first) | (False if first.equals(last) else later.is_between(first, last))
-    if 2 * overlap.sum() > len(sizes):
+    # With no keys to go by, they may be the groups of `over`. Windows are as many as they are long, and hold far more.
+    likely = windows or ends or (total > OVERLAP * MOST_GATHERED and len(sizes) ** 2 >= total)
+    if likely and 2 * overlap.sum() > len(sizes):
         raise EvalError(
             f"These windows overlap so much that together they hold at least {total:,} rows; the limit for this "
-            f"metric is {MOST_GATHERED:,}. Use shorter windows, or fewer: group_by_dynamic(every=..., period=...)."
+            f"metric is {MOST_GATHERED:,}. Use shorter windows, or fewer: group_by_dynamic(every=..., period=...). "
+            "A loss or a label metric of declared classes has no limit in df.rolling(...).agg(...)."
         )
     return sizes
 

@@ -35,7 +35,7 @@ def run(query: Query, rows: FrameT, summed: Tally | None = None) -> FrameT:
         frames = []
         # 0 / 0 is how an undefined metric arises.
         with np.errstate(all="ignore"):
-            # 2. Choose a route, which leaves the rows as they are or merges them. The disk's gives a tally a model.
+            # 2. Choose a route, which leaves the rows as they are or merges them.
             for tally in [summed] if summed else tallies(choose_route(query, source), query, source):
                 # 3. Check the rows, and find their classes and groups.
                 sample = Sample(task, tally)
@@ -65,4 +65,5 @@ def finish(rows: FrameT, compute: Callable[..., pl.DataFrame], schema: Schema) -
     )
 
 
+# A row for the step that runs a plan to be called on.
 _TRIGGER = pl.LazyFrame({"run once": [True]})

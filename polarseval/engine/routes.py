@@ -56,6 +56,7 @@ def takes_batches(query: Query) -> bool:
 
 
 def tallies(route: Route, query: Query, source: Source) -> Iterable[Tally]:
+    """One tally, or from the disk one for each model."""
     if route is Route.ROWS and isinstance(source, pl.DataFrame):
         return [Tally(source)]
     batches = [source] if isinstance(source, pl.DataFrame) else source

@@ -46,9 +46,10 @@ def count_kinds(
     def merge(parts: list[pl.DataFrame]) -> pl.DataFrame:
         return parts[0] if len(parts) == 1 else pl.concat(parts).group_by(parts[0].columns[: len(keys)]).agg(again)
 
-    parts, unit = list[pl.DataFrame](), 1.0
+    parts, unit, weighed = list[pl.DataFrame](), 1.0, "weight" not in task.titles
     for batch in batches:
-        unit = unit if parts else weight_unit(batch)
+        if not weighed:
+            unit, weighed = weight_unit(batch), batch["weight"].cast(pl.Float64).fill_nan(0).gt(0).any()
         parts.append(batch.lazy().group_by(keys).agg(*_sums(task, unit), *ends).collect())
         if sum(map(len, parts)) > 2 * len(parts[0]) + PENDING_ROWS:
             parts = [merge(parts)]

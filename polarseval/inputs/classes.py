@@ -1,7 +1,7 @@
 """Which classes there are, in which order, and which of them is positive."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
@@ -146,13 +146,17 @@ class Classes:
 
     def _implied(self) -> set[Any]:
         """Classes that need not occur in the label: the positive one, and both of a default pair."""
-        pairs = ({0, 1}, {-1, 1}) if _kind(self.rules.dtype) == "numbers" else ()
-        pair = next((pair for pair in pairs if self.in_label <= pair), set[int]())
+        pair = self._default_pair(self.seen) or self._default_pair(self.in_label) or ()
         return {self.rules.positive, *pair} - {None}
 
     def _refuse_other_names(self, title: str, values: set[Any], declared: set[Any]) -> None:
         """Refuse predictions that seem to spell the classes in another way than the label does."""
-        if len(values) > 1 and len(self.in_label) > 1 and values.isdisjoint(self.in_label | declared):
+        all_may_fail = declared and self.rules.unknown_is_wrong
+        if (
+            min(len(values), len(self.in_label)) > 1
+            and values.isdisjoint(self.in_label | declared)
+            and not all_may_fail
+        ):
             raise EvalError(
                 f"Columns {self.title!r} ({listing(sorted(self.in_label))}) and {title!r} "
                 f"({listing(sorted(values))}) have no class in common. Map one onto the other."
@@ -175,13 +179,13 @@ class Classes:
 
     @property
     def has_positive(self) -> bool:
-        return self.rules.positive is not None or not self.seen or self._default_pair() is not None
+        return self.rules.positive is not None or not self.seen or self._default_pair(self.values) is not None
 
     @cached_property
     def positive(self) -> Any:
         if self.rules.positive is not None:
             return self.rules.positive
-        if pair := self._default_pair():
+        if pair := self._default_pair(self.values):
             return pair[1]
         if not self.seen:
             return None
@@ -200,14 +204,14 @@ class Classes:
     def pair(self) -> list[Any]:
         """The positive class and the other, in class order. None stands for "the rest"."""
         values = {self.positive, *self.values}
-        if len(values) == 1 and (pair := self._default_pair()):
+        if len(values) == 1 and (pair := self._default_pair(self.values)):
             values.update(pair)
         return self.rules.arrange(values) if len(values) == 2 and None not in values else [self.positive, None]
 
-    def _default_pair(self) -> list[Any] | None:
+    def _default_pair(self, values: Collection[Any]) -> list[Any] | None:
         if _kind(self.rules.dtype) == "numbers":
             for negative in (0, -1):
-                if len(self.values) <= 2 and set(self.values) <= {negative, 1}:
+                if len(values) <= 2 and set(values) <= {negative, 1}:
                     return [self.rules.convert(value, "") for value in (negative, 1)]
         return None
 

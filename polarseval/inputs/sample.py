@@ -47,7 +47,7 @@ class Sample:
         return other
 
     def unweighted(self, groups: Groups) -> "Sample":
-        """A stand-in for counting other entries than the rows, each once."""
+        """For counting something other than the rows, such as (row, class) pairs: each entry counts once."""
         other = self.regrouped(groups)
         other._moments, other.unit = dict.fromkeys(range(5)), 1.0
         return other

@@ -86,6 +86,13 @@ class Task:
     def reaches(self, name: str, column: pl.Expr | None = None) -> pl.Expr:
         return reaches(pl.col(name) if column is None else column, self.dtypes[name], self.threshold)
 
+    def share_classes(self) -> None:
+        """Count unknown answers as wrong, so that no model's strays are classes in its own means alone.
+
+        With `weighting`, numbers are grades on a scale, and one that the label lacks still has its place there.
+        """
+        self.rules.unknown_is_wrong |= not (self.settings.weighting and self.rules.dtype.is_numeric())
+
     def only(self, models: Sequence[Model], segments: Sequence[str] = ()) -> "Task":
         """The same task for some of its models and segments."""
         others = (model for model in self.models if model not in models)
@@ -167,6 +174,8 @@ def settle(
     titles = {name: column.title for name, column in columns.items()}
     dtypes = {name: column.dtype for name, column in columns.items()}
     if settings.logits:
+        if not 0 <= (settings.threshold or 0) <= 1:
+            raise EvalError(f"With {OPTION:logits=True}, {OPTION:threshold} is a probability. Give one within [0, 1].")
         dtypes |= {name: pl.Float64() for model in models for name in model.scores}
     several, by, parts = is_several(prediction) or is_several(score), [*keys["by"]], [*keys["segments"]]
     return Task(settings, needs, rules, models, several, multilabel, by, parts, titles, dtypes, by + parts), columns

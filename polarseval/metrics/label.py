@@ -94,13 +94,13 @@ def recall(c: Outcomes) -> Floats:
 @metric(ONE_CLASS, "TN / (TN + FP)", "Yerushalmy (1947)", trials=lambda c: c.negatives)
 def specificity(c: Outcomes) -> Floats:
     """Of the negatives, what share is left alone?"""
-    return c.tn / c.negatives
+    return c.strict.tn / c.negatives
 
 
 @metric(ONE_CLASS, "TN / (TN + FN)", "Standard", title="NPV", trials=lambda c: c.tn + c.fn)
 def npv(c: Outcomes) -> Floats:
     """Of the rows not flagged, what share is negative?"""
-    return c.tn / (c.tn + c.fn)
+    return c.strict.tn / (c.tn + c.fn)
 
 
 @metric(
@@ -108,7 +108,7 @@ def npv(c: Outcomes) -> Floats:
 )
 def fpr(c: Outcomes) -> Floats:
     """Of the negatives, what share raises a false alarm?"""
-    return c.fp / c.negatives
+    return c.strict.fp / c.negatives
 
 
 @metric(
@@ -242,7 +242,7 @@ def lr_negative(c: Outcomes) -> Floats:
 @metric(ONE_CLASS, "(TP * TN) / (FP * FN)", "Glas et al. (2003)", range=UNBOUNDED)
 def diagnostic_odds_ratio(c: Outcomes) -> Floats:
     """How many times higher are the odds of a flag for a positive than for a negative?"""
-    return c.tp * c.tn / (c.fp * c.fn)
+    return c.tp * c.strict.tn / (c.strict.fp * c.fn)
 
 
 @metric(ONE_CLASS, "(TP + FN) / all", "Standard", better=None, trials=lambda c: c.total)

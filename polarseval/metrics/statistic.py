@@ -95,21 +95,11 @@ class Measure:
             return lambda read: class_mean(read.view(cells.matrix), formula, weights, metric.zero_if_undefined)
         if self.target is not None:
             return lambda read: formula(cells.outcomes(read, self.target))
-        if metric.reads is Reads.ONE_CLASS or self._against_rest(cells):
+        if metric.reads is Reads.ONE_CLASS:
             return lambda read: formula(read.view(cells.outcomes))
+        if self._against_rest(cells):
+            return lambda read: formula(read.view(cells.outcomes).strict)
         return lambda read: formula(read.view(cells.matrix))
-
-    def outcomes(self, read: Reading) -> Outcomes | None:
-        """The four counts, if the metric is a formula of them alone."""
-        counts, classes = self.counts, self.counts.sample.classes
-        if not self.request.fits_a_threshold or counts.sample.task.multilabel:
-            return None
-        cells, two = counts.cells, len(counts.cells.classes) == 2
-        if self.target is not None or self.metric.reads is Reads.ONE_CLASS or self._against_rest(cells):
-            return cells.outcomes(read, self.target)
-        if two and classes.has_positive:
-            return cells.outcomes(read)
-        return cells.outcomes(read, cells.classes[1]) if two and "costs" not in self.metric.options else None
 
     def _against_rest(self, cells: Cells | Sets) -> bool:
         """Whether a metric of the whole table is to see the positive class and the rest."""
@@ -195,7 +185,8 @@ def _mean_of_defined(sample: Sample, values: Array) -> Statistic:
 def _pooled(table: Margins) -> Outcomes:
     """An unknown answer is a false positive, though no class has it for a true negative."""
     c, total = table.classes, table.runs.sum
-    return Outcomes(total(c.tp), total(c.fp), total(c.fn), total(c.tn * occurs(c)))
+    unanswered = None if c.unanswered is None else total(c.unanswered * occurs(c))
+    return Outcomes(total(c.tp), total(c.fp), total(c.fn), total(c.tn * occurs(c)), unanswered=unanswered)
 
 
 def _class_mean(parts: list[tuple[Statistic, Count]], weighted: bool) -> Statistic:

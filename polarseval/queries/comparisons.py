@@ -74,8 +74,7 @@ class ComparisonQueries(Base[FrameT]):
         """
         require_choice("test", test, paired.TESTS)
         asked, task, rows = describe_comparison(self._frame, label, prediction, metric, self._with_level(options))
-        # Otherwise a model's stray answers would be classes in its own mean alone.
-        task.rules.unknown_is_wrong = True
+        task.share_classes()
         names = [model.name for model in task.models]
         pairs = pairs_of(names, baseline)
         if task.settings.ci_method != "auto":

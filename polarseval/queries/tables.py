@@ -125,7 +125,9 @@ def _per_class(counts: ModelCounts, names: Sequence[str]) -> ResultRows:
     require_room(sample, len(classes), "A table")
     pair = class_grid(cells, counts.reading)
     columns = {name: getattr(pair, name) * sample.unit for name in ("support", *OUTCOMES)}
-    tallied = against_rest(cells) if sample.settings.ci and sample.clusters is None and sample.height else None
+    columns["tn"] = pair.strict.tn * sample.unit
+    four_cells_suffice = sample.clusters is None and pair.unanswered is None
+    tallied = against_rest(cells) if sample.settings.ci and sample.height and four_cells_suffice else None
 
     if (fault := "auc" in names and sample.ranking_fault(counts.model)) and not sample.settings.shared:
         warn_of([f"Left null: {', '.join(AREAS)}. {fault}."])

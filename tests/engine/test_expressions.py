@@ -179,6 +179,12 @@ def test_polars_adds_up_the_rows_itself(frame, name, options):
     assert "implode" not in plan
 
 
+@pytest.mark.parametrize("name", ["*", "^l.*$"])
+def test_a_key_may_have_any_name(name):
+    frame = samples.binary().select("label", "score", "n").rename({"n": name})
+    assert frame.group_by(pl.nth(2)).agg(pl.col("label").eval.auc()).columns == [name, "auc"]
+
+
 def test_windows_slide_and_an_expression_without_groups_gathers():
     frame, expr = samples.binary().with_row_index().lazy(), pl.col("label").eval.log_loss()
     assert "implode" in frame.select(expr).explain()
@@ -197,6 +203,8 @@ def test_windows_that_would_fill_memory_are_refused_but_groups_never(engine, mon
         with pytest.raises(EvalError, match="overlap"):
             plan.collect(engine=engine)
     monkeypatch.setattr(expressions, "MOST_GATHERED", 10)
+    with pytest.raises(EvalError, match="overlap"):
+        frame.head(1000).select(expr.alias("a").rolling("index", period="50i")).collect(engine=engine)
     days = frame.with_columns(pl.col("index").cast(pl.Int64) // 6000)
     with pytest.raises(EvalError, match="overlap"):
         days.head(3000).rolling("index", period="1i").agg(expr).collect(engine=engine)

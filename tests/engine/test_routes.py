@@ -134,6 +134,15 @@ def test_the_draws_give_both_numbers_and_refusals():
     assert 60 < sum(isinstance(each, str) for each in found) < 140
 
 
+def test_tiny_weights_after_batches_of_none(small):
+    frame = samples.binary(400).with_columns(pl.col("w") * 1e-200 * (pl.row_index() > 200))
+    expected = frame.eval.metrics(metrics=["auc", "f1"], weight="w")
+    small()
+    samples.assert_same(
+        samples.read_once(frame, 25).eval.metrics(metrics=["auc", "f1"], weight="w").collect(), expected
+    )
+
+
 def test_dropped_labels_stay_dropped_in_a_long_frame():
     frame = pl.DataFrame({"label": np.where(np.arange(600_000) % 3, 1.0, np.nan), "score": 0.9})
     assert frame.eval.brier(missing="drop").item() == pytest.approx(0.01)

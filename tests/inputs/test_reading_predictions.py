@@ -35,6 +35,45 @@ def test_a_failed_answer_is_no_correct_negative(dtype):
     assert listed.item() == 1
 
 
+@pytest.mark.parametrize("ci", [None, 0.9])
+def test_an_unknown_answer_is_an_error_everywhere_and_flagged_nowhere(ci):
+    frame = with_strays(samples.multiclass())
+    y, guess = frame["label"].to_numpy(), frame["prediction"].to_numpy()
+    specificity = [np.mean((np.isin(guess, CLASSES) & (guess != name))[y != name]) for name in CLASSES]
+    options = {"unknown": "wrong", "ci": ci}
+    table = frame.eval.per_class(**options)
+    assert table["specificity"].to_list() == pytest.approx(specificity)
+    assert frame.eval.specificity(average="macro", **options)["specificity"].item() == pytest.approx(
+        np.mean(specificity)
+    )
+    names = ["specificity", "fpr", "precision", "selection_rate"]
+    found = frame.eval.metrics(metrics=names, positive="ant", **options)["value"].to_list()
+    assert found == pytest.approx([specificity[0], 1 - specificity[0], table["precision"][0], np.mean(guess == "ant")])
+
+
+def test_labels_of_one_class_and_models_that_always_fail():
+    frame = pl.DataFrame({"label": ["y"] * 4, "prediction": list("nnyy")})
+    assert frame.eval.confusion(unknown="wrong").rows() == [("y", "y", 2), ("y", None, 2)]
+    assert frame.eval.report(positive="y").tables["per_class"]["recall"].to_list() == [0.5]
+    assert pl.DataFrame({"label": [1] * 4, "prediction": [1, -1] * 2}).eval.recall().item() == 0.5
+    failed = pl.DataFrame({"label": list("abab"), "prediction": ["timeout", "429", "429", "429"]})
+    assert failed.eval.accuracy(classes=["a", "b"], unknown="wrong").item() == 0
+
+
+def test_a_grade_that_the_label_lacks_keeps_its_place_in_a_comparison():
+    frame = pl.DataFrame({"label": [1, 2, 3, 3], "prediction": [1, 2, 4, 3]})
+    found = frame.eval.compare(prediction=["label", "prediction"], metric="kappa", weighting="quadratic")
+    assert found["difference"].item() == pytest.approx(1 - 0.875)
+
+
+def test_logits_that_would_all_tie_and_thresholds_that_are_no_probability_are_refused():
+    frame = pl.DataFrame({"label": [0, 0, 1, 1], "score": [38.0, 39, 40, 41]})
+    with pytest.raises(EvalError, match="lose their order"):
+        frame.eval.auc(logits=True)
+    with pytest.raises(EvalError, match="is a probability"):
+        frame.eval.recall(logits=True, threshold=2)
+
+
 def test_confusion_shows_unknown_answers_as_null():
     found = JUDGED.eval.confusion(unknown="wrong")
     assert found.filter(pl.col("prediction").is_null()).rows() == [("fail", None, 1), ("pass", None, 1)]
