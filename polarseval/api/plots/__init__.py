@@ -5,7 +5,7 @@ from typing import Any, Literal, Unpack
 
 from polarseval import charts
 from polarseval.api.experiments import ExperimentMethods
-from polarseval.api.plots.base import INTERVALS, given
+from polarseval.api.plots.base import INTERVALS
 from polarseval.api.plots.curves import CurvePlots
 from polarseval.charts import Chart
 from polarseval.inference.intervals import LEVEL
@@ -149,7 +149,7 @@ class Plot(CurvePlots[FrameT]):
         >>> chart.description
         'Differences between models.'
         """
-        own = given(metric=metric, test=test, baseline=baseline)
+        own = {"metric": metric, "test": test, "baseline": baseline}
         return charts.compare(self._run("compare", label=label, prediction=prediction, **own, **options))
 
     def segments(

@@ -7,20 +7,12 @@ import numpy as np
 import polars as pl
 
 from polarseval import charts
-from polarseval.api.plots.base import INTERVALS, PlotBase, given
+from polarseval.api.plots.base import INTERVALS, PlotBase
 from polarseval.charts import Chart
 from polarseval.charts.histogram import BINS, count_in_bins
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
-from polarseval.inputs.options import (
-    Binning,
-    Column,
-    CurveOptions,
-    RowOptions,
-    Scores,
-    ThresholdOptions,
-    is_number,
-)
+from polarseval.inputs.options import Binning, Column, CurveOptions, RowOptions, Scores, ThresholdOptions, is_number
 from polarseval.queries.curves import DEFAULT_METRICS
 from polarseval.queries.keywords import public
 
@@ -30,17 +22,22 @@ THINNED: Mapping[str, Any] = {"max_points": charts.MAX_POINTS}
 AREAS = {"roc": "auc", "pr": "average_precision"}
 
 
+class LineOptions(RowOptions, total=False):
+    """For every line over the thresholds: one threshold to mark, and how far to thin the line."""
+
+    threshold: float | None
+    max_points: int | None
+
+
+class BandedLineOptions(LineOptions, CurveOptions, total=False): ...
+
+
+class MetricLineOptions(LineOptions, ThresholdOptions, total=False): ...
+
+
 @public
 class CurvePlots(PlotBase[FrameT]):
-    def roc(
-        self,
-        label: Column = "label",
-        score: Scores = "score",
-        *,
-        threshold: float | None = None,
-        max_points: int | None = None,
-        **options: Unpack[CurveOptions],
-    ) -> Chart:
+    def roc(self, label: Column = "label", score: Scores = "score", **options: Unpack[BandedLineOptions]) -> Chart:
         """Draw the ROC curve with its AUC, and with `ci` its band.
 
         Parameters
@@ -64,17 +61,9 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'ROC curve. AUC 0.750. Dot: threshold 0.5.'
         """
-        return self._rates(charts.roc, "roc", threshold, given(max_points=max_points), label, score, options)
+        return self._rates(charts.roc, "roc", label=label, score=score, **options)
 
-    def pr(
-        self,
-        label: Column = "label",
-        score: Scores = "score",
-        *,
-        threshold: float | None = None,
-        max_points: int | None = None,
-        **options: Unpack[CurveOptions],
-    ) -> Chart:
+    def pr(self, label: Column = "label", score: Scores = "score", **options: Unpack[BandedLineOptions]) -> Chart:
         """Draw the precision-recall curve with its average precision, and with `ci` its band.
 
         Parameters
@@ -98,17 +87,9 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Precision-recall curve. AP 0.833.'
         """
-        return self._rates(charts.pr, "pr", threshold, given(max_points=max_points), label, score, options)
+        return self._rates(charts.pr, "pr", label=label, score=score, **options)
 
-    def det(
-        self,
-        label: Column = "label",
-        score: Scores = "score",
-        *,
-        threshold: float | None = None,
-        max_points: int | None = None,
-        **options: Unpack[RowOptions],
-    ) -> Chart:
+    def det(self, label: Column = "label", score: Scores = "score", **options: Unpack[LineOptions]) -> Chart:
         """Draw misses against false alarms, on normal-deviate axes.
 
         Parameters
@@ -132,17 +113,15 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Detection error trade-off.'
         """
-        return self._rates(charts.det, "det", threshold, given(max_points=max_points), label, score, options)
+        return self._rates(charts.det, "det", label=label, score=score, **options)
 
     def gains(
         self,
         label: Column = "label",
         score: Scores = "score",
         *,
-        threshold: float | None = None,
-        max_points: int | None = None,
         bins: int | None = None,
-        **options: Unpack[RowOptions],
+        **options: Unpack[LineOptions],
     ) -> Chart:
         """Draw the share of positives found against the share of rows flagged.
 
@@ -169,18 +148,15 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Cumulative gains.'
         """
-        points = given(max_points=max_points, bins=bins)
-        return self._rates(charts.gains, "gains", threshold, points, label, score, options)
+        return self._rates(charts.gains, "gains", label=label, score=score, bins=bins, **options)
 
     def lift(
         self,
         label: Column = "label",
         score: Scores = "score",
         *,
-        threshold: float | None = None,
-        max_points: int | None = None,
         bins: int | None = None,
-        **options: Unpack[RowOptions],
+        **options: Unpack[LineOptions],
     ) -> Chart:
         """Draw how many times richer in positives the flagged rows are than all rows, from 1% flagged.
 
@@ -207,18 +183,9 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Lift.'
         """
-        points = given(max_points=max_points, bins=bins)
-        return self._rates(charts.lift, "gains", threshold, points, label, score, options)
+        return self._rates(charts.lift, "gains", label=label, score=score, bins=bins, **options)
 
-    def cost_curve(
-        self,
-        label: Column = "label",
-        score: Scores = "score",
-        *,
-        threshold: float | None = None,
-        max_points: int | None = None,
-        **options: Unpack[RowOptions],
-    ) -> Chart:
+    def cost_curve(self, label: Column = "label", score: Scores = "score", **options: Unpack[LineOptions]) -> Chart:
         """Draw the lowest expected cost for every mix of costs and prevalence.
 
         Parameters
@@ -242,18 +209,15 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Cost curve.'
         """
-        points = given(max_points=max_points)
-        return self._rates(charts.cost_curve, "cost_curve", threshold, points, label, score, options)
+        return self._rates(charts.cost_curve, "cost_curve", label=label, score=score, **options)
 
     def decision_curve(
         self,
         label: Column = "label",
         score: Scores = "score",
         *,
-        threshold: float | None = None,
-        max_points: int | None = None,
         at: Sequence[float] | None = None,
-        **options: Unpack[RowOptions],
+        **options: Unpack[LineOptions],
     ) -> Chart:
         """Draw net benefit, beside treating all and treating none.
 
@@ -280,7 +244,8 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Decision curve.'
         """
-        point, points = _mark(threshold), given(max_points=max_points, at=at) or {"at": RISKS}
+        point = _mark(options.pop("threshold", None))
+        points = _given(max_points=options.pop("max_points", None), at=at) or {"at": RISKS}
         curve = self._run("decision_curve", label=label, score=score, **points, **options)
         return charts.decision_curve(curve, point=point)
 
@@ -289,11 +254,9 @@ class CurvePlots(PlotBase[FrameT]):
         label: Column = "label",
         score: Scores = "score",
         *,
-        threshold: float | None = None,
-        max_points: int | None = None,
         metrics: str | Sequence[str] = DEFAULT_METRICS,
         at: Sequence[float] | None = None,
-        **options: Unpack[ThresholdOptions],
+        **options: Unpack[MetricLineOptions],
     ) -> Chart:
         """Draw label metrics against the threshold.
 
@@ -322,7 +285,8 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Metrics against the threshold. Dotted line: threshold 0.4.'
         """
-        point, points = _mark(threshold), given(max_points=max_points, at=at) or THINNED
+        point = _mark(options.pop("threshold", None))
+        points = _given(max_points=options.pop("max_points", None), at=at) or THINNED
         curve = self._run("thresholds", label=label, score=score, metrics=metrics, **points, **options)
         return charts.thresholds(curve, steps=at is None, point=point)
 
@@ -358,7 +322,7 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Reliability diagram. Dot size: rows in the bin, 2.'
         """
-        table = self._run("calibration", label=label, score=score, binning=binning, **given(bins=bins), **options)
+        table = self._run("calibration", label=label, score=score, binning=binning, **_given(bins=bins), **options)
         return charts.calibration(table)
 
     def scores(
@@ -396,26 +360,24 @@ class CurvePlots(PlotBase[FrameT]):
         source = self._source("thresholds", {"label": label, "score": score, "metrics": [], **options})
         return charts.scores(count_in_bins(source, bins), point=_mark(threshold))
 
-    def _rates(
-        self,
-        draw: Callable[..., Chart],
-        method: str,
-        threshold: float | None,
-        points: Mapping[str, Any],
-        label: Column,
-        score: Scores,
-        options: Mapping[str, Any],
-    ) -> Chart:
+    def _rates(self, draw: Callable[..., Chart], method: str, **arguments: Any) -> Chart:
         """A curve of one rate against another. It is thinned, so its area and its mark are queries of their own."""
-        point, points = _mark(threshold), points or THINNED
-        source = self._source(method, {"label": label, "score": score, **points, **options})
+        point = _mark(arguments.pop("threshold", None))
+        chosen = {name: arguments.pop(name, None) for name in ("max_points", "bins")}
+        points: Mapping[str, Any] = _given(**chosen) or THINNED
+        source = self._source(method, {**arguments, **points})
         curve, unused, extras = source.ask(method), {*points, *INTERVALS}, {}
         if method in AREAS:
-            by_class = "class" in curve.columns[len(source.groups) :] and options.get("positive") is None
+            by_class = "class" in curve.columns[len(source.groups) :] and arguments.get("positive") is None
             extras["area"] = source.ask("per_class" if by_class else AREAS[method], unused)
         if point is not None:
-            extras["point"] = source.ask("thresholds", unused, metrics=[], at=[threshold])
+            extras["point"] = source.ask("thresholds", unused, metrics=[], at=point["threshold"].to_list())
         return draw(curve, **extras)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    """Those that the user gave, since a query refuses an option that it would not use."""
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _mark(threshold: float | None) -> pl.DataFrame | None:
