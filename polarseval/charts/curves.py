@@ -49,7 +49,7 @@ def roc(
     figure = Figure(frame, ["threshold", "fpr", "tpr"], look, merit=_area("fpr", "tpr"))
     figure.annotate(area, "auc", "AUC")
     x, y = number("x", "False positive rate", UNIT), number("y", "True positive rate", UNIT)
-    marks.guide(figure, figure.everywhere(x=UNIT, y=UNIT), x, y)
+    marks.guide(figure, x, y, UNIT, UNIT)
     _curve(figure, _xy(figure.rows, "fpr", "tpr"), x, y, _marked(figure, point, "fpr", "tpr"))
     return figure.finish("ROC curve")
 
@@ -138,7 +138,7 @@ def det(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpac
     percent = "format(cumulativeNormal(datum.value), '.2~%')"
     axis: Channel = {"values": ticks, "tickCount": len(ticks), "labelExpr": percent}
     x, y = number("x", "False positive rate", domain, **axis), number("y", "False negative rate", domain, **axis)
-    marks.guide(figure, figure.everywhere(x=domain, y=domain), x, y)
+    marks.guide(figure, x, y, domain, domain)
     tips = {"threshold": "Threshold", "fpr": "False positive rate", "fnr": "False negative rate"}
     marks.lines(figure, rows, x, y, tips, clip=True)
     figure.note_undefined(rows, "no threshold makes both kinds of error")
@@ -178,7 +178,7 @@ def gains(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unp
     y = number("y", "Share of positives found", UNIT, format=".0%")
     rows = _xy(figure.rows, "selection_rate", "gain")
     origin = rows.unique(CURVE, keep="first", maintain_order=True).with_columns(x=0.0, y=0.0, threshold=np.inf)
-    marks.guide(figure, figure.everywhere(x=UNIT, y=UNIT), x, y)
+    marks.guide(figure, x, y, UNIT, UNIT)
     _curve(figure, pl.concat([origin, rows]), x, y, _marked(figure, point, "selection_rate", "gain"))
     return figure.finish("Cumulative gains")
 
@@ -215,7 +215,7 @@ def lift(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpa
     shown = rows if marked is None else pl.concat([rows, marked], how="diagonal")
     x = number("x", "Share of rows flagged", UNIT, format=".0%")
     y = number("y", "Lift", (0, extent(shown, "y", including=[0, 1], pad=0.05)[1]))
-    marks.guide(figure, figure.everywhere(x=UNIT, y=[1, 1]), x, y)
+    marks.guide(figure, x, y, UNIT, [1, 1])
     _curve(figure, rows, x, y, marked)
     return figure.finish("Lift")
 
@@ -250,7 +250,7 @@ def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look
     figure = Figure(frame, columns, look, size=(340, 240), merit=-_area(*columns[1:]))
     x = number("x", "Probability cost of the positive class", UNIT)
     y = number("y", "Normalised expected cost", (0, 0.5))
-    marks.guide(figure, figure.everywhere(x=[0, 0.5, 1], y=[0, 0.5, 0]), x, y)
+    marks.guide(figure, x, y, [0, 0.5, 1], [0, 0.5, 0])
     _curve(figure, _xy(figure.rows, *columns[1:]), x, y, None)
     if point is not None:
         rows = finite(marks.operating(figure, point), "fpr", "fnr").with_columns(x=0, x2=1, y="fpr")
@@ -290,7 +290,7 @@ def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     low, high = extent(rows, "x", "y", pad=0.08)
     domain = (low if low > high - low else 0.0, min(high, 1.0) if high < 0.8 or low > 0.5 else 1.0)
     x, y = number("x", "Mean predicted probability", domain), number("y", "Observed share of positives", domain)
-    marks.guide(figure, figure.everywhere(x=domain, y=domain), x, y)
+    marks.guide(figure, x, y, domain, domain)
     if "lower" in rows:
         whisker = {"type": "rule", "opacity": 0.55, "strokeWidth": 1.2, "clip": True}
         figure.draw(rows, whisker, x=x, y=y | {"field": "lower"}, y2={"field": "upper"}, **figure.hue())

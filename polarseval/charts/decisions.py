@@ -69,7 +69,8 @@ def thresholds(
     if rows["x"].n_unique() <= MOST_DOTS:
         marks.dots(figure, rows, x, y, tips, size=20)
     if steps:
-        # A row holds from its own threshold down to the next, which is the previous one when they rise.
+        # A value holds from its threshold down to the next lower one. `stepped` extends each value back to the row
+        # before, so it needs the thresholds rising.
         rows = marks.stepped(rows.reverse()).reverse()
     marks.lines(figure, rows, x, y, tips)
     marks.mark_thresholds(figure, point, x)

@@ -7,8 +7,8 @@ import polars as pl
 
 from polarseval.charts import marks, numbers, style, text
 from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look
-from polarseval.charts.forest import forest, most, named
-from polarseval.charts.frames import MOST_CLASSES, extent, finite, require_columns, worst
+from polarseval.charts.forest import forest, named
+from polarseval.charts.frames import MOST_CLASSES, extent, finite, require_columns
 from polarseval.charts.names import metric_name, metric_title
 from polarseval.charts.style import number
 
@@ -80,10 +80,8 @@ def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     'Metrics of each class.'
     """
     require_columns(frame, ["class", "f1"])
-    count, start = frame["class"].n_unique(), frame.columns.index("class")
-    if count > MOST_CLASSES:
-        lowest = worst(frame.select("class", merit="f1"), "class")
-        frame = frame.filter(pl.col("class").is_in(lowest["class"].implode()))
+    start = frame.columns.index("class")
+    if frame["class"].n_unique() > MOST_CLASSES:
         frame = frame.sort(pl.col("f1").min().over("class"), nulls_last=True, maintain_order=True)
     names = [name for name in PER_CLASS if name in frame.columns[start:]]
     long = pl.concat(
@@ -91,15 +89,15 @@ def per_class(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
             *map(pl.nth, range(start)),
             pl.lit(name).alias(METRIC),
             "class",
+            "f1",
             pl.col(name).alias(":value"),
             *(pl.col(f"{name}_{end}").alias(f":{end}") for end in marks.BAND if f"{name}_{end}" in frame),
         )
         for name in names
     )
     figure = Figure(long, ["class", ":value"], {"width": 130, **look}, hues=["model"], across=len(names))
-    if count > MOST_CLASSES:
-        figure.notes.append(f"The {MOST_CLASSES} classes of lowest F1, of {count:,}.")
-    rows = named(figure.rows.rename(lambda name: name.removeprefix(":")), "class")
+    rows = figure.keep_worst(figure.rows, "class", pl.col("f1"), "classes of lowest F1, of {:,}")
+    rows = named(rows.rename(lambda name: name.removeprefix(":")), "class")
     x = number("value", None, (-0.04, 1.04), values=[0, 0.5, 1], format=".2~f", labelFlush=False)
     forest(figure, rows, x, printed=False, title="Class")
     return figure.finish("Metrics of each class")
@@ -135,7 +133,7 @@ def compare(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     rows = rows.with_columns(pair=pl.struct("model_a", "model_b", *["metric"] * (len(measured) > 1)))
     if "p_adjusted" in rows:
         rows = rows.with_columns(remark=_p_values(rows["p_adjusted"]))
-    rows = most(figure, rows, "pair", -pl.col("value").abs(), "largest differences")
+    rows = figure.keep_worst(rows, "pair", -pl.col("value").abs(), "largest differences, of {:,}")
     title = f"Difference in {metric_name(measured[0])}" if len(measured) == 1 else "Difference"
     x = number("value", title, extent(rows, "value", *marks.BAND, including=[0], pad=0.06))
     figure.name_series([""], colours=["black"])
@@ -189,7 +187,7 @@ def segments(
     merit = pl.col("value") * (-1 if ends["rise"].sum() < 0 else 1)
     rows = figure.rows.with_columns(which=pl.struct("column", "segment"), merit=merit)
     place = pl.col("merit").rank("min").fill_null(pl.len()) + ~pl.col("reliable") * pl.len()
-    rows = most(figure, rows, "which", place, "worst segments (reliable ones first)")
+    rows = figure.keep_worst(rows, "which", place, "worst segments (reliable ones first), of {:,}")
     if sort:
         rows = rows.sort(pl.col("merit").min().over("which"), nulls_last=True, maintain_order=True)
     rows = named(rows, "which", lambda each: f"{text.spell(each['column'])} = {text.spell(each['segment'])}")
@@ -241,7 +239,7 @@ def odds_ratios(frame: pl.DataFrame, *, intercept: str | None = "intercept", **l
     figure = Figure(frame, ["term", "odds_ratio"], look, size=SIZE)
     rows = figure.rows.rename({"odds_ratio": "value"}).filter(pl.col("term").ne_missing(intercept))
     ends = [pl.col(end).fill_null(pl.col("value")) if end in rows else pl.col("value") for end in marks.BAND]
-    rows = most(figure, rows, "term", -pl.max_horizontal(ends[0].log(), -ends[1].log()), "clearest terms")
+    rows = figure.keep_worst(rows, "term", -pl.max_horizontal(ends[0].log(), -ends[1].log()), "clearest terms, of {:,}")
     drawn = pl.col(name for name in ("value", *marks.BAND) if name in rows)
     low, high = extent(rows.select(drawn.log()), "value", *marks.BAND, including=[0], pad=0.05)
     domain = math.exp(max(low, -700)), math.exp(min(high, 700))

@@ -73,7 +73,8 @@ class Figure:
         self._fields = [f"key{i}" for i in range(len(self.keys))]
         rows = self._renamed(frame, frame.columns[len(self.keys) :])
         if merit is not None and "class" in self.keys:
-            rows = self._worst_classes(rows, merit)
+            field = self._fields[self.keys.index("class")]
+            rows = self.keep_worst(rows, field, merit.over(self._fields), "worst of {:,} classes")
         self._table = self._assign(rows.select("key", *self._fields).unique(maintain_order=True), hues)
         self.rows = self._placed(rows)
         count = max(len(self.panels), 1)
@@ -160,19 +161,35 @@ class Figure:
         rows = pl.DataFrame(columns, strict=False)
         return pl.DataFrame({"panel": self.panels or [""]}).join(rows, how="cross", maintain_order="left_right")
 
-    def note_undefined(self, drawn: pl.DataFrame, reason: str) -> None:
-        """Say which series have nothing among the rows drawn."""
-        absent = self._table.join(drawn, on=CURVE, how="anti", maintain_order="left").select(CURVE)
+    def keep_worst(self, rows: pl.DataFrame, key: str, merit: pl.Expr, note: str) -> pl.DataFrame:
+        """Where `key` has too many values to draw, the rows of those with the lowest merit.
+
+        The `note` then says which were kept, and takes the number of all the values in its braces.
+        """
+        if (count := rows[key].n_unique()) <= MOST_CLASSES:
+            return rows
+        self.notes.append(f"The {MOST_CLASSES} {note.format(count)}.")
+        kept = worst(rows.select(key, merit=merit.cast(pl.Float64)), key)
+        return rows.join(kept, on=key, how="semi", maintain_order="left")
+
+    def note_empty(self, drawn: pl.DataFrame, reason: str) -> None:
+        """Say why, if no rows at all are drawn."""
         if drawn.is_empty():
             self.notes.append(f"Nothing to draw: {reason if self.rows.height else 'there are no rows'}.")
-        elif absent.height:
+
+    def note_undefined(self, drawn: pl.DataFrame, reason: str) -> None:
+        """Say which series have nothing among the rows drawn."""
+        self.note_empty(drawn, reason)
+        absent = self._table.join(drawn, on=CURVE, how="anti", maintain_order="left").select(CURVE)
+        if drawn.height and absent.height:
             names = [", ".join(filter(None, row)).replace("\n", " ") for row in absent.head(3).rows()]
             more = f" and {absent.height - 3:,} more" * (absent.height > 3)
             self.notes.append(f"Not drawn for {'; '.join(names)}{more}: {reason}.")
 
     def finish(self, description: str, free: Sequence[str] = ()) -> Chart:
         """The chart. The `free` channels have a scale of their own in each panel."""
-        # A chart can keep its scales from its neighbours only by standing alone inside another, which says so.
+        # Only a parent can declare scales independent. So wrap the chart in one, or it would share its colours with
+        # any chart that the user puts beside it.
         chart: Any
         if self._faceted:
             chart = alt.VConcatChart(vconcat=[self._in_panels(free)])
@@ -221,14 +238,6 @@ class Figure:
         shared = [name for name in ("key", *self._fields) if name in rows]
         joined = rows.join(self._table, on=shared, nulls_equal=True, maintain_order="left_right")
         return joined.drop("key", *self._fields)
-
-    def _worst_classes(self, rows: pl.DataFrame, merit: pl.Expr) -> pl.DataFrame:
-        field = self._fields[self.keys.index("class")]
-        if (count := rows[field].n_unique()) <= MOST_CLASSES:
-            return rows
-        merits = rows.group_by(self._fields, maintain_order=True).agg(merit=merit.fill_nan(None))
-        self.notes.append(f"The {MOST_CLASSES} worst of {count:,} classes.")
-        return rows.join(worst(merits, field), on=field, how="semi", maintain_order="left")
 
     def _assign(self, table: pl.DataFrame, hues: Sequence[str]) -> pl.DataFrame:
         """The panel and series of each combination of keys."""

@@ -7,7 +7,7 @@ import polars as pl
 
 from polarseval.charts import marks, numbers, style, text
 from polarseval.charts.figure import Figure
-from polarseval.charts.frames import MOST_CLASSES, finite, worst
+from polarseval.charts.frames import finite
 from polarseval.charts.style import Channel
 
 
@@ -32,8 +32,7 @@ def forest(figure: Figure, rows: pl.DataFrame, x: Channel, printed: bool = True,
         words = rows.with_columns(text=pl.concat_str(parts, separator="\N{EM SPACE}", ignore_nulls=True))
         beside: Any = position | {"x": {"value": figure.width + 8}, "text": style.nominal("text")}
         figure.draw(words, {"type": "text", "align": "left", "fontSize": 10}, **beside)
-    if rows.is_empty():
-        figure.note_undefined(rows, "there is nothing to estimate")
+    figure.note_empty(rows, "there is nothing to estimate")
 
 
 def named(rows: pl.DataFrame, column: str, spell: Callable[[Any], str] = text.spell) -> pl.DataFrame:
@@ -41,15 +40,6 @@ def named(rows: pl.DataFrame, column: str, spell: Callable[[Any], str] = text.sp
     values = rows[column].unique(maintain_order=True)
     names = pl.Series("name", text.wrapped(map(spell, values)), pl.String)
     return rows.join(pl.DataFrame([values, names]), on=column, nulls_equal=True, maintain_order="left")
-
-
-def most(figure: Figure, rows: pl.DataFrame, key: str, merit: pl.Expr, kind: str) -> pl.DataFrame:
-    """The rows of the values of `key` with the lowest merit, with a note if that leaves some out."""
-    if (count := rows[key].n_unique()) <= MOST_CLASSES:
-        return rows
-    figure.notes.append(f"The {MOST_CLASSES} {kind}, of {count:,}.")
-    kept = worst(rows.select(key, merit=merit.cast(pl.Float64)), key)
-    return rows.join(kept, on=key, how="semi", maintain_order="left")
 
 
 def _dots(figure: Figure, rows: pl.DataFrame, channels: dict[str, Any], opacity: float) -> None:

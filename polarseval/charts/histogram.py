@@ -130,8 +130,7 @@ def scores(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Un
     figure.draw(rows, area, x=x, y=y | {"stack": None}, **figure.hue())
     marks.lines(figure, rows.select(*CURVE, "x", "y"), x, y, {"x": "Score", "y": "Share"})
     marks.mark_thresholds(figure, point, x)
-    if rows.is_empty():
-        figure.note_undefined(rows, "there are no scores")
+    figure.note_empty(rows, "there are no scores")
     return figure.finish("Distribution of the scores in each class")
 
 

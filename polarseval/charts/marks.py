@@ -1,5 +1,6 @@
 """The layers that line charts share. Rows have `panel, series, x, y`, and for a band `lower, upper`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -45,9 +46,9 @@ def dots(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel, tips: Tips,
     figure.draw(finite(rows, "x", "y"), mark, x=x, y=y, tooltip=hints(figure, tips), **figure.hue())
 
 
-def guide(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel) -> None:
-    """A dashed reference line through the rows of each panel."""
-    figure.draw(rows, {"type": "line", "order": False, **style.REFERENCE}, x=x, y=y)
+def guide(figure: Figure, x: Channel, y: Channel, xs: Sequence[float], ys: Sequence[float]) -> None:
+    """A dashed reference line through the same points in each panel."""
+    figure.draw(figure.everywhere(x=xs, y=ys), {"type": "line", "order": False, **style.REFERENCE}, x=x, y=y)
 
 
 def hints(figure: Figure, tips: Tips) -> list[Channel]:

@@ -80,8 +80,7 @@ def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[L
     words = {"type": "text", "fontSize": font, "lineBreak": "\n", "dy": (1 - text.height(printed)) * font / 2}
     for part, ink in ((shown.filter(~dark), "black"), (shown.filter(dark), "white")):
         figure.draw(part, words | {"color": ink}, x=x, y=y, text=style.nominal("text"))
-    if rows.is_empty():
-        figure.note_undefined(rows, "there are no rows")
+    figure.note_empty(rows, "there are no rows")
     return figure.finish("Confusion matrix")
 
 

@@ -46,8 +46,8 @@ def number(field: str, title: str | None, domain: Domain | None = None, log: boo
     return quantitative(field, scale=scale | ({"type": "log"} if log else {}), axis=_axis(title) | ticks | axis)
 
 
-def category(field: str, names: Sequence[str] | None, title: str | None = None, **axis: Any) -> Channel:
-    """A position for each wrapped label: in the order of `names`, or without them of the rows."""
+def category(field: str, names: Sequence[str], title: str | None = None, **axis: Any) -> Channel:
+    """A position for each wrapped label, in the order of `names`."""
     centred = {"expr": f"(1 - length(split(datum.value, '\\n'))) * {LINE_HEIGHT / 2}"}
     lines = {"labelExpr": LINES, "labelLineHeight": LINE_HEIGHT, "labelOffset": centred, "labelPadding": 6}
     scale = {"type": "band", "paddingInner": 0, "paddingOuter": 0} | ({"domain": list(names)} if names else {})

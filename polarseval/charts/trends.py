@@ -62,8 +62,7 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
     marks.lines(figure, rows, x, y, tips)
     if rows["x"].n_unique() <= MOST_DOTS:
         marks.dots(figure, rows, x, y, tips, size=18)
-    if rows.is_empty():
-        figure.note_undefined(rows, "it is undefined in every period")
+    figure.note_empty(rows, "it is undefined in every period")
     return figure.finish("Metrics over time", free=["y"])
 
 
