@@ -21,7 +21,8 @@ from polarseval.report import Report, words
 from polarseval.report.build import build
 from polarseval.report.context import require_ranking, sign
 from polarseval.report.model import Block, Cell, Code, Facts, Finding, Picture, Section, Text
-from polarseval.report.tables import Row, Shown, estimate, table
+from polarseval.report.sections.scorecard import comparison_columns, winner
+from polarseval.report.tables import Shown, looked_up, table
 
 ESTIMATES = {
     "mean": "the mean over the splits",
@@ -42,9 +43,9 @@ def experiment_report(run: CrossValidation, metric: str, sizes: Sequence[float],
     story = _Story(run, metric)
     parts = [*story.plan(), *story.estimates(), *story.comparison()]
     parts += [story.folds(), *story.learning(shares), *story.regressions()]
-    findings = [part for part in parts if isinstance(part, Finding)]
-    section = Section("experiment", "Experiment", [part for part in parts if not isinstance(part, Finding)], findings)
-    # Those findings take one fitted model as given; the experiment's own allow for the luck of training.
+    section = Section.of("experiment", parts)
+    # The usual findings against chance and the majority take one fitted model as given, so they are left out. The
+    # experiment's own allow for the luck of training.
     report = _of_held_out(run, story.best, title).with_section(section, without={"chance", "majority"})
     *sections, method = sorted(report.sections, key=lambda each: each.name != "experiment")
     blocks = [_call(run, metric, shares) if isinstance(block, Code) else block for block in method.blocks]
@@ -71,8 +72,7 @@ def _of_held_out(run: CrossValidation, model: str, title: str | None) -> Report:
         options["score"] = pl.col("score").alias(model)
         options["logits"] = None if results.fits[0].probabilities else False
     columns = {"label": pl.col("label").alias(label), "prediction": pl.col("prediction").alias(model)}
-    own = {"segments": None, "time": None, "group": None, "metric": None, "title": title or "Experiment"}
-    return build(rows, Settings(**options), columns | options | own)
+    return build(rows, Settings(**options), columns | options | {"title": title or "Experiment"})
 
 
 class _Story:
@@ -85,7 +85,7 @@ class _Story:
         tested = np.array([run.results[model].value(request(metric), {}) for model in self.primary["model"]])
         self.primary = self.primary[np.argsort(-sign(metric) * tested, kind="stable")]
         self.best: str = self.primary["model"][0]
-        self.look: charts.Look = {"title": None, "models": list(run.models)}
+        self.look: charts.Look = {"models": list(run.models)}
 
     def plan(self) -> Iterator[Block]:
         data = self.run.data
@@ -109,13 +109,9 @@ class _Story:
     def estimates(self) -> Iterator[Block | Finding]:
         usual = self.run.estimate().filter(pl.col("metric") != self.metric)
         frame = pl.concat([self.primary, usual])
-        found = {(row["model"], row["metric"]): estimate()(row) for row in frame.to_dicts()}
-
-        def column(model: str) -> Shown:
-            return lambda row: found.get((model, row["metric"]), Cell(words.UNDEFINED))
-
         columns: dict[str, Shown] = {"Metric": lambda row: words.metric_title(row["metric"])}
-        columns |= {f"{model} " if model == "Metric" else model: column(model) for model in self.run.models}
+        for model in self.run.models:
+            columns[f"{model} " if model == "Metric" else model] = looked_up(frame.filter(model=model), "metric")
         note = f"Each value has its {LEVEL:.0%} confidence interval."
         note += f" The {self.name} is {ESTIMATES[self.primary['method'][0]]}."
         shown = frame.unique("metric", maintain_order=True)
@@ -125,7 +121,7 @@ class _Story:
         if leader["value"] is not None:
             evidence = words.with_interval(f"{self.name} {words.number(leader['value'])}", leader, LEVEL)
             claim = f"has the best estimated {self.name}" if self.primary.height > 1 else "was tested on held-out rows"
-            yield Finding("estimate", "neutral", f"{self.best} {claim}", evidence, "experiment")
+            yield Finding("estimate", "neutral", f"{self.best} {claim}", evidence)
 
     def folds(self) -> Block:
         chart = charts.folds(self.run.scores(self.metric), metric=self.metric, **self.look)
@@ -136,24 +132,14 @@ class _Story:
         if self.primary.height < 2:
             return
         found = self.run.compare(self.metric)
-
-        def winner(row: Row) -> str | None:
-            if row["p_adjusted"] is None or row["p_adjusted"] >= 1 - LEVEL:
-                return None
-            return str(row["model_a" if sign(self.metric) * row["difference"] > 0 else "model_b"])
-
-        columns: dict[str, Shown] = {
-            "Models": lambda row: f"{row['model_a']} minus {row['model_b']}",
-            "Better": lambda row: Cell(winner(row) or "not established", strong=winner(row) is not None),
-            "Difference": estimate("difference", form=words.signed),
-            "Corrected p": lambda row: words.p_value(row["p_adjusted"]),
-        }
+        columns = comparison_columns(LEVEL)
+        del columns["Metric"]  # there is only one, which the title names
         how = TESTS.get(found["test"][0], "A paired test on the held-out rows")
         note = f"{how}. The p-values are corrected for the number of pairs (Holm)."
         yield table("paired_tests", f"Paired differences in {self.name}", found, columns, note, labels=2)
 
         pairs = found.filter((pl.col("model_a") == self.best) | (pl.col("model_b") == self.best))
-        rivals = [(_from_side(row, self.best), winner(row)) for row in pairs.to_dicts()]
+        rivals = [(_from_side(row, self.best), winner(row, LEVEL)) for row in pairs.to_dicts()]
         for won in (self.best, None):
             if rows := [row for row, better in rivals if better == won and row["difference"] is not None]:
                 yield self._verdict(rows, won is not None)
@@ -165,9 +151,9 @@ class _Story:
         evidence = words.with_interval(f"{self.name} {words.signed(nearest['difference'])}{against}", nearest, LEVEL)
         evidence += f", corrected {words.p_equals(nearest['p_adjusted'])}" * (nearest["p_adjusted"] is not None)
         if established:
-            return Finding("winner", "good", f"{self.best} is better than {others}", evidence, "experiment")
+            return Finding("winner", "good", f"{self.best} is better than {others}", evidence)
         claim = f"A difference between {self.best} and {others} is not established"
-        return Finding("tie", "neutral", claim, evidence, "experiment")
+        return Finding("tie", "neutral", claim, evidence)
 
     def learning(self, sizes: Sequence[float]) -> Iterator[Block]:
         run, points = self.run, []
@@ -202,7 +188,7 @@ class _Story:
             of = "each class against the first" if model.positive is None else f"the class {words.name(model.positive)}"
             caption = f"For {of}, per unit of each term, fitted to all rows"
             caption += f" and shrunk towards 1 by l2={model.l2:g}." if model.l2 else "."
-            chart = charts.odds_ratios(terms, title=None)
+            chart = charts.odds_ratios(terms)
             yield Picture(f"odds_ratios_{name}", f"Odds ratios of {name}", chart, caption)
 
 

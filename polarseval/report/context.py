@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from polarseval.inputs.options import Column, Columns, Settings
 from polarseval.inputs.task import Model, default_needs, describe
 from polarseval.metrics.request import default_requests, options_used, request
 from polarseval.queries import SharedQueries
+from polarseval.report import words
 from polarseval.report.evidence import search_alpha
 from polarseval.report.rows import Rows
 
@@ -48,7 +48,8 @@ class ReportContext:
         for name, (role, column) in zip(self.task.segments, found, strict=True):
             self.keys[role].append(name)
             self.task.titles[name] = column.title
-        # Otherwise a model's stray answers would be classes in its own means alone.
+        # Count a prediction that is no class as wrong. As a class of its own, it would enter that model's macro means
+        # but not the others'.
         self.task.rules.unknown_is_wrong = True
         self.rows = Rows(self.task, rows)
         self.sample = self.rows.sample
@@ -72,16 +73,15 @@ class ReportContext:
         self.threshold_fault = next(filter(None, map(self.sample.threshold_fault, self.models)), None)
         self.metrics, self.left_out = self._metrics(metric)
         self.metric = self.metrics[0]
+        # The seed deals the rows into the halves on which a threshold is judged.
         held_out = ["seed"] * (self.scored and self.binary)
         used = options_used(self.task, [*map(request, self.metrics)])
         replace(settings, ci=self.level).refuse_unused({*used, *held_out, "cluster", "costs"})
-        self._sweeps: dict[str, pl.DataFrame] = {}
-        self._sweeping = Lock()
 
     def _metrics(self, primary: str | None) -> tuple[list[str], list[str]]:
         """The scorecard's metrics, the primary one first, and why any of the usual ones are left out."""
         view = self.sample.regrouped(self.sample.groups)
-        view.task = self.task  # a tally's own task knows of no scores
+        view.task = self.task  # beyond memory, the sample's own task has only the decisions
         if view.classes.unknown:
             view.task = replace(self.task, settings=replace(self.settings, unknown="wrong"))
         requests, left_out = default_requests(view)
@@ -110,14 +110,22 @@ class ReportContext:
             for x in (sample.moment(0), sample.mass)
         )
         classes = pl.Series("class", sample.classes.values, self.task.rules.dtype)
-        share = weight / sample.groups.total(sample.mass)
-        return pl.DataFrame(
-            {"class": classes, "count": count.astype(int), "weight": weight * sample.unit, "share": share}
-        )
+        sizes = pl.DataFrame({"class": classes, "count": count.astype(int), "weight": weight * sample.unit})
+        return sizes.with_columns(share=weight / sample.groups.total(sample.mass))
 
     @cached_property
     def size(self) -> int:
         return int(self.sample.groups.total(self.sample.moment(0))[0])
+
+    @property
+    def prevalence(self) -> float:
+        """In a binary task, the positive class's share of the weight."""
+        return float(self.class_sizes.filter(self.is_positive("class"))["share"].sum())
+
+    @property
+    def negative(self) -> Any:
+        """In a binary task, the other class. None stands for the rest, where one class is set against several."""
+        return next(name for name in self.sample.classes.pair if name != self.positive)
 
     @cached_property
     def one_class(self) -> bool:
@@ -131,6 +139,11 @@ class ReportContext:
 
     def result(self, model: Model, metric: str) -> dict[str, Any]:
         return self.scorecard.filter(model=model.name, metric=metric).row(0, named=True)
+
+    def evidence(self, result: Mapping[str, Any]) -> str:
+        """A row of `metrics` in words, as in "AUC 0.812, 95% CI 0.790 to 0.833"."""
+        said = f"{words.metric_name(result['metric'])} {words.number(result['value'])}"
+        return words.with_interval(said, result, self.level)
 
     def excludes(self, model: Model, metric: str, value: float) -> bool:
         """Whether a metric differs from a value, at the level that a search among all the models calls for."""
@@ -160,10 +173,8 @@ class ReportContext:
     @cached_property
     def ranked(self) -> list[Model]:
         """The models by the primary metric, best first."""
-        values = {model.name: self.result(model, self.metric)["value"] for model in self.models}
-        return sorted(
-            self.models, key=lambda m: np.inf if values[m.name] is None else -sign(self.metric) * values[m.name]
-        )
+        values = self.scorecard.filter(metric=self.metric)["value"] * -sign(self.metric)
+        return [self.models[i] for i in np.argsort(values.fill_null(np.inf).to_numpy(), kind="stable")]
 
     @property
     def best(self) -> Model:
@@ -183,10 +194,7 @@ class ReportContext:
 
     def sweep(self, model: Model) -> pl.DataFrame:
         """The counts at enough of a model's thresholds to draw any curve by."""
-        with self._sweeping:
-            if model.name not in self._sweeps:
-                self._sweeps[model.name] = self.ask("thresholds", model, metrics=(), max_points=charts.MAX_POINTS)
-        return self._sweeps[model.name]
+        return self.ask("thresholds", model, metrics=(), max_points=charts.MAX_POINTS)
 
     def of(self, model: Model) -> str:
         """For a title, where there is more than one model that it could be about."""
@@ -207,7 +215,7 @@ class ReportContext:
         """A method of some rows, with those of the user's options that it takes."""
         given = vars(self.settings) | {"positive": self.positive, "ci": None}
         given |= {role: role if role in rows else None for role in ("weight", "count", "cluster")}
-        # Logits are probabilities by now.
+        # Logits were turned into probabilities when the rows were read, so only logits=False is passed on.
         given |= {"logits": self.settings.logits and None, "unknown": "wrong" if self.sample.classes.unknown else None}
         if not own.get("ci"):
             given["cluster"] = None
@@ -239,9 +247,6 @@ class ReportContext:
         fields = zip(model.scores, model.classes, strict=True)
         return pl.struct(pl.col(column).alias(str(name)) for column, name in fields).alias(model.name)
 
-    def positive_score(self, model: Model) -> str:
-        return model.score_of(self.positive)
-
     def is_positive(self, column: str) -> pl.Expr:
         dtype = self.task.rules.dtype
         return pl.col(column).cast(dtype) == pl.lit(self.positive, dtype)
@@ -263,10 +268,8 @@ class ReportContext:
 
 def _centred(comparison: pl.DataFrame, difference: pl.Series, level: float) -> pl.DataFrame:
     """A comparison from a coarse tally of two models, moved to the difference between their own, finer tallies."""
-    shift, statistic = (
-        difference - comparison["difference"],
-        difference * comparison["statistic"] / comparison["difference"],
-    )
+    shift = difference - comparison["difference"]
+    statistic = difference * comparison["statistic"] / comparison["difference"]
     if not shift.abs().gt(1e-12).any():
         return comparison
     p_value = pl.Series(t_test(statistic.to_numpy(), np.ones(1), np.full(1, np.inf), level)[3], nan_to_null=True)

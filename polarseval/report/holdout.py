@@ -33,7 +33,7 @@ def _halves(context: ReportContext, model: Model, candidates: pl.Series) -> pl.D
     A cluster's rows stay together.
     """
     rows = context.rows_of(model)
-    scores = pl.col(context.positive_score(model)).cast(pl.Float64)
+    scores = pl.col(model.score_of(context.positive)).cast(pl.Float64)
     keys = {"label": context.is_positive("label"), "step": pl.lit(candidates).search_sorted(scores, "right")}
     keys |= {} if context.threshold_fault else {"current": context.decision(model)}
     keys |= {name: pl.col(name) for name in ("weight", "cluster") if name in context.task.titles}

@@ -1,13 +1,14 @@
 """What a report is made of. All text here is plain: the templates escape it for their format."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import polars as pl
 
 from polarseval.caching import cached_property
 from polarseval.charts.render import Drawing
+from polarseval.charts.text import heading
 
 Tone: TypeAlias = Literal["good", "warning", "neutral"]
 
@@ -20,7 +21,7 @@ class Finding:
     tone: Tone
     claim: str
     evidence: str
-    section: str
+    section: str = ""  # where its evidence is: by default, the section that makes it
 
     @property
     def text(self) -> str:
@@ -105,3 +106,9 @@ class Section:
     title: str
     blocks: Sequence[Block]
     findings: Sequence[Finding] = ()
+
+    @classmethod
+    def of(cls, name: str, parts: Sequence[Block | Finding]) -> "Section":
+        """A section headed by its name, from its blocks and findings in any order."""
+        findings = [replace(part, section=part.section or name) for part in parts if isinstance(part, Finding)]
+        return cls(name, heading(name), [part for part in parts if not isinstance(part, Finding)], findings)

@@ -46,6 +46,12 @@ def estimate(
     return lambda row: Cell(form(row[column]), words.interval(row.get(f"{prefix}lower"), row.get(f"{prefix}upper")))
 
 
+def looked_up(results: pl.DataFrame, key: str) -> Shown:
+    """A column of estimates from other `results`, matched to the table's rows by `key`."""
+    rows = results.rows_by_key(key, named=True, unique=True)
+    return lambda row: estimate()(rows.get(row[key], {"value": None}))
+
+
 def counted(column: str) -> Callable[[Row], str]:
     return lambda row: words.count(row[column])
 

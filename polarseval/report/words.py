@@ -29,9 +29,9 @@ def interval(lower: float | None, upper: float | None) -> str:
     return "" if lower is None or upper is None else f"{number(lower)} to {number(upper)}"
 
 
-def with_interval(text: str, row: Mapping[str, Any], level: float) -> str:
-    """As in "AUC 0.812, 95% CI 0.790 to 0.833"."""
-    limits = interval(row["lower"], row["upper"])
+def with_interval(text: str, row: Mapping[str, Any], level: float, prefix: str = "") -> str:
+    """As in "AUC 0.812, 95% CI 0.790 to 0.833". The limits are in `<prefix>lower` and `<prefix>upper`."""
+    limits = interval(row[f"{prefix}lower"], row[f"{prefix}upper"])
     return f"{text}, {100 * level:g}% CI {limits}" if limits else text
 
 

@@ -31,9 +31,8 @@ def make_sections(context: ReportContext) -> list[Section]:
     pool = ThreadPoolExecutor(2)
     try:
         # The longest starts first, so that it does not run on alone at the end.
-        started = {
-            maker: pool.submit(_section, context, maker) for maker in sorted(MAKERS, key=lambda x: x is not segments)
-        }
+        order = sorted(MAKERS, key=lambda maker: maker is not segments)
+        started = {maker: pool.submit(_section, context, maker) for maker in order}
         made = track((started[maker].result() for maker in MAKERS), "Computing the report", len(MAKERS))
         return [section for section in made if section.blocks]
     finally:
@@ -50,7 +49,6 @@ def _section(context: ReportContext, maker: Maker) -> Section:
         if maker is scorecard:
             raise
         parts.append(Text(f"Not computed: {refusal}"))
-    findings = [part for part in parts if isinstance(part, Finding)]
-    findings = [replace(x, claim=heading(x.claim)) if x.claim.startswith(UNNAMED) else x for x in findings]
-    blocks = [part for part in parts if not isinstance(part, Finding)]
-    return Section(maker.__name__, heading(maker.__name__), blocks, findings)
+    section = Section.of(maker.__name__, parts)
+    findings = [replace(x, claim=heading(x.claim)) if x.claim.startswith(UNNAMED) else x for x in section.findings]
+    return replace(section, findings=findings)

@@ -11,7 +11,7 @@ from polarseval.report import words
 from polarseval.report.context import ReportContext
 from polarseval.report.model import Block, Finding, Picture, Text
 from polarseval.report.sections.ranking import MOST_CURVES, SIZE, weakest_classes
-from polarseval.report.tables import Row, Shown, estimate, table
+from polarseval.report.tables import looked_up, table
 
 BINS = 10
 ROWS_IN_BIN = 25
@@ -33,52 +33,39 @@ def calibration(context: ReportContext) -> Iterator[Block | Finding]:
         return
     yield _diagram(context, models)
     mean = "" if context.binary else "_macro"
-    tested = [f"calibration_slope{mean}", *["observed_expected"] * context.binary]
-    split = [f"{name}{mean}" for name in SPLIT]
-    found = pl.concat(
-        [
-            context.each("metrics", models, metrics=tested, ci=context.level),
-            context.each("metrics", models, metrics=split),
-        ],
-        how="diagonal",
-    )
-    results = {(row["model"], row["metric"]): row for row in found.to_dicts()}
-
-    def column(metric: str) -> Shown:
-        return lambda row: estimate()(results[row["model"], metric])
-
-    titles = dict(
-        zip(
-            [*tested, *split],
-            ["Slope", *["Observed / expected"] * context.binary, *map(words.heading, SPLIT)],
-            strict=True,
-        )
-    )
+    # The heading of each metric that is tested against 1, and of each part of the Brier score.
+    tested = {f"calibration_slope{mean}": "Slope"}
+    if context.binary:
+        tested["observed_expected"] = "Observed / expected"
+    split = {f"{name}{mean}": words.heading(name) for name in SPLIT}
+    tests = context.each("metrics", models, metrics=list(tested), ci=context.level)
+    found = pl.concat([tests, context.each("metrics", models, metrics=list(split))], how="diagonal")
+    columns = {title: looked_up(found.filter(metric=metric), "model") for metric, title in (tested | split).items()}
     yield table(
         "calibration",
         "Calibration and the parts of the Brier score" + ", averaged over the classes" * (not context.binary),
         found,
-        {"Model": "model"} | {title: column(metric) for metric, title in titles.items()},
+        {"Model": "model", **columns},
         "A slope below 1 means probabilities that are too extreme. "
         + "Observed / expected below 1 means that they are too high. " * context.binary
         + "The Brier score is miscalibration less discrimination plus uncertainty"
         + ("." if context.binary or context.task.multilabel else ", summed over the classes."),
         shown=found.select("model").unique(maintain_order=True),
     )
-    for model in filter(models.__contains__, context.ranked):
-        yield from _faults(context, model, [results[model.name, metric] for metric in tested])
+    for model in context.ranked:
+        yield from _faults(context, model, tests.filter(model=model.name))
 
 
 def _diagram(context: ReportContext, models: list[Model]) -> Picture:
     caption = "On the diagonal, a stated probability is the rate observed."
+    leaders = [model for model in context.ranked if model in models][:MOST_CURVES]
     if context.binary:
-        leaders = [model for model in context.ranked if model in models][:MOST_CURVES]
         models = [model for model in models if model in leaders]
         many = min(max(context.size // ROWS_IN_BIN, 3), BINS)
         bins = context.each("calibration", models, binning="quantile", bins=many, ci=context.level)
         chart = partial(charts.calibration, context.drawn(bins), **context.look(models) | SIZE)
         return Picture("calibration", "Reliability", chart, caption)
-    model = next(filter(models.__contains__, context.ranked))
+    model = leaders[0]
     # Most of a class's probabilities are near 0, where bins of equal size would all lie.
     bins = context.ask("calibration", model, bins=BINS // 2, ci=context.level)
     bins, note = weakest_classes(context, model, bins)
@@ -86,10 +73,10 @@ def _diagram(context: ReportContext, models: list[Model]) -> Picture:
     return Picture("calibration", title, partial(charts.calibration, bins, **SIZE), f"{caption} {note}".strip())
 
 
-def _faults(context: ReportContext, model: Model, results: list[Row]) -> Iterator[Finding]:
+def _faults(context: ReportContext, model: Model, results: pl.DataFrame) -> Iterator[Finding]:
     """One sentence on a model's level, its spread or both, if either is off."""
     claims, evidence = [], []
-    for row in reversed(results):
+    for row in reversed(results.to_dicts()):
         value = row["value"]
         if row["lower"] is None or row["lower"] <= 1 <= row["upper"] or 1 / TOLERANCE < value < TOLERANCE:
             continue
@@ -99,10 +86,6 @@ def _faults(context: ReportContext, model: Model, results: list[Row]) -> Iterato
             claims.append("is overconfident" if value < 1 else "is underconfident")
         else:
             claims.append(f"{'over' if value < 1 else 'under'}-predicts by {max(value, 1 / value):,.1f} times")
-        evidence.append(
-            words.with_interval(f"{words.metric_name(row['metric'])} {words.number(value)}", row, context.level)
-        )
+        evidence.append(context.evidence(row))
     if claims:
-        yield Finding(
-            "calibration", "warning", f"{model.name} {' and '.join(claims)}", "; ".join(evidence), "calibration"
-        )
+        yield Finding("calibration", "warning", f"{model.name} {' and '.join(claims)}", "; ".join(evidence))

@@ -9,7 +9,7 @@ from polarseval.report.tables import MOST_ROWS, Shown, counted, table
 
 
 def data(context: ReportContext) -> Iterator[Block]:
-    yield Facts(dict(_facts(context)))
+    yield _facts(context)
     if context.rows.beyond_memory and context.scored:
         yield Text(
             "The rows were too many to hold, so nearly equal scores were merged. Counts at the thresholds shown are "
@@ -28,39 +28,28 @@ def data(context: ReportContext) -> Iterator[Block]:
         yield table("classes", "Classes", sizes, columns, note)
 
 
-def _facts(context: ReportContext) -> Iterator[tuple[str, Cell]]:
-    dropped = context.rows.given - context.size
-    reason = "a missing value" * (context.settings.missing == "drop"), "zero weight" * context.sample.weighted
-    yield (
-        "Rows",
-        Cell(
-            words.count(context.size),
-            f"{words.count(dropped)} dropped for {' or '.join(filter(None, reason))}" * (dropped > 0),
-        ),
-    )
-    yield "Label", Cell(context.title("label"), words.plural(context.class_sizes.height, "class"))
+def _facts(context: ReportContext) -> Facts:
+    settings, sample, dropped = context.settings, context.sample, context.rows.given - context.size
+    reasons = ["a missing value"] * (settings.missing == "drop") + ["zero weight"] * sample.weighted
+    lost = f"{words.count(dropped)} dropped for {' or '.join(reasons)}" * (dropped > 0)
+    facts = {
+        "Rows": Cell(words.count(context.size), lost),
+        "Label": Cell(context.title("label"), words.plural(context.class_sizes.height, "class")),
+    }
     if context.binary:
-        share = context.class_sizes.filter(context.is_positive("class"))["share"].sum()
-        yield (
-            "Positive class",
-            Cell(
-                words.name(context.positive),
-                f"{words.percent(float(share))} of the {'weight' if context.sample.weighted else 'rows'}",
-            ),
-        )
+        share = f"{words.percent(context.prevalence)} of the {'weight' if sample.weighted else 'rows'}"
+        facts["Positive class"] = Cell(words.name(context.positive), share)
     if context.threshold is not None:
-        yield (
-            "Threshold",
-            Cell(words.threshold(context.threshold), "the default" * (context.settings.threshold is None)),
-        )
+        facts["Threshold"] = Cell(words.threshold(context.threshold), "the default" * (settings.threshold is None))
     elif not context.threshold_fault:
-        yield "Decisions", Cell("as given" if context.best.predicts else "highest score")
+        facts["Decisions"] = Cell("as given" if context.best.predicts else "highest score")
     if costs := context.prices:
-        yield "Costs", Cell(f"{costs['fn']:,g} : {costs['fp']:,g}", "a miss : a false alarm")
-    if context.sample.weighted:
-        yield "Weights", Cell(context.title("weight"))
-    if context.sample.clusters is not None:
-        yield "Clusters", Cell(words.count(context.sample.clusters.size), f"by {context.title('cluster')}")
+        facts["Costs"] = Cell(f"{costs['fn']:,g} : {costs['fp']:,g}", "a miss : a false alarm")
+    if sample.weighted:
+        facts["Weights"] = Cell(context.title("weight"))
+    if sample.clusters is not None:
+        facts["Clusters"] = Cell(words.count(sample.clusters.size), f"by {context.title('cluster')}")
     if context.span:
-        first, last = (words.moment(each) for each in context.span)
-        yield "Period", Cell(first, f"to {last}")
+        first, last = map(words.moment, context.span)
+        facts["Period"] = Cell(first, f"to {last}")
+    return Facts(facts)

@@ -24,7 +24,10 @@ from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, table
 SLIDER_STEPS = 100
 RATIOS = (1, 2, 5, 10, 20, 50)
 RATES = ("precision", "recall", "specificity")
-PER_THOUSAND: dict[str, Shown] = {
+# The columns that say what a threshold does, in every table of thresholds.
+EFFECTS: dict[str, Shown] = {
+    "Precision": "precision",
+    "Recall": "recall",
     "Alerts per 1,000": lambda row: _per_thousand(row, "tp", "fp"),
     "Misses per 1,000": lambda row: _per_thousand(row, "fn"),
 }
@@ -70,21 +73,15 @@ def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
         finds = words.finds(context.best.name, best["recall"], best["precision"])
         claim = f"At threshold {words.threshold(best['threshold'])}, {finds}"
         evidence = "on the rows that chose this threshold, so expect less on new ones"
-        yield Finding("operating_point", "neutral", claim, evidence, "decision")
+        yield Finding("operating_point", "neutral", claim, evidence)
 
-    marks = pl.DataFrame(
-        {"threshold": [best["threshold"], context.threshold], "name": ["recommended", "in use"]}, strict=False
-    )
-    marks, size = marks.drop_nulls(), charts.Look(width=370, height=230)
-    chart = partial(
-        charts.thresholds, tables[context.best.name].select("threshold", *RATES), point=marks, steps=False, **size
-    )
-    yield Picture("thresholds", f"Rates{context.of(context.best)} against the threshold", chart)
-    values = tables[context.best.name].select("model", "threshold", criterion)
-    chart = partial(
-        charts.thresholds, context.drawn(values), point=marks, steps=False, **context.look([context.best]) | size
-    )
-    yield Picture("criterion", f"{words.heading(name)}{context.of(context.best)} against the threshold", chart)
+    marked = {"threshold": [best["threshold"], context.threshold], "name": ["recommended", "in use"]}
+    marks = pl.DataFrame(marked, strict=False).drop_nulls()
+    draw = partial(charts.thresholds, point=marks, steps=False, width=370, height=230)
+    found, against = tables[context.best.name], f"{context.of(context.best)} against the threshold"
+    yield Picture("thresholds", f"Rates{against}", partial(draw, found.select("threshold", *RATES)))
+    values = context.drawn(found.select("model", "threshold", criterion))
+    yield Picture("criterion", words.heading(name) + against, partial(draw, values, **context.look([context.best])))
     yield _slider(context, tables, {row["model"]: row["threshold"] for row in rows}, metrics)
     yield _cost_ratios(context)
 
@@ -118,11 +115,10 @@ def _recommendations(context: ReportContext, found: pl.DataFrame, criterion: str
         columns[f"{name}, held out"] = estimate("held_out", "held_out_")
     if "change" in found:
         columns["Change from now"] = estimate("change", "change_", words.signed)
-    columns |= {"Precision": "precision", "Recall": "recall", **PER_THOUSAND}
     note = "Held out: each half of the rows is judged at the threshold that the other half chose."
     if "change" in found:
         note += f" A change is called established only at the {100 * search_alpha(context.level):g}% level."
-    return table("recommended", "Recommended threshold", found, columns, note * ("held_out" in found))
+    return table("recommended", "Recommended threshold", found, columns | EFFECTS, note * ("held_out" in found))
 
 
 def _recommendation(context: ReportContext, row: Row, criterion: str) -> Iterator[Finding]:
@@ -131,9 +127,8 @@ def _recommendation(context: ReportContext, row: Row, criterion: str) -> Iterato
     name = words.metric_name(criterion)
     claim = f"The recommended threshold for {context.best.name} is {words.threshold(row['threshold'])}"
     claim += ", though a gain from moving to it is not established" * (row.get("change_p_value") is not None)
-    limits = {"lower": row["held_out_lower"], "upper": row["held_out_upper"]}
-    evidence = words.with_interval(f"held-out {name} {words.number(row['held_out'])}", limits, context.level)
-    yield Finding("operating_point", "neutral", claim, evidence, "decision")
+    evidence = words.with_interval(f"held-out {name} {words.number(row['held_out'])}", row, context.level, "held_out_")
+    yield Finding("operating_point", "neutral", claim, evidence)
 
 
 def _saving(context: ReportContext, row: Row, criterion: str) -> Iterator[Finding]:
@@ -146,9 +141,8 @@ def _saving(context: ReportContext, row: Row, criterion: str) -> Iterator[Findin
     claim = f"{best} {does} at threshold {words.threshold(row['threshold'])} than at {now}"
     if row["threshold"] == float("inf"):
         claim = f"Flagging nobody {does} than {best} at {now}"
-    limits = {"lower": row["change_lower"], "upper": row["change_upper"]}
-    evidence = words.with_interval(f"held-out {name} {words.signed(row['change'])}", limits, context.level)
-    yield Finding("threshold", "warning", claim, evidence, "decision")
+    evidence = words.with_interval(f"held-out {name} {words.signed(row['change'])}", row, context.level, "change_")
+    yield Finding("threshold", "warning", claim, evidence)
 
 
 def _slider(
@@ -164,8 +158,7 @@ def _slider(
         return {"model": model.name, "start": at, "readings": readings}
 
     quantities = {metric: words.metric_title(metric) for metric in metrics} | {"alerts": "Alerts per 1,000"}
-    negative = next(name for name in context.sample.classes.pair if name != context.positive)
-    classes = words.name(context.positive), "the rest" if negative is None else words.name(negative)
+    classes = words.name(context.positive), "the rest" if context.negative is None else words.name(context.negative)
     return Slider([track(model) for model in context.ranked], quantities, classes)
 
 
@@ -182,20 +175,12 @@ def _cost_ratios(context: ReportContext) -> Block:
         .select(pl.lit(ratio).alias("cost_ratio"), pl.all())
         for ratio in sorted(ratios)
     )
-    columns: dict[str, Shown] = {
-        "A miss costs": lambda row: Cell(
-            words.plural(row["cost_ratio"], "false alarm"), strong=row["cost_ratio"] == given
-        ),
-        "Threshold": _threshold,
-        "Precision": "precision",
-        "Recall": "recall",
-    }
-    return table(
-        "cost_ratios",
-        f"How the threshold{context.of(context.best)} moves with the costs",
-        found,
-        columns | PER_THOUSAND,
-    )
+
+    def price(row: Row) -> Cell:
+        return Cell(words.plural(row["cost_ratio"], "false alarm"), strong=row["cost_ratio"] == given)
+
+    title = f"How the threshold{context.of(context.best)} moves with the costs"
+    return table("cost_ratios", title, found, {"A miss costs": price, "Threshold": _threshold, **EFFECTS})
 
 
 def _least_expected_cost(context: ReportContext) -> Iterator[Block | Finding]:
@@ -210,23 +195,16 @@ def _least_expected_cost(context: ReportContext) -> Iterator[Block | Finding]:
     evidence = words.with_interval(f"cost per row {words.signed(row['difference'])}", row, context.level)
     if row["difference"] < 0 and row["p_value"] is not None and row["p_value"] < search_alpha(context.level):
         claim = f"{best.name} costs less if it predicts the class of least expected cost"
-        yield Finding("threshold", "warning", claim, evidence, "decision")
+        yield Finding("threshold", "warning", claim, evidence)
     yield Text(f"polarseval.decide predicts the class of least expected cost. Its effect on {best.name}: {evidence}.")
 
 
 def _class_thresholds(context: ReportContext) -> Block:
     found = context.ask("best_threshold", context.best, criterion="f1", costs=None)
     shown = found.sort("value", nulls_last=True, maintain_order=True) if found.height > MOST_ROWS else found
-    columns: dict[str, Shown] = {"Class": "class", "Threshold": _threshold, "F1": "value"}
-    columns |= {"Precision": "precision", "Recall": "recall", **PER_THOUSAND}
+    columns: dict[str, Shown] = {"Class": "class", "Threshold": _threshold, "F1": "value", **EFFECTS}
     note = (
         "For flagging one class against the rest. These rows chose the thresholds, so expect a little less on new ones."
     )
-    return table(
-        "recommended",
-        f"The threshold{context.of(context.best)} with the best F1 for each class",
-        found,
-        columns,
-        note,
-        shown=shown,
-    )
+    title = f"The threshold{context.of(context.best)} with the best F1 for each class"
+    return table("recommended", title, found, columns, note, shown=shown)

@@ -36,8 +36,7 @@ def errors(context: ReportContext) -> Iterator[Block | Finding]:
     if context.task.multilabel:
         row = context.result(context.best, "subset_accuracy")
         claim = f"{context.best.name} gets the whole set of classes right in {words.percent(row['value'])} of the rows"
-        evidence = words.with_interval(f"subset accuracy {words.number(row['value'])}", row, context.level)
-        yield Finding("operating_point", "neutral", claim, evidence, "errors")
+        yield Finding("operating_point", "neutral", claim, context.evidence(row))
     elif not context.binary:
         yield from _weakest_class(context)
 
@@ -47,30 +46,19 @@ def _confusion(context: ReportContext, models: list[Model]) -> Iterator[Block]:
         yield Text(f"The best {len(models)} of {len(context.models):,} models are drawn.")
     cells = context.each("confusion", models, normalize="label")
     for i, model in enumerate(models):
-        yield Picture(
-            f"confusion_{i + 1}" if i else "confusion",
-            f"Confusion matrix{context.of(model)}",
-            partial(
-                charts.confusion,
-                cells.filter(model=model.name).drop("model", *["share"] * (context.class_sizes.height > ROOMY)),
-            ),
-        )
-    wrong = cells.filter(
-        pl.col("label").ne_missing(pl.col("prediction")) & (pl.col("count") > 0), model=context.best.name
-    )
+        matrix = cells.filter(model=model.name).drop("model", *["share"] * (context.class_sizes.height > ROOMY))
+        name = f"confusion_{i + 1}" if i else "confusion"
+        yield Picture(name, f"Confusion matrix{context.of(model)}", partial(charts.confusion, matrix))
+    wrong = cells.filter(pl.col("label").ne_missing(pl.col("prediction")), pl.col("count") > 0, model=context.best.name)
     if not context.binary and wrong.height:
-        yield table(
-            "confusions",
-            f"Commonest confusions{context.of(context.best)}",
-            wrong.sort("count", descending=True, maintain_order=True).head(COMMONEST),
-            {
-                "True class": "label",
-                "Taken for": "prediction",
-                "Weight" if context.sample.weighted else "Rows": counted("count"),
-                "Share of the class": lambda row: words.percent(row["share"]),
-            },
-            labels=2,
-        )
+        columns: dict[str, Shown] = {
+            "True class": "label",
+            "Taken for": "prediction",
+            "Weight" if context.sample.weighted else "Rows": counted("count"),
+            "Share of the class": lambda row: words.percent(row["share"]),
+        }
+        commonest = wrong.sort("count", descending=True, maintain_order=True).head(COMMONEST)
+        yield table("confusions", f"Commonest confusions{context.of(context.best)}", commonest, columns, labels=2)
 
 
 def _per_class(context: ReportContext) -> Iterator[Block]:
@@ -99,25 +87,17 @@ def _operating_point(context: ReportContext) -> Iterator[Finding]:
         where, nouns = ("In the average class, ", ("the rows", "its predictions")) if average else (where, ())
         claim = where + words.finds(context.best.name, recall["value"], precision["value"], *nouns)
         limits = (f"{words.percent(row['lower'])} to {words.percent(row['upper'])}" for row in (recall, precision))
-        yield Finding(
-            "operating_point", "neutral", claim, f"{100 * context.level:g}% CIs {' and '.join(limits)}", "errors"
-        )
+        yield Finding("operating_point", "neutral", claim, f"{100 * context.level:g}% CIs {' and '.join(limits)}")
 
 
 def _weakest_class(context: ReportContext) -> Iterator[Finding]:
     # Accuracy among the rows of one class is its recall.
-    found = context.ask(
-        "segments",
-        context.best,
-        segments=pl.col("label").cast(pl.String),
-        metric="accuracy",
-        min_count=0,
-        ci=context.level,
-    )
+    classes = pl.col("label").cast(pl.String)
+    found = context.ask("segments", context.best, segments=classes, metric="accuracy", min_count=0, ci=context.level)
     weak = found.filter("reliable", pl.col("difference") < 0, pl.col("p_adjusted") < search_alpha(context.level))
     for row in weak.head(1).to_dicts():
         if is_material(row["difference"], row["value"]):
             evidence = words.with_interval(f"recall {words.number(row['value'])}", row, context.level)
             evidence += f", against {words.number(row['value'] - row['difference'])} for the other classes"
             claim = f"{context.best.name} is weakest on the class {words.name(row['segment'])}"
-            yield Finding("class", "warning", claim, evidence, "errors")
+            yield Finding("class", "warning", claim, evidence)

@@ -12,7 +12,7 @@ from polarseval.report.context import ReportContext
 from polarseval.report.evidence import search_alpha
 from polarseval.report.model import Block, Cell, Finding, Text
 from polarseval.report.rows import row_count
-from polarseval.report.tables import Row, Shown, estimate, table
+from polarseval.report.tables import Row, Shown, estimate, looked_up, table
 
 RATES = ("prevalence", "selection_rate", "recall", "fpr", "precision")
 # Each criterion's name, and the rate behind it.
@@ -49,12 +49,10 @@ def _rates(context: ReportContext, group: str) -> Block:
     metrics = RATES if context.binary else context.metrics[:4]
     found = context.each("metrics", keys=[group], by=pl.col(group).alias("group"), metrics=metrics, ci=context.level)
     best = found.filter(model=context.best.name)
-
-    def column(metric: str) -> Shown:
-        return lambda row: estimate()(best.filter(metric=metric).row(row["index"], named=True))
-
     columns: dict[str, Shown] = {"Group": "group", "Rows": "count"}
-    columns |= {words.metric_title(metric): column(metric) for metric in metrics}
+    for metric in metrics:
+        # Matched by position, since a group may be NaN.
+        columns[words.metric_title(metric)] = looked_up(best.filter(metric=metric).with_row_index(), "index")
     rows = context.rows_of(context.best, keys=[group])
     sizes = rows.group_by(group=group).agg(count=row_count(rows))
     shown = best.filter(metric=metrics[0]).with_row_index()
@@ -105,7 +103,7 @@ def _findings(context: ReportContext, group: str) -> Iterator[Finding]:
             evidence = words.with_interval(f"{rates}: gap {words.number(row['gap'])}", row, context.level)
             if established.height > 1:
                 evidence += f"; the surest of {established.height:,} gaps between groups"
-            yield Finding("fairness", "warning", claim, evidence, "fairness")
+            yield Finding("fairness", "warning", claim, evidence)
             return
 
 

@@ -46,29 +46,22 @@ def _models(context: ReportContext) -> Iterator[Block]:
     yield Picture("roc", "ROC curve", chart, "Nearer the top left is better.")
     chart = partial(charts.pr, pr, point=point, area=area, **look)
     yield Picture("pr", "Precision and recall", chart, "The dashed line is guessing. AP is the average precision.")
-    yield Picture(
-        "gains", "Gains", partial(charts.gains, gains, point=point, **look), "What checking the top scores finds."
-    )
-    yield Picture(
-        "lift",
-        "Lift",
-        partial(charts.lift, gains, point=point, **look),
-        "How many times better than picking at random.",
-    )
+    chart = partial(charts.gains, gains, point=point, **look)
+    yield Picture("gains", "Gains", chart, "What checking the top scores finds.")
+    chart = partial(charts.lift, gains, point=point, **look)
+    yield Picture("lift", "Lift", chart, "How many times better than picking at random.")
     marked = None if context.threshold is None else pl.DataFrame({"threshold": [context.threshold]})
     for i, model in enumerate(context.leaders(2)):
-        chart = partial(
-            charts.scores, charts.score_bins(outlines[model.name], weight="weight"), point=marked, width=370, height=190
-        )
+        bins = charts.score_bins(outlines[model.name], weight="weight")
+        chart = partial(charts.scores, bins, point=marked, width=370, height=190)
         yield Picture(f"scores_{i + 1}" if i else "scores", f"Scores{context.of(model)} in each class", chart)
 
 
 def _classes(context: ReportContext) -> Iterator[Block]:
     area = context.per_class.filter(model=context.best.name).select("class", "auc", "average_precision")
     for method, title, draw in (("roc", "ROC curve", charts.roc), ("pr", "Precision and recall", charts.pr)):
-        curves, note = weakest_classes(
-            context, context.best, context.ask(method, context.best, max_points=CLASS_POINTS)
-        )
+        curves = context.ask(method, context.best, max_points=CLASS_POINTS)
+        curves, note = weakest_classes(context, context.best, curves)
         caption = f"Each class against the rest. {note}".strip()
         yield Picture(method, f"{title}{context.of(context.best)}", partial(draw, curves, area=area, **SIZE), caption)
 

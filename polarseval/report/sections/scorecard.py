@@ -15,7 +15,7 @@ from polarseval.report import words
 from polarseval.report.context import ReportContext, sign
 from polarseval.report.evidence import is_material
 from polarseval.report.model import Block, Cell, Finding, Table, Text
-from polarseval.report.tables import Row, estimate, table
+from polarseval.report.tables import Row, Shown, estimate, table
 
 _VERBS = {"ranking": "ranks better than", "probability": "gives better probabilities than"}
 # What guessing gets.
@@ -29,11 +29,10 @@ def scorecard(context: ReportContext) -> Iterator[Block | Finding]:
     if len(context.models) > 1:
         yield from _comparisons(context)
     if context.one_class:
-        evidence = (
-            f"{words.plural(context.size, 'row')}, none {'negative' if majority == context.positive else 'positive'}"
-        )
+        absent = "negative" if majority == context.positive else "positive"
+        evidence = f"{words.plural(context.size, 'row')}, none {absent}" if context.binary else "one class only"
         claim = "The labels leave nothing to tell apart, so most metrics are undefined"
-        yield Finding("chance", "warning", claim, evidence if context.binary else "one class only", "data")
+        yield Finding("chance", "warning", claim, evidence, "data")
         return
     yield from _against_chance(context)
     if "accuracy" in context.metrics and not context.task.multilabel:
@@ -42,12 +41,9 @@ def scorecard(context: ReportContext) -> Iterator[Block | Finding]:
 
 def _majority(context: ReportContext) -> Any:
     """The commonest class. None stands for the rest, where one class is set against several."""
-    sizes = context.class_sizes
-    if not context.binary:
-        return sizes.sort("weight", descending=True, maintain_order=True)["class"][0]
-    if float(sizes.filter(context.is_positive("class"))["share"].sum()) > 0.5:
-        return context.positive
-    return next(name for name in context.sample.classes.pair if name != context.positive)
+    if context.binary:
+        return context.positive if context.prevalence > 0.5 else context.negative
+    return context.class_sizes.sort("weight", descending=True, maintain_order=True)["class"][0]
 
 
 def _always(context: ReportContext, majority: Any) -> str:
@@ -72,7 +68,7 @@ def _baseline(context: ReportContext, majority: Any) -> dict[str, float | None]:
     found = dict(context.query("metrics", sizes, "class", **own, **columns).rows())
     if (costs := context.prices) and "cost" in found:
         # Where misses are dear, the trivial rule to beat is to flag everyone.
-        share = float(sizes.filter(context.is_positive("class"))["share"].sum())
+        share = context.prevalence
         found["cost"] = min(share * costs[a] + (1 - share) * costs[b] for a, b in (("tp", "fp"), ("fn", "tn")))
     elif "cost" in found and not context.binary:
         found["cost"] = _cheapest_class(context)[1]
@@ -101,9 +97,8 @@ def _side_by_side(context: ReportContext, majority: Any) -> Table:
         for each in results:
             cell = estimate()(each)
             if metric == "kappa" and each["value"] is not None:
-                cell = cell._replace(
-                    detail=f"{cell.detail}, {pl.select(kappa_strength(each['value'])).item()}".lstrip(", ")
-                )
+                strength = pl.select(kappa_strength(each["value"])).item()
+                cell = cell._replace(detail=f"{cell.detail}, {strength}".lstrip(", "))
             leads = len(values) > 1 and each["value"] == sign(metric) * max(values)
             cells.append(cell._replace(strong=leads))
         title = Cell(words.metric_title(metric), "lower is better" * (sign(metric) < 0))
@@ -137,23 +132,11 @@ def _comparisons(context: ReportContext) -> Iterator[Block | Finding]:
     found = found.with_columns(established=(pl.col("p_adjusted") < 1 - context.level).fill_null(False))
     for metric in metrics:
         yield _verdict(context, metric, found.filter(metric=metric).to_dicts())
-
-    def better(row: Row) -> Cell:
-        if not row["established"]:
-            return Cell("not established")
-        return Cell(row["model_a" if sign(row["metric"]) * row["difference"] > 0 else "model_b"], strong=True)
-
     yield table(
         "comparisons",
         "Paired differences",
         found,
-        {
-            "Models": lambda row: f"{row['model_a']} minus {row['model_b']}",
-            "Metric": lambda row: words.metric_title(row["metric"]),
-            "Better": better,
-            "Difference": estimate("difference", form=words.signed),
-            "Corrected p": lambda row: words.p_value(row["p_adjusted"]),
-        },
+        comparison_columns(context.level),
         "The models are tested on the same rows, which can tell them apart even where their own intervals overlap."
         + " Only the p-values allow for making several comparisons, so an interval can miss 0 without a verdict."
         * (len(p_values) > 1),
@@ -161,13 +144,27 @@ def _comparisons(context: ReportContext) -> Iterator[Block | Finding]:
     )
 
 
+def winner(row: Row, level: float) -> str | None:
+    """The better model in a row of comparisons, if that is established."""
+    if row["p_adjusted"] is None or row["p_adjusted"] >= 1 - level:
+        return None
+    return str(row["model_a" if sign(row["metric"]) * row["difference"] > 0 else "model_b"])
+
+
+def comparison_columns(level: float) -> dict[str, Shown]:
+    return {
+        "Models": lambda row: f"{row['model_a']} minus {row['model_b']}",
+        "Metric": lambda row: words.metric_title(row["metric"]),
+        "Better": lambda row: Cell(winner(row, level) or "not established", strong=winner(row, level) is not None),
+        "Difference": estimate("difference", form=words.signed),
+        "Corrected p": lambda row: words.p_value(row["p_adjusted"]),
+    }
+
+
 def _verdict(context: ReportContext, metric: str, rows: list[dict[str, Any]]) -> Finding:
     """What the leader's comparisons on one metric come to."""
-    kind, best, name = (
-        "comparison" if metric == context.metric else "cost",
-        context.best.name,
-        words.metric_name(metric),
-    )
+    kind = "comparison" if metric == context.metric else "cost"
+    best, name = context.best.name, words.metric_name(metric)
     rows.sort(key=lambda row: sign(metric) * (row["difference"] or 0))
     won = [row for row in rows if row["established"] and sign(metric) * row["difference"] > 0]
     lost = [row for row in rows if row["established"] and row not in won]
@@ -180,15 +177,15 @@ def _verdict(context: ReportContext, metric: str, rows: list[dict[str, Any]]) ->
     where = f" at threshold {words.threshold(context.threshold)}" if _is_thresholded(context, metric) else ""
     if lost:
         claim = f"{best} costs more than {words.series(row['model_b'] for row in lost)}{where}"
-        return Finding(kind, "warning", claim, evidence, "scorecard")
+        return Finding(kind, "warning", claim, evidence)
     if won:
         beaten = "all the others" if len(won) == len(rows) > 2 else words.series(row["model_b"] for row in won)
         claim = f"{best} {verb} {beaten}{where}"
         claim += f"; a difference from {words.series(level)} is not established" if level else ""
-        return Finding(kind, "good", claim, evidence, "scorecard")
+        return Finding(kind, "good", claim, evidence)
     subject = f"A difference in {'cost' if metric == 'cost' else name} between {best} and {words.series(level)}"
     evidence += f", corrected {words.p_equals(nearest['p_adjusted'])}" * (nearest["p_adjusted"] is not None)
-    return Finding(kind, "neutral", f"{subject}{where} is not established", evidence, "scorecard")
+    return Finding(kind, "neutral", f"{subject}{where} is not established", evidence)
 
 
 def _is_thresholded(context: ReportContext, metric: str) -> bool:
@@ -205,16 +202,16 @@ def _against_chance(context: ReportContext) -> Iterator[Finding]:
         row = context.result(model, metric)
         if row["lower"] is None:
             continue
-        evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, context.level)
+        evidence = context.evidence(row)
         # Only scores can point the wrong way.
         if verb == "rank" and row["upper"] < chance and context.excludes(model, metric, chance):
             claim = f"{model.name} ranks worse than chance: its scores may point the wrong way"
-            yield Finding("chance", "warning", claim, evidence, "scorecard")
+            yield Finding("chance", "warning", claim, evidence)
         elif model is context.best and row["lower"] > chance and context.excludes(model, metric, chance):
-            yield Finding("chance", "good", f"{model.name} {verb}s better than chance", evidence, "scorecard")
+            yield Finding("chance", "good", f"{model.name} {verb}s better than chance", evidence)
         elif model is context.best:
             claim = f"{model.name} is not shown to {verb} better than chance"
-            yield Finding("chance", "warning", claim, evidence, "scorecard")
+            yield Finding("chance", "warning", claim, evidence)
 
 
 def _against_majority(context: ReportContext, majority: Any) -> Finding:
@@ -222,29 +219,16 @@ def _against_majority(context: ReportContext, majority: Any) -> Finding:
     label = context.is_positive("label") if context.binary else pl.col("label")
     constant = pl.lit(majority == context.positive) if context.binary else pl.lit(majority, dtype)
     predictions = [context.decision(best).alias("model"), constant.alias("constant")]
-    own: dict[str, Any] = {
-        "score": None,
-        "threshold": None,
-        "classes": None,
-        "positive": None,
-        "costs": None,
-        "ci": context.level,
-    }
-    if not context.binary:
-        own["classes"] = context.sample.classes.values
+    # The labels and decisions are made here, so the user's options for reading them do not apply.
+    own: dict[str, Any] = dict.fromkeys(["score", "threshold", "positive", "costs"])
+    own |= {"classes": None if context.binary else context.sample.classes.values, "ci": context.level}
     found = context.query("compare", context.rows_of(best), label, predictions, metric="accuracy", **own)
     row, accuracy = found.row(0, named=True), words.number(context.result(best, "accuracy")["value"])
     evidence = words.with_interval(f"difference {words.signed(row['difference'])}", row, context.level)
-    always = f"always predicting {_always(context, majority)}"
-    # A p-value is undefined where every row tells the same story.
-    p_value = 0 if row["p_value"] is None else row["p_value"]
-    if row["difference"] > 0 and p_value * len(context.models) < 1 - context.level:
-        return Finding(
-            "majority", "good", f"{best.name}, with accuracy {accuracy}, beats {always}", evidence, "scorecard"
-        )
-    verb = (
-        "is not shown to be better" if row["difference"] > 0 and is_material(row["upper"] or 1, 1) else "is no better"
-    )
-    return Finding(
-        "majority", "warning", f"{best.name}, with accuracy {accuracy}, {verb} than {always}", evidence, "scorecard"
-    )
+    subject, always = f"{best.name}, with accuracy {accuracy},", f"always predicting {_always(context, majority)}"
+    # A p-value is undefined where the difference is the same in every row, which leaves no doubt.
+    p_value, ahead = row["p_value"] or 0, row["difference"] > 0
+    if ahead and p_value * len(context.models) < 1 - context.level:
+        return Finding("majority", "good", f"{subject} beats {always}", evidence)
+    verb = "is not shown to be better" if ahead and is_material(row["upper"] or 1, 1) else "is no better"
+    return Finding("majority", "warning", f"{subject} {verb} than {always}", evidence)
