@@ -223,8 +223,8 @@ class Classifier(ABC):
 def _frame(X: Any, names: Sequence[str] | None = None) -> pl.DataFrame:
     if isinstance(X, pl.LazyFrame):
         return X.collect()
-    if isinstance(X, pl.Series | pl.DataFrame) or hasattr(X, "columns"):
-        return X if isinstance(X, pl.DataFrame) else pl.DataFrame(X)
+    if isinstance(X, pl.Series) or hasattr(X, "columns"):
+        return pl.DataFrame(X)
     array = np.asarray(X)
     with suppress(TypeError, ValueError):  # What holds more than numbers is refused below.
         array = array.astype(float) if array.dtype == object else array

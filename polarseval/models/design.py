@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from polarseval.caching import cached_property
-from polarseval.numeric.blocks import map_blocks
 from polarseval.numeric.traced import Array
 
 # A dense block of this many values stays in the processor's cache.
@@ -36,14 +35,13 @@ class Design:
     @cached_property
     def reach(self) -> Array:
         """The largest size of each term: NaN or infinite if any of its values is."""
-        reach, arrays = np.ones(self.terms), self.arrays
+        reach = np.ones(self.terms)
         for at, part in self.parts:
             if part.ndim == 2:
                 reach[at : at + part.shape[1]] = part.data.max(initial=0)
-        if arrays:
-            ends = map_blocks(lambda rows: [(x[rows].min(), x[rows].max()) for x in arrays.values()], self.height)
-            with np.errstate(invalid="ignore"):
-                reach[list(arrays)] = np.abs(np.array(ends) - self.centres[list(arrays), None]).max(axis=(0, 2))
+            else:
+                with np.errstate(invalid="ignore"):
+                    reach[at] = np.maximum(part.max() - self.centres[at], self.centres[at] - part.min())
         return reach
 
     def block(self, rows: slice) -> Any:

@@ -39,9 +39,7 @@ class Labels(NamedTuple):
             )
         classes = Classes(rules, [(column.name, set(found))], ())
         order = np.argsort([classes.position[name] for name in found])
-        if (np.diff(order) < 0).any():
-            values, codes = values[order], np.argsort(order)[codes]
-        return cls(values.cast(rules.dtype), codes, classes)
+        return cls(values[order].cast(rules.dtype), np.argsort(order)[codes], classes)
 
     def require_several(self) -> None:
         if len(self.values) < 2:

@@ -72,7 +72,7 @@ class Likelihood:
         )
 
     def information_in_doubt(self, flat: Array, certain: float) -> Array:
-        """The unweighted information, were probabilities below `certain` 0."""
+        """The unweighted information, with every probability below `certain` taken as 0."""
 
         def block(rows: slice) -> Array:
             x = self.design.block(rows)

@@ -48,12 +48,12 @@ def solve(problem: Likelihood, terms: Sequence[str]) -> Maximum:
     sample = problem
     if height > 4 * SAMPLE_ROWS:
         sample = problem.take(np.sort(np.random.default_rng(0).integers(height, size=SAMPLE_ROWS)))
-    # What a sample can tell apart, all rows can.
+    # Terms that are not collinear in a sample are not collinear in all rows, so the cheap check goes first.
     if not problem.l2 and _collinear(sample, terms) and (named := _collinear(problem, terms)):
         raise EvalError(f"The terms {listing(named)} are constant or collinear, so no estimate is unique. {REMEDY}")
     if sample is not problem:
         start = maximise(sample.derivatives, start, 1.0).coefficients
-    # The more rows, the smaller a standard error, and the less a share of one moves any probability.
+    # The tolerance is in standard errors. These shrink as rows are added, so a looser one is then just as exact.
     solution = maximise(problem.derivatives, start, min(TOLERANCE * max(height / 1000, 1) ** 2, 1e-6))
     if not problem.l2 and not _is_settled(problem, solution):
         lightest = 1 if problem.weights is None else max(problem.weights.min(), 1e-8)

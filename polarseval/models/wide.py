@@ -8,8 +8,8 @@ from polarseval.models.likelihood import Likelihood, cross, multinomial
 from polarseval.numeric.newton import MAX_STEPS, standardised
 from polarseval.numeric.traced import Array
 
-MAX_PRODUCTS = 100  # a step
-# The squared Newton decrement.
+MAX_PRODUCTS = 100  # of conjugate gradients, in one Newton step
+# Stop once the squared Newton decrement, twice the gain that a step promises, is below this.
 TOLERANCE = 1e-10
 # The most values in the preconditioner's blocks.
 MAX_BLOCK_VALUES = 10_000_000
