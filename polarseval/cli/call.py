@@ -14,6 +14,7 @@ from polarseval.cli.reading.read_options import ReadOptions
 from polarseval.errors import EvalError
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.costs import OUTCOMES
+from polarseval.inputs.options import FormulaOptions
 from polarseval.inputs.task import Needs
 from polarseval.metrics.request import needs_of, request, requests
 
@@ -21,8 +22,8 @@ from polarseval.metrics.request import needs_of, request, requests
 _ROLES = {"cluster": "text", "by": "group", "segments": "group", "group": "group", "time": "time", "weight": "number"}
 _ROLES |= {"count": "number", "score": "number", "confidence": "confidence", "label": "class", "prediction": "class"}
 
-# Of particular metrics. The default list may not use one that was given for a gate.
-_PARAMETERS = {"beta", "k", "weighting", "fpr_range", "tpr_range", "bins", "binning"}
+# The parameters of particular metrics. One that was given for a gate's metric would be refused by the default list.
+_PARAMETERS = FormulaOptions.__optional_keys__ - {"costs"}
 
 
 class Call:
