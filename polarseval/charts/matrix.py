@@ -12,7 +12,7 @@ from polarseval.errors import EvalError, require_choice
 # From clear to solid, so that the scale reads the same way on a dark page.
 SHADES = ["rgba(8, 94, 160, 0.04)", "rgba(8, 94, 160, 1)"]
 SHARES = {"label": "Share of the true class", "prediction": "Share of the predicted class", "all": "Share of all rows"}
-REST = "(the rest)"
+REST, UNKNOWN = "(the rest)", "(unknown)"
 
 
 def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[Look]) -> Chart:
@@ -55,8 +55,9 @@ def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[L
     if len(classes) > MOST_CLASSES:
         figure.notes.append(f"The {MOST_CLASSES} classes of lowest recall, of {len(classes):,}.")
         rows, classes = _worst_rows(rows, classes, normalize != "prediction")
-    actual = classes.drop_nulls() if figure.notes else classes
-    names = text.labels(classes, REST)
+    # A null label is the rest. A null that is only ever predicted is an unknown answer, or the classes not drawn.
+    actual = classes if rows["label"].has_nulls() else classes.drop_nulls()
+    names = text.labels(classes, REST if figure.notes or rows["label"].has_nulls() else UNKNOWN)
     spelt = pl.col("label", "prediction").replace_strict(classes, names, return_dtype=pl.String)
     rows = rows.with_columns(spelt, pl.col("share").fill_nan(None))
     printed = [_printed(count, part if normalized else None) for count, part in rows.select("count", "share").rows()]

@@ -49,10 +49,10 @@ class ReportContext:
             self.keys[role].append(name)
             self.task.titles[name] = column.title
         # Count a prediction that is no class as wrong. As a class of its own, it would enter that model's macro means
-        # but not the others'.
-        self.task.rules.unknown_is_wrong = True
+        self.task.share_classes()
         self.rows = Rows(self.task, rows)
         self.sample = self.rows.sample
+        self.unknown = sorted(self.sample.classes.unknown) if self.task.rules.unknown_is_wrong else []
         if not self.sample.height:
             raise EvalError("There are no rows to report on. Check the filters, and whether all rows were dropped.")
         self.models = self.task.models
@@ -82,7 +82,7 @@ class ReportContext:
         """The scorecard's metrics, the primary one first, and why any of the usual ones are left out."""
         view = self.sample.regrouped(self.sample.groups)
         view.task = self.task  # beyond memory, the sample's own task has only the decisions
-        if view.classes.unknown:
+        if self.unknown:
             view.task = replace(self.task, settings=replace(self.settings, unknown="wrong"))
         requests, left_out = default_requests(view)
         usual = [each.name for each in requests]
@@ -216,7 +216,7 @@ class ReportContext:
         given = vars(self.settings) | {"positive": self.positive, "ci": None}
         given |= {role: role if role in rows else None for role in ("weight", "count", "cluster")}
         # Logits were turned into probabilities when the rows were read, so only logits=False is passed on.
-        given |= {"logits": self.settings.logits and None, "unknown": "wrong" if self.sample.classes.unknown else None}
+        given |= {"logits": self.settings.logits and None, "unknown": "wrong" if self.unknown else None}
         if not own.get("ci"):
             given["cluster"] = None
         query = getattr(SharedQueries(rows), method)
@@ -256,7 +256,7 @@ class ReportContext:
         if model.predicts:
             if not self.binary:
                 return pl.col(model.decision)
-            unknown = pl.Series(list(self.sample.classes.unknown), dtype=self.task.rules.dtype)
+            unknown = pl.Series(self.unknown, dtype=self.task.rules.dtype)
             wrong = pl.col(model.decision).cast(unknown.dtype).is_in(unknown.implode()) & ~self.is_positive("label")
             return self.is_positive(model.decision) | wrong
         if model.classes is None:

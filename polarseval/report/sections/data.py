@@ -15,6 +15,12 @@ def data(context: ReportContext) -> Iterator[Block]:
             "The rows were too many to hold, so nearly equal scores were merged. Counts at the thresholds shown are "
             "exact, and no AUC or average precision, of a segment or of all the rows, is off by more than 0.0005."
         )
+    if context.unknown:
+        # The answers themselves may be free text about a person, so they stay out of the report.
+        yield Text(
+            f"The predictions hold {words.plural(len(context.unknown), 'value')} outside the classes. Such an unknown "
+            "answer counts as an error on its row, and as a prediction of no class."
+        )
     columns: dict[str, Shown] = {"Class": "class", "Rows": "count"}
     if context.sample.weighted:
         columns["Weight"] = counted("weight")

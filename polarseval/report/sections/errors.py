@@ -53,7 +53,7 @@ def _confusion(context: ReportContext, models: list[Model]) -> Iterator[Block]:
     if not context.binary and wrong.height:
         columns: dict[str, Shown] = {
             "True class": "label",
-            "Taken for": "prediction",
+            "Taken for": lambda row: "(unknown)" if row["prediction"] is None else words.name(row["prediction"]),
             "Weight" if context.sample.weighted else "Rows": counted("count"),
             "Share of the class": lambda row: words.percent(row["share"]),
         }
