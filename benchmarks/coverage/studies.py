@@ -135,12 +135,14 @@ def power(design, rng, sets):
     sets = min(sets, 60)
     rows, roles = design.sample(rng, sets)
     copies = rows.join(pl.DataFrame({"copy": range(SHUFFLES + 1)}), how="cross")
-    shuffled = pl.col("copy") > 0
-    swap = shuffled & pl.lit(pl.Series(rng.random(copies.height) < 0.5))
-    swapped = copies.with_columns(a=pl.when(swap).then("b").otherwise("a"), b=pl.when(swap).then("a").otherwise("b"))
+    swap = (pl.col("copy") > 0) & pl.lit(pl.Series(rng.random(copies.height) < 0.5))
     for metric in design.compared:
         options = read(design, [metric], ["a", "b"])
         found = rows.eval.compare(metric=metric, **options, **roles)
+        # The models' scores differ in scale, which a ranking does not see, so for those it is ranks that are swapped.
+        ranks = request(metric).metric.reads.family == "ranking"
+        a, b = (pl.col(name).rank().over("set") if ranks else pl.col(name) for name in "ab")
+        swapped = copies.with_columns(a=pl.when(swap).then(b).otherwise(a), b=pl.when(swap).then(a).otherwise(b))
         values = swapped.eval.metrics(metrics=metric, by=["set", "copy"], **options)
         yield "power of compare", metric, (found["p_value"] < ALPHA).fill_null(False).mean(), _rejected(values, sets)
     if design.kind == "plain":

@@ -9,10 +9,11 @@ import numpy as np
 from polarseval.counts.count import Count, Reading
 from polarseval.counts.model import ModelCounts
 from polarseval.errors import EvalError
+from polarseval.inference.influence import equal_weights
 from polarseval.inference.intervals import Estimate
 from polarseval.inference.odds import ROUNDING, Odds, Side, chance_of_trailing, degrees, shares
 from polarseval.inputs.sample import Sample
-from polarseval.metrics.declare import Metric, Reads
+from polarseval.metrics.declare import Reads
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.blocks import slices
 from polarseval.numeric.groups import Groups, Runs, compact
@@ -48,13 +49,17 @@ def against_elsewhere(whole: Measure, parts: Estimate, split: Partition) -> tupl
     if metric.target is not None:
         low, high = parts.ends
         target = Odds.of(shares((metric.target - low) / (high - low)), zeros, zeros)
-        return parts.value - metric.target, _p_value(parts.value - metric.target, parts.odds, target)
+        return parts.value - metric.target, _p_value(parts.value - metric.target, parts.odds, target, True)
 
     together = Estimate(whole)
     low, high = map(groups.spread, together.ends)
     seen, scale = parts.odds_within(low, high), groups.spread(together.row_events) / parts.row_events
+    # The usual row is no guide where weights differ, rows are all of one size, or rare ones are far larger.
+    worst = groups.spread(~equal_weights(together.sample)) | bool(
+        metric.counts_rows or metric.unseen or metric.mixes_classes
+    )
     sides = zip(seen.sides, together.odds.sides, strict=True)
-    hits, misses = (_like(side, groups.spread(usual.size) * scale, metric) for side, usual in sides)
+    hits, misses = (_like(side, groups.spread(usual.size) * scale, worst) for side, usual in sides)
     weight = np.where(np.isfinite(parts.value + hits.variance + misses.variance), parts.mass, 0.0)
 
     def others(x: Array | float, power: int = 1) -> Array:
@@ -70,23 +75,23 @@ def against_elsewhere(whole: Measure, parts: Estimate, split: Partition) -> tupl
     variances, rows = ([others(getattr(x, name), 2) for x in (hits, misses)] for name in ("variance", "row"))
     dof = seen.dof if parts.sample.clusters is None else degrees(_without_own(groups, parts.events))
     elsewhere = Odds.of(shares((parts.value - gap - low) / (high - low)), variances, rows, dof)
-    return difference, _p_value(gap, Odds(hits, misses, seen.dof), elsewhere)
+    return difference, _p_value(gap, Odds(hits, misses, seen.dof), elsewhere, parts.is_proportion)
 
 
-def _p_value(gap: Array, own: Odds, other: Odds) -> Array:
-    tail = np.where(gap < 0, chance_of_trailing(own, other), chance_of_trailing(other, own))
+def _p_value(gap: Array, own: Odds, other: Odds, counted: bool) -> Array:
+    # A count of events gets a whole unseen row, as in exact tests: a search of many segments looks far into its tail.
+    unseen = 1.0 if counted else 0.5
+    tail = np.where(gap < 0, chance_of_trailing(own, other, unseen), chance_of_trailing(other, own, unseen))
     return np.where(np.abs(gap) <= ROUNDING, 1.0, np.minimum(2 * tail, 1))
 
 
-def _like(side: Side, usual: Array, metric: Metric) -> Side:
+def _like(side: Side, usual: Array, worst: Array) -> Side:
     """A part's hits or misses if the parts are alike: the whole then shows what size of row they are made of.
 
-    That is a surer variance than a small part's own. It also sizes the unseen row, unless a metric's rows are all of
-    one size already, or its usual rows say little of its rare ones, as in log loss and average precision.
+    That is a surer variance than a small part's own. It also sizes the unseen row, unless the `worst` is to be kept.
     """
     size = np.maximum(usual, np.where(side.mass > 0, side.size, 0.0))
-    worst = metric.counts_rows or metric.unseen or metric.mixes_classes
-    return Side(side.mass, side.mass * size, np.maximum(size, side.row) if worst else size)
+    return Side(side.mass, side.mass * size, np.maximum(size, side.row * worst))
 
 
 def _without_own(groups: Runs, x: Array) -> Array:

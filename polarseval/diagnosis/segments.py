@@ -7,6 +7,7 @@ import polars as pl
 
 from polarseval.diagnosis.elsewhere import Partition, against_elsewhere
 from polarseval.errors import EvalError
+from polarseval.inference.influence import equal_weights
 from polarseval.inference.intervals import LEVEL
 from polarseval.inference.paired import holm
 from polarseval.inputs.sample import Sample
@@ -101,9 +102,10 @@ def _columns(measure: Measure, split: Partition) -> dict[str, Array]:
         positives = sample.groups.sum(hits if rows is None else hits * rows)
     classes = len(sample.classes.values) if parts.spans_classes and not measure.metric.is_row_mean else 1
     reliable = (parts.events >= FEWEST_EVENTS * classes - 1e-9) & np.isfinite(parts.value)
-    if classes > 1 and measure.request.average != "micro":
-        # A mean over classes with a few rows each is biased, so it differs from that of more rows by size alone.
-        p_value = np.where(reliable, p_value, np.nan)
+    # A few rows do not show how heavy the others are, and a mean over classes of a few rows each is biased.
+    fair = split.groups.spread(equal_weights(measure.counts.sample)) & (
+        classes == 1 or measure.request.average == "micro"
+    )
     return {
         "count": sample.groups.total(rows),
         "positives": positives,
@@ -111,7 +113,7 @@ def _columns(measure: Measure, split: Partition) -> dict[str, Array]:
         "lower": lower,
         "upper": upper,
         "difference": difference,
-        "p_value": p_value,
+        "p_value": np.where(reliable | fair, p_value, np.nan),
         "reliable": reliable,
     }
 

@@ -96,6 +96,12 @@ def effective_size(total: Statistic, clustered: Sample | None = None) -> Array:
     return np.where(squares > 0, total(Reading()) ** 2 / squares, 0.0)
 
 
+def equal_weights(sample: Sample) -> Array:
+    """Whether all the rows of a group weigh the same."""
+    rows, mass, squares = (sample.groups.total(sample.moment(power)) for power in range(3))
+    return np.asarray(mass**2 >= rows * squares * (1 - 1e-9))
+
+
 def _squares(influence: RowValues, moment: Array | None, groups: Groups) -> Array:
     def sums(rows: slice) -> list[Array]:
         x, part = influence(rows), groups.part(rows)

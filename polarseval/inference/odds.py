@@ -131,14 +131,11 @@ def _gamma_ratio(top: Array, bottom: Array, z: Array | float) -> Array:
     return np.where(a <= z * np.sqrt(top), 0.0, root**3)
 
 
-def chance_of_trailing(first: Odds, second: Odds) -> Array:
-    """The one-sided p-value of the first's odds being lower than the second's, as far as they are.
-
-    It allows for a whole unseen row on each side, as exact tests do: a search of many segments looks far into the tail.
-    """
+def chance_of_trailing(first: Odds, second: Odds, unseen: float) -> Array:
+    """The one-sided p-value of the first's odds being lower than the second's, with so many unseen rows against."""
     from scipy.special import stdtr
 
-    raising, lowering = (first.hits.plus(1), second.misses.plus(1)), (first.misses, second.hits)
+    raising, lowering = (first.hits.plus(unseen), second.misses.plus(unseen)), (first.misses, second.hits)
     root = np.cbrt(lowering[0].mass * lowering[1].mass / (raising[0].mass * raising[1].mass))
     top, bottom = (sum(1 / (9 * np.where(x.mass > 0, x.events, np.inf)) for x in pair) for pair in (raising, lowering))
     dof = np.minimum(first.dof, second.dof)

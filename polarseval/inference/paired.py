@@ -7,7 +7,7 @@ import numpy as np
 from polarseval.counts.count import Members, Statistic
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
-from polarseval.inference.influence import Influence, cluster_squares, row_squares
+from polarseval.inference.influence import Influence, cluster_squares, equal_weights, row_squares
 from polarseval.inference.intervals import Estimate, suits
 from polarseval.inference.odds import ROUNDING, degrees
 from polarseval.inference.proportions import normal_quantile, t_quantile
@@ -120,10 +120,7 @@ def _gap(a: Measure, b: Measure) -> Statistic:
 
 def _weighs_alike(sample: Sample) -> Array:
     """Whether a group's rows are independent and of equal weight."""
-    if sample.clusters is not None or not sample.weighted:
-        return np.full(sample.groups.size, sample.clusters is None)
-    rows, mass, squares = (sample.groups.total(sample.moment(power)) for power in range(3))
-    return np.asarray(mass**2 >= rows * squares * (1 - 1e-9))
+    return equal_weights(sample) & (sample.clusters is None)
 
 
 def _bootstrap(gap: Statistic, difference: Array, sample: Sample, level: float) -> tuple[Array, Array, Array, Array]:

@@ -151,7 +151,8 @@ def discrimination(b: BinSums) -> Floats:
     return np.maximum(uncertainty(b) - _recalibrated(b), 0)
 
 
-@metric(Reads.TOTALS, "prevalence * (1 - prevalence)", CORP, range=(0.0, 0.25), better=None)
+# Its slope is 0 at its peak, where rows still move it.
+@metric(Reads.TOTALS, "prevalence * (1 - prevalence)", CORP, range=(0.0, 0.25), better=None, unseen=np.divide)
 def uncertainty(b: BinSums) -> Floats:
     """What Brier score does the base rate alone get?"""
     rate = b.sum(b.observed) / b.total

@@ -96,3 +96,10 @@ def test_a_weak_segment_of_few_rows_is_mostly_found():
     frame = pl.DataFrame({"label": label, "score": rng.normal(size=len(index)) + apart * label, "part": part})
     found = frame.eval.segments(score="score", segments="part", by=pl.int_range(pl.len()).alias("run") // 300)
     assert (found.filter(segment="0")["p_adjusted"] < 0.05).mean() > 0.55
+
+
+def test_a_few_rows_get_no_test_where_weights_differ():
+    frame = FRAME.with_columns(few=pl.int_range(pl.len()) < 8)
+    options = {"score": "score", "segments": "few", "metric": "log_loss"}
+    assert frame.eval.segments(weight="w", **options)["p_adjusted"].is_null().all()
+    assert frame.eval.segments(weight=pl.lit(3.0), **options)["p_adjusted"].is_not_null().all()
