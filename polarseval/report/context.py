@@ -48,7 +48,6 @@ class ReportContext:
         for name, (role, column) in zip(self.task.segments, found, strict=True):
             self.keys[role].append(name)
             self.task.titles[name] = column.title
-        # Count a prediction that is no class as wrong. As a class of its own, it would enter that model's macro means
         self.task.share_classes()
         self.rows = Rows(self.task, rows)
         self.sample = self.rows.sample
