@@ -13,7 +13,7 @@ from polarseval.inputs.classes import Classes, class_values
 from polarseval.inputs.tally import Tally
 from polarseval.inputs.task import Model, Needs, Task
 from polarseval.numeric.blocks import to_array
-from polarseval.numeric.codes import encode, encode_bytes, group_rows, nan_as_null
+from polarseval.numeric.codes import encode, encode_bytes, encode_range, group_rows, nan_as_null
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
@@ -34,7 +34,7 @@ class Sample:
         if task.by:
             self.keys, self.groups = group_rows([self.rows[name] for name in task.by])
         self._found: dict[str, list[Any]] = {}
-        self._bytes: dict[str, tuple[pl.Series, Array] | None] = {}
+        self._encoded: dict[str, tuple[pl.Series, Array] | None] = {}
         self.classes = self._settle_classes()
         self._moments: dict[int, Array | None] = {}
         self._hits: dict[Any, Array] = {}
@@ -110,7 +110,7 @@ class Sample:
 
     def class_codes(self, name: str) -> Array:
         """The same for the label or a prediction. Cast them before arithmetic: they may be bytes."""
-        return self._placed(*(self._bytes[name] or encode(self.rows.get_column(name))))
+        return self._placed(*(self._encoded[name] or encode(self.rows.get_column(name))))
 
     def ratings(self, name: str) -> Array:
         """The same for a rater's column, with -1 where there is no rating."""
@@ -136,9 +136,9 @@ class Sample:
         found = self._found["label"]
         if value not in found:
             return np.zeros(self.height, bool)
-        if coded := self._bytes["label"]:
+        if coded := self._encoded["label"]:
             code, codes = found.index(value), coded[1]
-            return codes.view(bool) if (code, len(found)) == (1, 2) else codes == code
+            return codes.view(bool) if (code, len(found), codes.itemsize) == (1, 2, 1) else codes == code
         label = self.rows.get_column("label")
         # polars reads bare bytes as a list of numbers, and compares no bare value with named categories.
         typed = isinstance(value, bytes) or isinstance(label.dtype, pl.Categorical)
@@ -224,7 +224,7 @@ class Sample:
         for name in self._class_columns:
             column = self._exploded[name][1] if task.multilabel else self.rows.get_column(name)
             column = column.drop_nulls().drop_nans() if name in task.nullable else column
-            self._bytes[name] = coded = encode_bytes(column)
+            self._encoded[name] = coded = encode_bytes(column) or encode_range(column)
             self._found[name] = class_values(coded[0] if coded else column.unique(), task.titles[name], task.rules)
             if task.multilabel and set(self._found[name]) <= {0, 1}:
                 self._refuse_indicators(name)

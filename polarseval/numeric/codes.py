@@ -37,7 +37,7 @@ def extremes(series: pl.Series) -> tuple[Array, Array]:
 
 def encode(series: pl.Series) -> tuple[pl.Series, Array]:
     """The distinct values in order, nulls last, and each row's position among them."""
-    values, codes = _of_range(series) or encode_bytes(series) or _of_text(series) or _by_join(series)
+    values, codes = encode_range(series) or encode_bytes(series) or _of_text(series) or _by_join(series)
     return values.alias(series.name), codes.astype(np.intp, copy=False)
 
 
@@ -104,7 +104,8 @@ def _values(series: pl.Series, numbers: pl.Series, used: Array) -> pl.Series:
     return values if series.dtype == numbers.dtype else values.cast(series.dtype)
 
 
-def _of_range(series: pl.Series) -> tuple[pl.Series, Array] | None:
+def encode_range(series: pl.Series) -> tuple[pl.Series, Array] | None:
+    """The same for whole numbers that lie close together."""
     if series.has_nulls() or not len(series) or (numbers := _whole_numbers(series)) is None:
         return None
     low, high = map(int, extremes(numbers))
