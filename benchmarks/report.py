@@ -7,6 +7,7 @@ with the two models as its current and reference data. The data is simulated.
 """
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -66,7 +67,7 @@ def measure(python: str, script: str, data: Path, repeats: int) -> tuple[float, 
             sys.exit(f"The report failed under {python}.")
         seconds.append(time.perf_counter() - start)
         peak = max(peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-    return min(seconds), peak / 1e6, page.stat().st_size / 1e3
+    return statistics.median(seconds), peak / 1e6, page.stat().st_size / 1e3
 
 
 def main() -> None:
