@@ -111,7 +111,7 @@ def test_a_tally_of_a_tally(engine, rows):
 
 
 def test_report(engine, rows):
-    options = {"score": MODELS, "segments": ["region"], "weight": "w", "costs": {"fn": 4, "fp": 1}, "resamples": 100}
+    options = {"score": MODELS, "segments": ["region"], "weight": "w", "costs": {"fn": 4, "fp": 1}}
     counted = tally(engine(rows), "y", score=MODELS, by="region", weight="w")
     found, expected = counted.eval.report("y", count="count", **options), rows.eval.report("y", **options)
     assert list(map(str, found.findings)) == list(map(str, expected.findings))
