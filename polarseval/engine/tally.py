@@ -38,9 +38,8 @@ def count_kinds(
     `by_scores` are further columns to tell kinds apart by, which stand in for the scores themselves.
     """
     keys, merged = [*kind_keys(task, bool(by_scores)), *map(pl.col, by_scores)], _merged(task, bool(by_scores))
-    ends = [pl.min(name).alias(f"{name}:low") for name in merged] + [
-        pl.max(name).alias(f"{name}:high") for name in merged
-    ]
+    ends = [pl.min(name).alias(f"{name}:low") for name in merged]
+    ends += [pl.max(name).alias(f"{name}:high") for name in merged]
     again = pl.sum("^sum:.*$"), pl.min("^.*:low$"), pl.max("^.*:high$")
 
     def merge(parts: list[pl.DataFrame]) -> pl.DataFrame:

@@ -38,7 +38,8 @@ def check_rows(task: Task, tally: Tally) -> Checked:
             complete |= {role} if is_complete else set()
     _check_lengths(task, tally.rows)
     probabilities, flags = _read_scores(task, tally.rows)
-    needed = (name for name in task.titles if name not in {*task.nullable, *complete, *probabilities})
+    settled = {*task.nullable, *complete, *probabilities}
+    needed = (name for name in task.titles if name not in settled)
     gaps = {name: gap for name in needed if (gap := missing_rows(tally.rows.get_column(name))) is not None}
     if not gaps:
         return Checked(tally, probabilities, flags)

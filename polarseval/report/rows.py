@@ -27,19 +27,20 @@ class Rows:
     """Checked rows. `sample` knows their classes, and `given` is their number before any was dropped."""
 
     def __init__(self, task: Task, rows: Frame) -> None:
-        self.task, self.frame = task, snapshot(rows)
-        self.beyond_memory = isinstance(self.frame, pl.LazyFrame) and _can_tally(task, self.frame)
-        checked = _of_decisions(task) if self.beyond_memory else task
-        tally = (
-            pre_aggregate(checked, Batches(self.frame)) if self.beyond_memory else Tally(self.frame.lazy().collect())
-        )
-        self.sample, self.given = Sample(checked, tally), float(tally.times().sum())
-        if isinstance(self.frame, pl.LazyFrame) and self.beyond_memory:
-            self.frame = self.frame.map_batches(
+        self.task, rows = task, snapshot(rows)
+        self.frame: Frame
+        if isinstance(rows, pl.LazyFrame) and _can_tally(task, rows):
+            checked = _of_decisions(task)
+            tally = pre_aggregate(checked, Batches(rows))
+            self.sample = Sample(checked, tally)
+            self.frame = rows.map_batches(
                 lambda batch: check_rows(checked, Tally(batch)).tally.rows, projection_pushdown=False, streamable=True
             )
         else:
+            tally = Tally(rows.lazy().collect())
+            self.sample = Sample(task, tally)
             self.frame = self.sample.rows
+        self.beyond_memory, self.given = isinstance(self.frame, pl.LazyFrame), float(tally.times().sum())
         self._tallies: dict[Hashable, pl.DataFrame] = {}
         self._lock = RLock()  # sections are computed side by side
 
