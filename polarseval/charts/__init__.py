@@ -4,7 +4,7 @@ Columns that stand before a result's own (`by` columns, `model`, `class`) become
 takes the keywords of `Look`.
 """
 
-from polarseval.charts.curves import calibration, cost_curve, det, gains, lift, pr, roc
+from polarseval.charts.curves import cost_curve, det, gains, lift, pr, roc
 from polarseval.charts.decisions import decision_curve, threshold_by_cost, thresholds
 from polarseval.charts.estimates import compare, folds, metrics, odds_ratios, per_class, segments
 from polarseval.charts.figure import Chart, Look
@@ -12,6 +12,7 @@ from polarseval.charts.histogram import score_bins, scores
 from polarseval.charts.matrix import confusion
 from polarseval.charts.ranks import rank_models
 from polarseval.charts.regions import decision_regions
+from polarseval.charts.reliability import calibration
 from polarseval.charts.render import embed, to_png, to_spec, to_svg
 from polarseval.charts.thinning import MAX_POINTS
 from polarseval.charts.trends import learning_curve, over_time

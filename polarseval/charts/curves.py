@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from polarseval.charts import marks, numbers, style
+from polarseval.charts import marks, style
 from polarseval.charts.figure import CURVE, Chart, Figure, Look
-from polarseval.charts.frames import extent, finite
+from polarseval.charts.frames import extent, finite, with_xy
 from polarseval.charts.style import UNIT, Channel, number
 
 DET_TICKS = (0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
@@ -50,7 +50,7 @@ def roc(
     figure.annotate(area, "auc", "AUC")
     x, y = number("x", "False positive rate", UNIT), number("y", "True positive rate", UNIT)
     marks.guide(figure, x, y, UNIT, UNIT)
-    _curve(figure, _xy(figure.rows, "fpr", "tpr"), x, y, _marked(figure, point, "fpr", "tpr"))
+    _curve(figure, with_xy(figure.rows, "fpr", "tpr"), x, y, _marked(figure, point, "fpr", "tpr"))
     return figure.finish("ROC curve")
 
 
@@ -89,7 +89,7 @@ def pr(
     figure = Figure(frame, ["threshold", "recall", "precision"], look, merit=_area("recall", "precision"))
     figure.annotate(area, "average_precision", "AP")
     x, y = number("x", "Recall", UNIT), number("y", "Precision", UNIT)
-    rows = _xy(figure.rows, "recall", "precision")
+    rows = with_xy(figure.rows, "recall", "precision")
     chance = rows.group_by(CURVE, maintain_order=True).last().filter(pl.col("x") == 1)
     chance = chance.filter(pl.col("y").round(9).n_unique().over("panel") == 1).unique("panel", maintain_order=True)
     figure.draw(chance, {"type": "rule", **style.REFERENCE}, y=y)
@@ -176,7 +176,7 @@ def gains(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unp
     figure = Figure(frame, ["threshold", "selection_rate", "gain"], look, merit=_area("selection_rate", "gain"))
     x = number("x", "Share of rows flagged", UNIT, format=".0%")
     y = number("y", "Share of positives found", UNIT, format=".0%")
-    rows = _xy(figure.rows, "selection_rate", "gain")
+    rows = with_xy(figure.rows, "selection_rate", "gain")
     origin = rows.unique(CURVE, keep="first", maintain_order=True).with_columns(x=0.0, y=0.0, threshold=np.inf)
     marks.guide(figure, x, y, UNIT, UNIT)
     _curve(figure, pl.concat([origin, rows]), x, y, _marked(figure, point, "selection_rate", "gain"))
@@ -210,7 +210,7 @@ def lift(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look: Unpa
     'Lift.'
     """
     figure = Figure(frame, ["threshold", "selection_rate", "lift"], look, merit=_area("selection_rate", "lift"))
-    rows = _xy(figure.rows, "selection_rate", "lift").filter(pl.col("x") >= LIFT_FROM)
+    rows = with_xy(figure.rows, "selection_rate", "lift").filter(pl.col("x") >= LIFT_FROM)
     marked = _marked(figure, point, "selection_rate", "lift")
     shown = rows if marked is None else pl.concat([rows, marked], how="diagonal")
     x = number("x", "Share of rows flagged", UNIT, format=".0%")
@@ -251,7 +251,7 @@ def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look
     x = number("x", "Probability cost of the positive class", UNIT)
     y = number("y", "Normalised expected cost", (0, 0.5))
     marks.guide(figure, x, y, [0, 0.5, 1], [0, 0.5, 0])
-    _curve(figure, _xy(figure.rows, *columns[1:]), x, y, None)
+    _curve(figure, with_xy(figure.rows, *columns[1:]), x, y, None)
     if point is not None:
         rows = finite(marks.operating(figure, point), "fpr", "fnr").with_columns(x=0, x2=1, y="fpr")
         rule = {"type": "rule", "strokeDash": [2, 2], "clip": True}
@@ -260,63 +260,12 @@ def cost_curve(frame: pl.DataFrame, *, point: pl.DataFrame | None = None, **look
     return figure.finish("Cost curve")
 
 
-def calibration(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
-    """Draw a reliability diagram, zoomed to where the scores are. A dot's area grows with its bin's rows.
-
-    Parameters
-    ----------
-    frame
-        The result of `calibration`.
-    **look
-        `title`, `width`, `height` and `models`, as in `Look`.
-
-    Returns
-    -------
-    Chart
-        An Altair chart.
-
-    Examples
-    --------
-    >>> import polars as pl
-    >>> import polarseval
-    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
-    >>> chart = polarseval.charts.calibration(df.eval.calibration(bins=2))
-    >>> chart.description
-    'Reliability diagram. Dot size: rows in the bin, 2.'
-    """
-    gap = ((pl.col("observed") - pl.col("mean_score")).abs() * pl.col("count")).sum() / pl.col("count").sum()
-    figure = Figure(frame, ["score_from", "count", "mean_score", "observed"], look, merit=-gap)
-    rows = _xy(figure.rows, "mean_score", "observed")
-    low, high = extent(rows, "x", "y", pad=0.08)
-    domain = (low if low > high - low else 0.0, min(high, 1.0) if high < 0.8 or low > 0.5 else 1.0)
-    x, y = number("x", "Mean predicted probability", domain), number("y", "Observed share of positives", domain)
-    marks.guide(figure, x, y, domain, domain)
-    if "lower" in rows:
-        whisker = {"type": "rule", "opacity": 0.55, "strokeWidth": 1.2, "clip": True}
-        figure.draw(rows, whisker, x=x, y=y | {"field": "lower"}, y2={"field": "upper"}, **figure.hue())
-    tips = {"x": "Mean score", "y": "Observed", "count": "Rows"}
-    marks.lines(figure, rows.drop(marks.BAND, strict=False), x, y, tips)
-    scale = {"domain": [0, extent(rows, "count", including=[0])[1]], "range": [12, min(figure.width / 4, 70)]}
-    size = style.quantitative("count", scale=scale, legend=None)
-    if rows.height:
-        fewest, most = (numbers.count(each) for each in rows["count"].sort().gather([0, -1]))
-        figure.notes.append(f"Dot size: rows in the bin, {fewest}{f' to {most}' * (most != fewest)}.")
-    dot = {"type": "circle", "opacity": 0.9}
-    figure.draw(rows, dot, x=x, y=y, size=size, tooltip=marks.hints(figure, tips), **figure.hue())
-    figure.note_undefined(rows, "there are no scores")
-    return figure.finish("Reliability diagram")
-
-
 def _area(x: str, y: str) -> pl.Expr:
     return (pl.col(x).diff().fill_null(pl.col(x)) * pl.col(y)).sum() / pl.col(x).max()
 
 
-def _xy(rows: pl.DataFrame, x: str, y: str) -> pl.DataFrame:
-    return finite(rows.with_columns(x=x, y=y), "x", "y")
-
-
 def _marked(figure: Figure, point: pl.DataFrame | None, x: str, y: str) -> pl.DataFrame | None:
-    return None if point is None else _xy(marks.operating(figure, point), x, y)
+    return None if point is None else with_xy(marks.operating(figure, point), x, y)
 
 
 def _curve(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel, marked: pl.DataFrame | None) -> None:

@@ -44,3 +44,7 @@ def finite(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
     """The rows where these columns have a place on an axis."""
     values = pl.col(columns).cast(pl.Float64)
     return rows.with_columns(values).filter(pl.all_horizontal(values.abs() < LARGEST))
+
+
+def with_xy(rows: pl.DataFrame, x: str, y: str) -> pl.DataFrame:
+    return finite(rows.with_columns(x=x, y=y), "x", "y")

@@ -10,7 +10,20 @@ from polarseval.inputs.columns import ColumnFinder, Frame, Named, is_several, se
 from polarseval.queries import Queries
 
 # The arguments that name columns.
-COLUMNS = ("label", "prediction", "score", "segments", "by", "weight", "count", "cluster")
+COLUMNS = (
+    "label",
+    "prediction",
+    "score",
+    "segments",
+    "features",
+    "time",
+    "reference",
+    "after",
+    "by",
+    "weight",
+    "count",
+    "cluster",
+)
 # What a query reads when it is given no score.
 DEFAULT_COLUMNS = ("prediction", "score")
 

@@ -6,6 +6,7 @@ from typing import Any, Generic
 import polars as pl
 
 from polarseval.errors import EvalError
+from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Settings
 
@@ -23,3 +24,6 @@ class Base(Generic[FrameT]):
 
     def _settings(self, options: Mapping[str, Any], **own: Any) -> Settings:
         return Settings.of(**{**options, **own}, shared=self._shares_options)
+
+    def _with_level(self, options: Mapping[str, Any]) -> Settings:
+        return self._settings(options, ci=LEVEL if options.get("ci") is None else options["ci"])

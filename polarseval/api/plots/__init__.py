@@ -5,8 +5,10 @@ from typing import Any, Literal, Unpack
 
 from polarseval import charts
 from polarseval.api.experiments import ExperimentMethods
-from polarseval.api.plots.base import INTERVALS
+from polarseval.api.plots.calibration import CalibrationPlots
 from polarseval.api.plots.curves import CurvePlots
+from polarseval.api.plots.monitoring import MonitoringPlots
+from polarseval.api.plots.segments import SegmentPlots
 from polarseval.charts import Chart
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.columns import FrameT
@@ -19,12 +21,11 @@ from polarseval.inputs.options import (
     MetricOptions,
     Missing,
 )
-from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
 
 
 @public
-class Plot(CurvePlots[FrameT]):
+class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], MonitoringPlots[FrameT]):
     """Altair charts. Each takes the arguments of the method of its name, and computes at once.
 
     Several models are colours and `by` makes panels. On a curve, `threshold=` marks that operating point.
@@ -151,47 +152,6 @@ class Plot(CurvePlots[FrameT]):
         """
         own = {"metric": metric, "test": test, "baseline": baseline}
         return charts.compare(self._run("compare", label=label, prediction=prediction, **own, **options))
-
-    def segments(
-        self,
-        label: Column = "label",
-        prediction: Columns | None = None,
-        *,
-        segments: Columns,
-        metric: str | None = None,
-        min_count: int = 30,
-        **options: Unpack[MetricOptions],
-    ) -> Chart:
-        """Draw a forest plot of the segments, worst first, beside the value on all rows.
-
-        Parameters
-        ----------
-        segments
-            The columns whose values divide the rows.
-        metric
-            The metric's name. The default is AUC for scores, and else accuracy.
-        min_count
-            Values with fewer rows than this are pooled.
-
-        Returns
-        -------
-        Chart
-            An Altair chart.
-
-        Examples
-        --------
-        >>> import polars as pl
-        >>> import polarseval
-        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "prediction": [1, 0, 0, 0], "region": ["N", "N", "S", "S"]})
-        >>> chart = df.eval.plot.segments(segments="region", min_count=1)
-        >>> chart.description
-        'Segments, worst first. Dashed: all rows. Grey: too few events to judge.'
-        """
-        metric = describe_comparison(self._frame, label, prediction, metric, self._settings(options))[0].name
-        own: dict[str, Any] = {"segments": segments, "metric": metric, "min_count": min_count}
-        source = self._source("segments", {"label": label, "prediction": prediction, **own, **options})
-        overall = source.ask("metrics", {*own, *INTERVALS}, metrics=metric)
-        return charts.segments(source.ask("segments"), metric=metric, overall=overall)
 
     def rank_models(
         self,

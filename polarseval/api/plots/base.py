@@ -30,3 +30,8 @@ class PlotBase(Base[FrameT]):
             # Refuse before the curves of a hundred thousand groups are computed.
             require_panels(source.count_groups(), [column.title for column in source.groups])
         return source
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Those that the user gave, since a query refuses an option that it would not use."""
+    return {name: value for name, value in options.items() if value is not None}

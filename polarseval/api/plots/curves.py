@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from polarseval import charts
-from polarseval.api.plots.base import INTERVALS, PlotBase
+from polarseval.api.plots.base import INTERVALS, PlotBase, given
 from polarseval.charts import Chart
 from polarseval.charts.histogram import BINS, count_in_bins
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
-from polarseval.inputs.options import Binning, Column, CurveOptions, RowOptions, Scores, ThresholdOptions, is_number
-from polarseval.queries.curves import DEFAULT_METRICS
+from polarseval.inputs.options import Column, CurveOptions, RowOptions, Scores, ThresholdOptions, is_number
 from polarseval.queries.keywords import public
+from polarseval.queries.thresholds import DEFAULT_METRICS
 
 # The default thresholds of a decision curve: closest together at the ends, where rare events are decided.
 RISKS = (np.sin(np.linspace(0, np.pi / 2, 2000, endpoint=False)) ** 2).tolist()
@@ -245,7 +245,7 @@ class CurvePlots(PlotBase[FrameT]):
         'Decision curve.'
         """
         point = _mark(options.pop("threshold", None))
-        points = _given(max_points=options.pop("max_points", None), at=at) or {"at": RISKS}
+        points = given(max_points=options.pop("max_points", None), at=at) or {"at": RISKS}
         curve = self._run("decision_curve", label=label, score=score, **points, **options)
         return charts.decision_curve(curve, point=point)
 
@@ -286,44 +286,9 @@ class CurvePlots(PlotBase[FrameT]):
         'Metrics against the threshold. Dotted line: threshold 0.4.'
         """
         point = _mark(options.pop("threshold", None))
-        points = _given(max_points=options.pop("max_points", None), at=at) or THINNED
+        points = given(max_points=options.pop("max_points", None), at=at) or THINNED
         curve = self._run("thresholds", label=label, score=score, metrics=metrics, **points, **options)
         return charts.thresholds(curve, steps=at is None, point=point)
-
-    def calibration(
-        self,
-        label: Column = "label",
-        score: Scores = "score",
-        *,
-        bins: int | None = None,
-        binning: Binning = "uniform",
-        **options: Unpack[CurveOptions],
-    ) -> Chart:
-        """Draw the reliability diagram, zoomed to where the scores are.
-
-        Parameters
-        ----------
-        bins
-            The number of bins, by default 10.
-        binning
-            "uniform" bins are of equal width and "quantile" bins of equal size. "isotonic" finds its own.
-
-        Returns
-        -------
-        Chart
-            An Altair chart.
-
-        Examples
-        --------
-        >>> import polars as pl
-        >>> import polarseval
-        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.2]})
-        >>> chart = df.eval.plot.calibration(bins=2)
-        >>> chart.description
-        'Reliability diagram. Dot size: rows in the bin, 2.'
-        """
-        table = self._run("calibration", label=label, score=score, binning=binning, **_given(bins=bins), **options)
-        return charts.calibration(table)
 
     def scores(
         self,
@@ -364,7 +329,7 @@ class CurvePlots(PlotBase[FrameT]):
         """A curve of one rate against another. It is thinned, so its area and its mark are queries of their own."""
         point = _mark(arguments.pop("threshold", None))
         chosen = {name: arguments.pop(name, None) for name in ("max_points", "bins")}
-        points: Mapping[str, Any] = _given(**chosen) or THINNED
+        points: Mapping[str, Any] = given(**chosen) or THINNED
         source = self._source(method, {**arguments, **points})
         curve, unused, extras = source.ask(method), {*points, *INTERVALS}, {}
         if method in AREAS:
@@ -373,11 +338,6 @@ class CurvePlots(PlotBase[FrameT]):
         if point is not None:
             extras["point"] = source.ask("thresholds", unused, metrics=[], at=point["threshold"].to_list())
         return draw(curve, **extras)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    """Those that the user gave, since a query refuses an option that it would not use."""
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _mark(threshold: float | None) -> pl.DataFrame | None:

@@ -1,0 +1,59 @@
+"""Charts of where a model fails."""
+
+from typing import Any, Unpack
+
+from polarseval import charts
+from polarseval.api.plots.base import INTERVALS, PlotBase
+from polarseval.charts import Chart
+from polarseval.inputs.columns import FrameT
+from polarseval.inputs.options import (
+    Column,
+    Columns,
+    MetricOptions,
+)
+from polarseval.queries.comparisons import describe_comparison
+from polarseval.queries.keywords import public
+
+
+@public
+class SegmentPlots(PlotBase[FrameT]):
+    def segments(
+        self,
+        label: Column = "label",
+        prediction: Columns | None = None,
+        *,
+        segments: Columns,
+        metric: str | None = None,
+        min_count: int = 30,
+        **options: Unpack[MetricOptions],
+    ) -> Chart:
+        """Draw a forest plot of the segments, worst first, beside the value on all rows.
+
+        Parameters
+        ----------
+        segments
+            The columns whose values divide the rows.
+        metric
+            The metric's name. The default is AUC for scores, and else accuracy.
+        min_count
+            Values with fewer rows than this are pooled.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> import polarseval
+        >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "prediction": [1, 0, 0, 0], "region": ["N", "N", "S", "S"]})
+        >>> chart = df.eval.plot.segments(segments="region", min_count=1)
+        >>> chart.description
+        'Segments, worst first. Dashed: all rows. Grey: too few events to judge.'
+        """
+        metric = describe_comparison(self._frame, label, prediction, metric, self._settings(options))[0].name
+        own: dict[str, Any] = {"segments": segments, "metric": metric, "min_count": min_count}
+        source = self._source("segments", {"label": label, "prediction": prediction, **own, **options})
+        overall = source.ask("metrics", {*own, *INTERVALS}, metrics=metric)
+        return charts.segments(source.ask("segments"), metric=metric, overall=overall)
