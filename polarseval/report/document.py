@@ -18,7 +18,7 @@ from polarseval.errors import EvalError, require_choice
 from polarseval.progress import track
 from polarseval.report.evidence import foremost
 from polarseval.report.files import write_all
-from polarseval.report.model import Finding, Picture, Section, Table
+from polarseval.report.model import Finding, Picture, Section, Table, Verdict
 from polarseval.report.plain import plain_finding, plain_rows, plain_section
 from polarseval.report.render import render
 
@@ -53,6 +53,7 @@ class Report:
     title: str
     subtitle: str
     sections: Sequence[Section]
+    verdict: Verdict | None = None
 
     @property
     def findings(self) -> list[Finding]:
@@ -113,7 +114,8 @@ class Report:
 
     @property
     def _figures(self) -> list[Picture]:
-        return [block for section in self.sections for block in section.blocks if isinstance(block, Picture)]
+        blocks = [self.verdict and self.verdict.picture, *(x for section in self.sections for x in section.blocks)]
+        return [block for block in blocks if isinstance(block, Picture)]
 
     def with_section(self, section: Section, without: Collection[str] = ()) -> "Report":
         """Make a copy with one more section, which stands before the last.

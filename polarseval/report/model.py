@@ -1,7 +1,7 @@
 """What a report is made of. All text here is plain: the templates escape it for their format."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import polars as pl
@@ -21,11 +21,16 @@ class Finding:
     tone: Tone
     claim: str
     evidence: str
+    target: str = ""  # the id of the table row, table or figure that shows its numbers
+    model: str | None = None
+    metric: str | None = None
+    remedy: str = ""
+    size: float = 0.0  # how much it matters: roughly, the share of the model's error that is at stake
     section: str = ""  # where its evidence is: by default, the section that makes it
 
     @property
     def text(self) -> str:
-        return f"{self.claim} ({self.evidence})."
+        return f"{self.claim} ({self.evidence}). {self.remedy}".strip()
 
     def __str__(self) -> str:
         return self.text
@@ -71,6 +76,10 @@ class Table:
     labels: int = 1  # how many leading columns hold words, not numbers
     muted: Sequence[int] = ()
 
+    def anchor(self, row: int) -> str:
+        """The id of a row that is shown."""
+        return f"row-{self.name}-{row + 1}"
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -85,6 +94,27 @@ class Picture:
     @cached_property
     def chart(self) -> Drawing:
         return self.source() if callable(self.source) else self.source
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Which model to use, at which threshold, and how sure that is."""
+
+    model: str
+    threshold: float | None
+    status: Literal["better", "equivalent", "undecided", "single"]
+    claim: str
+    evidence: str
+    cautions: Sequence[Finding] = ()
+    target: str = ""  # as a finding's
+    picture: Picture | None = field(default=None, repr=False)
+
+    @property
+    def text(self) -> str:
+        return " ".join([f"{self.claim}: {self.evidence}.", *(f"Caution: {each.claim}." for each in self.cautions)])
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True)

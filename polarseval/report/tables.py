@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from polarseval.inputs.costs import OUTCOMES
 from polarseval.report import words
 from polarseval.report.model import Cell, Table
 
@@ -64,3 +65,15 @@ def _cell(row: Row, column: Shown, is_label: bool) -> Cell:
     if is_label or not isinstance(value, int | float | None):
         return Cell(words.name(value))
     return Cell(words.count(value) if isinstance(value, int) else words.number(value))
+
+
+def per_thousand(row: Row, *cells: str) -> str:
+    if row["tp"] is None:
+        return words.UNDEFINED
+    rate = 1000 * sum(row[cell] for cell in cells) / sum(row[cell] for cell in OUTCOMES)
+    return words.number(rate) if 0 < rate < 1 else f"{rate:,.1f}"
+
+
+def threshold_cell(row: Row) -> Cell:
+    limits = "" if row.get("lower") is None else f"{words.threshold(row['lower'])} to {words.threshold(row['upper'])}"
+    return Cell("flag none" if row["threshold"] == float("inf") else words.threshold(row["threshold"]), limits)

@@ -2,34 +2,30 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import polars as pl
 
 from polarseval import charts
 from polarseval.decisions.expressions import decide
-from polarseval.inputs.costs import OUTCOMES
-from polarseval.inputs.task import Model
 from polarseval.metrics.request import request
 from polarseval.queries import Queries
 from polarseval.report import words
 from polarseval.report.context import ReportContext, sign
 from polarseval.report.evidence import search_alpha
-from polarseval.report.grid import round_grid
 from polarseval.report.holdout import held_out
-from polarseval.report.model import Block, Cell, Finding, Picture, Slider, Text
+from polarseval.report.model import Block, Cell, Finding, Picture, Text
+from polarseval.report.slider import slider, stops
 from polarseval.report.sweeps import as_rows
-from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, table
+from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, per_thousand, table, threshold_cell
 
-SLIDER_STEPS = 100
 RATIOS = (1, 2, 5, 10, 20, 50)
 RATES = ("precision", "recall", "specificity")
 # The columns that say what a threshold does, in every table of thresholds.
 EFFECTS: dict[str, Shown] = {
     "Precision": "precision",
     "Recall": "recall",
-    "Alerts per 1,000": lambda row: _per_thousand(row, "tp", "fp"),
-    "Misses per 1,000": lambda row: _per_thousand(row, "fn"),
+    "Alerts per 1,000": lambda row: per_thousand(row, "tp", "fp"),
+    "Misses per 1,000": lambda row: per_thousand(row, "fn"),
 }
 
 
@@ -57,7 +53,7 @@ def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
         row = context.ask("best_threshold", model, criterion=criterion, ci=context.level).row(0, named=True)
         candidates = context.sweep(model)["threshold"]
         rows.append(row | held_out(context, model, criterion, candidates))
-        at = _stops(candidates, [row["threshold"], context.threshold])
+        at = stops(candidates, [row["threshold"], context.threshold])
         tables[model.name] = context.ask("thresholds", model, metrics=metrics, at=at)
     best, name = rows[context.models.index(context.best)], words.metric_name(criterion)
     aim = "the least cost" if criterion == "cost" else f"the best {name}"
@@ -82,35 +78,13 @@ def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
     yield Picture("thresholds", f"Rates{against}", partial(draw, found.select("threshold", *RATES)))
     values = context.drawn(found.select("model", "threshold", criterion))
     yield Picture("criterion", words.heading(name) + against, partial(draw, values, **context.look([context.best])))
-    yield _slider(context, tables, {row["model"]: row["threshold"] for row in rows}, metrics)
+    yield slider(context, tables, {row["model"]: row["threshold"] for row in rows}, metrics)
     yield _cost_ratios(context)
-
-
-def _stops(candidates: pl.Series, marked: list[float | None]) -> list[float]:
-    """Round thresholds across the scores, and the marked ones."""
-    finite = candidates.filter(candidates.is_finite()).to_list() or [0.0]
-    return sorted({*round_grid(min(finite), max(finite), SLIDER_STEPS), *(_shown(x) for x in marked if x is not None)})
-
-
-def _shown(threshold: float) -> float:
-    return float(words.threshold(threshold))
-
-
-def _per_thousand(row: Row, *cells: str) -> str:
-    if row["tp"] is None:
-        return words.UNDEFINED
-    rate = 1000 * sum(row[cell] for cell in cells) / sum(row[cell] for cell in OUTCOMES)
-    return words.number(rate) if 0 < rate < 1 else f"{rate:,.1f}"
-
-
-def _threshold(row: Row) -> Cell:
-    limits = "" if row.get("lower") is None else f"{words.threshold(row['lower'])} to {words.threshold(row['upper'])}"
-    return Cell("flag none" if row["threshold"] == float("inf") else words.threshold(row["threshold"]), limits)
 
 
 def _recommendations(context: ReportContext, found: pl.DataFrame, criterion: str) -> Block:
     name = words.metric_title(criterion)
-    columns: dict[str, Shown] = {"Model": "model", "Threshold": _threshold}
+    columns: dict[str, Shown] = {"Model": "model", "Threshold": threshold_cell}
     if "held_out" in found:
         columns[f"{name}, held out"] = estimate("held_out", "held_out_")
     if "change" in found:
@@ -145,23 +119,6 @@ def _saving(context: ReportContext, row: Row, criterion: str) -> Iterator[Findin
     yield Finding("threshold", "warning", claim, evidence)
 
 
-def _slider(
-    context: ReportContext, tables: dict[str, pl.DataFrame], chosen: dict[str, Any], metrics: list[str]
-) -> Slider:
-    def track(model: Model) -> dict[str, Any]:
-        rows, start = tables[model.name].to_dicts(), chosen[model.name]
-        readings = {"threshold": [_threshold(row).text for row in rows]}
-        readings |= {cell: [words.count(row[cell]) for row in rows] for cell in OUTCOMES}
-        readings |= {metric: [words.number(row[metric]) for row in rows] for metric in metrics}
-        readings["alerts"] = [_per_thousand(row, "tp", "fp") for row in rows]
-        at = next((i for i, row in enumerate(rows) if start is not None and row["threshold"] == _shown(start)), 0)
-        return {"model": model.name, "start": at, "readings": readings}
-
-    quantities = {metric: words.metric_title(metric) for metric in metrics} | {"alerts": "Alerts per 1,000"}
-    classes = words.name(context.positive), "the rest" if context.negative is None else words.name(context.negative)
-    return Slider([track(model) for model in context.ranked], quantities, classes)
-
-
 def _cost_ratios(context: ReportContext) -> Block:
     ratios, given = set(map(float, RATIOS)), None
     if (costs := context.prices) and costs["fn"] > costs["tp"] and costs["fp"] > costs["tn"]:
@@ -180,7 +137,7 @@ def _cost_ratios(context: ReportContext) -> Block:
         return Cell(words.plural(row["cost_ratio"], "false alarm"), strong=row["cost_ratio"] == given)
 
     title = f"How the threshold{context.of(context.best)} moves with the costs"
-    return table("cost_ratios", title, found, {"A miss costs": price, "Threshold": _threshold, **EFFECTS})
+    return table("cost_ratios", title, found, {"A miss costs": price, "Threshold": threshold_cell, **EFFECTS})
 
 
 def _least_expected_cost(context: ReportContext) -> Iterator[Block | Finding]:
@@ -202,7 +159,7 @@ def _least_expected_cost(context: ReportContext) -> Iterator[Block | Finding]:
 def _class_thresholds(context: ReportContext) -> Block:
     found = context.ask("best_threshold", context.best, criterion="f1", costs=None)
     shown = found.sort("value", nulls_last=True, maintain_order=True) if found.height > MOST_ROWS else found
-    columns: dict[str, Shown] = {"Class": "class", "Threshold": _threshold, "F1": "value", **EFFECTS}
+    columns: dict[str, Shown] = {"Class": "class", "Threshold": threshold_cell, "F1": "value", **EFFECTS}
     note = (
         "For flagging one class against the rest. These rows chose the thresholds, so expect a little less on new ones."
     )
