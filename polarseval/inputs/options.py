@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
@@ -20,7 +21,8 @@ Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "samples", 
 Missing: TypeAlias = Literal["error", "drop"]
 IntervalMethod: TypeAlias = Literal["auto", "gamma", "wilson", "exact", "delong", "wald", "bootstrap"]
 Weighting: TypeAlias = Literal["linear", "quadratic"]
-Binning: TypeAlias = Literal["uniform", "quantile", "isotonic"]
+Binning: TypeAlias = Literal["uniform", "quantile", "isotonic", "smooth"]
+BinSpec: TypeAlias = int | Sequence[float]  # how many bins, or their edges
 
 MAX_BINS = 1_000_000
 MAX_RESAMPLES = 1_000_000
@@ -69,7 +71,7 @@ class FormulaOptions(TypedDict, total=False):
     fpr_range: Sequence[float] | None
     tpr_range: Sequence[float] | None
     k: int | None
-    bins: int
+    bins: BinSpec
     binning: Binning
 
 
@@ -147,7 +149,7 @@ class Settings:
     fpr_range: Sequence[float] | None = None
     tpr_range: Sequence[float] | None = None
     k: int | None = None
-    bins: int = 10
+    bins: int | tuple[float, ...] = 10
     binning: Binning = "uniform"
     # For the many queries behind a report, say, whose options were checked once and of which each uses only some.
     shared: bool = False
@@ -160,6 +162,8 @@ class Settings:
         for name, value in given.items():
             if name in _CHOICES:
                 require_choice(name, value, _CHOICES[name])
+            elif name == "bins" and isinstance(value, Sequence) and not isinstance(value, str):
+                given[name] = _edges(value, given.get("binning", "uniform"))
             elif name in _WHOLE and not (name == "k" and value is None):
                 require_whole(name, value, *_WHOLE[name])
             elif name in _RULES and (value is not None or name == "beta") and not _RULES[name][0](value):
@@ -206,7 +210,22 @@ def is_number(value: Any) -> bool:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, pl.Series):
+        return value.to_list()
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def _edges(bins: Sequence[Any], binning: str) -> tuple[float, ...]:
+    in_range = 2 <= len(bins) <= MAX_BINS + 1 and all(is_number(edge) and 0 <= edge <= 1 for edge in bins)
+    if not in_range or any(low >= high for low, high in pairwise(bins)):
+        raise EvalError(
+            f"The edges in {OPTION:bins} must be two or more rising numbers within [0, 1], such as 0, 0.1, 0.5 and 1."
+        )
+    if binning != "uniform":
+        raise EvalError(
+            f"{OPTION:bins} lists the edges, which {OPTION:binning=}{binning!r} would choose. Give only one."
+        )
+    return tuple(map(float, bins))
 
 
 def _is_range(value: Any) -> bool:

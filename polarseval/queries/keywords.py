@@ -71,9 +71,10 @@ class _Shared:
     k
         How many top places count. With `weight`, these are the rows that the weights stand for.
     bins
-        How many bins of probability there are.
+        How many bins of probability there are, or a list of their rising edges, such as `[0, 0.01, 0.1, 1]`.
     binning
         "uniform" bins are of equal width, "quantile" bins of equal size, and "isotonic" ones are the isotonic fit's.
+        "smooth" fits a smooth curve in place of bins.
     max_points
         Thin the curve to at most this many real points that keep its shape.
     at
