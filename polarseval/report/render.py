@@ -1,6 +1,7 @@
 """The templates, with every value escaped for the format that it goes into."""
 
 import base64
+import re
 import zlib
 from collections.abc import Mapping
 from functools import cache
@@ -15,6 +16,7 @@ from markupsafe import Markup
 from polarseval.charts import text
 from polarseval.charts.render import Drawing, to_spec
 from polarseval.errors import EvalError
+from polarseval.report.links import Links, anchor
 
 
 def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.Environment:
@@ -33,14 +35,26 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-    environment.filters |= {"clean": text.clean, "markdown_link": text.markdown_link}
-    environment.filters |= {"specs": _specs, "packed": _packed, "width": _width}
+    environment.filters |= {"clean": text.clean, "markdown_link": text.markdown_link, "code_span": _code_span}
+    environment.filters |= {"specs": _specs, "packed": _packed, "width": _width, "anchor": anchor, "remedy": _remedy}
     environment.globals["vega"] = _vega
     return environment
 
 
 def _specs(drawn: Mapping[str, Drawing]) -> dict[str, Any]:
     return {name: to_spec(chart) for name, chart in drawn.items()}
+
+
+def _remedy(remedy: str) -> tuple[str, str]:
+    """Its words, and the call or command on its last line, if it has one."""
+    words, _, last = remedy.rpartition("\n")
+    return (words, last) if words and re.search(r"\bdf\.|polarseval", last) else (remedy, "")
+
+
+def _code_span(code: str) -> str:
+    """Markdown's inline code, fenced by more backticks than it holds."""
+    fence = "`" * (code.count("`") + 1)
+    return f"{fence}{text.clean(code)}{fence}" if len(fence) == 1 else f"{fence} {text.clean(code)} {fence}"
 
 
 def _width(svg: str) -> str:
@@ -58,6 +72,7 @@ def _vega() -> str:
 
 
 def render(template: str, folder: str | PathLike[str] | None, **context: Any) -> str:
+    context["places"] = Links(context["report"].sections, context["report"].verdict)
     try:
         return _environment(template.split(".")[1], folder).get_template(template).render(context)
     except jinja2.TemplateError as error:
