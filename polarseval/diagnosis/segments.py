@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from polarseval.diagnosis.binning import divide
 from polarseval.diagnosis.elsewhere import Partition, against_elsewhere
 from polarseval.errors import EvalError
 from polarseval.inference.influence import equal_weights
@@ -13,37 +14,22 @@ from polarseval.inference.paired import holm
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Metric
 from polarseval.metrics.statistic import Measure
-from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
 # A column of numbers or dates with more distinct values than this is cut into bins of equal size.
 MOST_VALUES = 12
 BINS = 5
-MAX_SEGMENTS = 5000
 POOLED = "(rare values)"
 FEWEST_EVENTS = 10
 
 
 def _divide(sample: Sample, column: pl.Series, min_count: int) -> tuple[list[str | None], Array]:
     """The names of a column's segments, and each row's. Null is a segment."""
-    values, codes = encode(nan_as_null(column))
-    rows = Groups.of(codes, len(values)).total(sample.moment(0))
-    known = len(values) - values.null_count()
-    if (column.dtype.is_numeric() or column.dtype.is_temporal()) and known > MOST_VALUES:
-        below = rows[:known].cumsum() - rows[:known] / 2
-        place = np.unique(
-            np.append(below * BINS // rows[:known].sum(), [BINS] * (len(values) - known)), return_inverse=True
-        )[1]
-        last = np.flatnonzero(np.diff(place, append=-1))
-        ends = spell(values.gather(np.concatenate([[0], last[:-1] + 1, last])))
-        return [
-            a if a == b else f"{a} to {b}" for a, b in zip(ends[: len(last)], ends[len(last) :], strict=True)
-        ], place[codes]
-    kept = (rows >= min_count) & (rows > np.sort(rows)[-MAX_SEGMENTS] if len(rows) > MAX_SEGMENTS else True)
-    if (~kept).sum() <= 1:
-        return spell(values), codes
-    return [*spell(values.filter(kept)), POOLED], np.where(kept, kept.cumsum() - 1, kept.sum())[codes]
+    binned = divide(column, sample.moment(0), BINS, MOST_VALUES, min_count)
+    ends, size = spell(pl.concat([binned.lows, binned.highs])), len(binned.lows)
+    names = [a if a == b else f"{a} to {b}" for a, b in zip(ends[:size], ends[size:], strict=True)]
+    return names + [POOLED] * binned.pooled, binned.codes.astype(np.intp)
 
 
 def spell(values: pl.Series) -> list[str | None]:
