@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from polarseval.counts.confusion import Outcomes
+from polarseval.counts.model import ModelCounts
 from polarseval.decisions.points import Points
 from polarseval.errors import EvalError
 from polarseval.inputs.options import is_number
 from polarseval.metrics.declare import Metric, Reads
 from polarseval.metrics.label import fnr, fpr
 from polarseval.metrics.request import request
+from polarseval.metrics.statistic import bound
 from polarseval.numeric.traced import Array
 
 Formula = Callable[[Outcomes], Array]
@@ -76,3 +78,25 @@ class Goal:
         merit = self.merit(points, pair)
         top = points.runs.max(merit)
         return points.runs.first(merit >= points.runs.spread(top - ROUNDING * np.abs(top))), ~np.isnan(top)
+
+
+@dataclass
+class Aim:
+    """What a call asks of a threshold: its criterion, and each limit as a metric, a sign and a number."""
+
+    criterion: Metric
+    floors: list[tuple[Metric, int, float]]
+
+    @classmethod
+    def of(cls, criterion: str, at_least: Mapping[str, float] | None, at_most: Mapping[str, float] | None) -> "Aim":
+        sides = (1, limits(at_least, "at_least")), (-1, limits(at_most, "at_most"))
+        floors = [(metric, sign, limit) for sign, given in sides for metric, limit in given.items()]
+        return cls(CLOSEST if criterion == "closest" else threshold_metric(criterion), floors)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [self.criterion, *(metric for metric, _, _ in self.floors)]
+
+    def goal(self, counts: ModelCounts) -> Goal:
+        floors = [(bound(metric, counts), sign, limit) for metric, sign, limit in self.floors]
+        return Goal(bound(self.criterion, counts), self.criterion.sign, [*floors])

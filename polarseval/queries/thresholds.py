@@ -4,13 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
+import polars as pl
 
 from polarseval.counts.model import ModelCounts, Target
-from polarseval.decisions.choice import CLOSEST, Goal, limits, threshold_metric
+from polarseval.decisions.choice import Aim, threshold_metric
+from polarseval.decisions.holdout import CANDIDATES, hold_out
 from polarseval.decisions.picking import Pick, require_float_thresholds
 from polarseval.decisions.points import Points
+from polarseval.engine.pipeline import finish
 from polarseval.engine.result import ResultRows, each_group
-from polarseval.errors import EvalError
+from polarseval.errors import OPTION, EvalError
 from polarseval.inference.thresholds import choice_limits
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.costs import OUTCOMES
@@ -21,8 +24,10 @@ from polarseval.inputs.options import (
     Settings,
     ThresholdOptions,
 )
+from polarseval.inputs.sample import Sample
+from polarseval.inputs.task import Needs, describe
 from polarseval.metrics.declare import Metric
-from polarseval.metrics.request import listed
+from polarseval.metrics.request import listed, options_used
 from polarseval.metrics.statistic import bound
 from polarseval.numeric.traced import Array
 from polarseval.queries.keywords import public
@@ -32,6 +37,11 @@ from polarseval.queries.targets import BAND, TargetBase
 DEFAULT_METRICS = ("precision", "recall", "specificity", "f1")
 
 CHOICE_RATES = ("precision", "recall", "specificity", "selection_rate")
+
+
+class HeldOutOptions(ThresholdOptions, total=False):
+    cluster: Column | None
+    seed: int
 
 
 @public
@@ -108,14 +118,9 @@ class ThresholdQueries(TargetBase[FrameT]):
         (0.4, 0.125)
         """
         settings: Settings = self._settings(options, score=score)
-        metric = CLOSEST if criterion == "closest" else threshold_metric(criterion)
+        aim = Aim.of(criterion, at_least, at_most)
         if settings.ci_method not in ("auto", "gamma"):
             raise EvalError(f'A chosen threshold has no ci_method="{settings.ci_method}". Use "auto".')
-        floors: list[tuple[Metric, int, float]] = [
-            (m, sign, limit)
-            for sign, given in ((1, limits(at_least, "at_least")), (-1, limits(at_most, "at_most")))
-            for m, limit in given.items()
-        ]
         names = [
             "threshold",
             "value",
@@ -128,11 +133,7 @@ class ThresholdQueries(TargetBase[FrameT]):
             size = counts.sample.groups.size
             if not counts.sample.height:
                 return each_group(size, dict.fromkeys(names))
-            goal = Goal(
-                bound(metric, counts),
-                metric.sign,
-                [(bound(m, counts), sign, limit) for m, sign, limit in floors],
-            )
+            goal = aim.goal(counts)
             require_float_thresholds(target)
             points = Points.every(target.full, origin=True)
             best, found = goal.best(points, points.outcomes)
@@ -140,13 +141,75 @@ class ThresholdQueries(TargetBase[FrameT]):
             columns = {"threshold": points.threshold[best], "value": goal.formula(pair), **_cells(counts, pair)}
             columns |= {name: threshold_metric(name).compute(pair) for name in CHOICE_RATES}
             if settings.ci:
-                columns |= choice_limits(counts, goal, [metric, *(m for m, _, _ in floors)], points, best, settings.ci)
+                columns |= choice_limits(counts, goal, aim.metrics, points, best, settings.ci)
             return each_group(
                 size, {"method": "gamma"} | {name: np.where(found, x, np.nan) for name, x in columns.items()}
             )
 
-        formulas: list[Metric] = [metric, *(each for each, _, _ in floors)]
-        return self._each_target(label, settings, names, compute, unbounded=BAND, uses=_options_of(formulas))
+        return self._each_target(label, settings, names, compute, unbounded=BAND, uses=_options_of(aim.metrics))
+
+    def held_out(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        criterion: str = "youden",
+        at_least: Mapping[str, float] | None = None,
+        at_most: Mapping[str, float] | None = None,
+        **options: Unpack[HeldOutOptions],
+    ) -> FrameT:
+        """The rows, each with the decision of a threshold that other rows chose.
+
+        The rows are dealt into two halves at random. Each half chooses every model's threshold as `best_threshold`
+        does, and the other half is judged at it. So `metrics`, `compare` and `segments` of the result tell what tuned
+        thresholds are worth on new rows. A half with more than 16,384 distinct scores chooses among that many.
+
+        Parameters
+        ----------
+        criterion, at_least, at_most
+            As in `best_threshold`.
+        seed
+            The seed of the deal.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            The input's columns, `half` (0 or 1), and for each model `<model>_threshold` and the prediction
+            `<model>_held_out`. Both are null where the other half found no threshold. A row with a `count` may be
+            split into two. Rows of no weight, and those that `missing="drop"` drops, are left out.
+
+        Examples
+        --------
+        >>> df.eval.held_out(score=["score", "other"]).columns[-5:]
+        ['half', 'score_threshold', 'score_held_out', 'other_threshold', 'other_held_out']
+        """
+        settings, aim = self._settings(options, score=score), Aim.of(criterion, at_least, at_most)
+        task, _ = describe(self._frame, label, None, settings, Needs.ORDER)
+        settings.refuse_unused({*options_used(task, ()), *_options_of(aim.metrics), "cluster", "seed"})
+        if task.multilabel or (task.rules.positive is None and any(model.classes for model in task.models)):
+            raise EvalError(
+                "held_out decides between one class and the rest. Give a label of single classes, and with class "
+                f"scores name the class with {OPTION:positive}."
+            )
+        schema, added = self._frame.collect_schema(), {"half": pl.Int8}
+        for model in task.models:
+            added |= {f"{model.name}_threshold": pl.Float64, f"{model.name}_held_out": task.rules.dtype}
+        for name in sorted(added.keys() & schema.keys()):
+            raise EvalError(f"held_out adds a column {name!r}, which the frame has already. Rename or drop that one.")
+        if isinstance(settings.count, pl.Expr) and not settings.count.meta.is_column():
+            raise EvalError("held_out splits the counts in their column. Add it to the frame, and pass its name.")
+
+        def choose(counts: ModelCounts) -> Array:
+            require_float_thresholds(counts.target())
+            points = Points.every(counts.target().full, CANDIDATES, origin=True)
+            best, found = aim.goal(counts).best(points, points.outcomes)
+            return np.where(found, points.threshold[best], np.nan)
+
+        def compute(frame: pl.DataFrame) -> pl.DataFrame:
+            sample = Sample(task, describe(frame, label, None, settings, Needs.ORDER)[1].with_row_index("row"))
+            return hold_out(frame, sample, choose)
+
+        return finish(self._frame, compute, {**schema, **added})
 
 
 def _options_of(metrics: Iterable[Metric]) -> list[str]:
