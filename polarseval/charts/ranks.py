@@ -1,15 +1,59 @@
-"""The critical-difference diagram."""
+"""Models in order: the leaderboard and the critical-difference diagram."""
 
 from typing import Unpack
 
 import numpy as np
 import polars as pl
 
-from polarseval.charts import numbers, style, text
+from polarseval.charts import marks, numbers, style, text
 from polarseval.charts.figure import Chart, Figure, Look
-from polarseval.charts.frames import require_columns
+from polarseval.charts.forest import forest, named
+from polarseval.charts.frames import extent, require_columns
+from polarseval.charts.names import metric_title
 
 BAR_GAP = 7
+
+
+def leaderboard(frame: pl.DataFrame, *, metric: str | None = None, **look: Unpack[Look]) -> Chart:
+    """Draw the models best first, with their intervals and the ranks that each could hold.
+
+    Those that cannot be the best are grey. Past 30 models, the best are shown.
+
+    Parameters
+    ----------
+    frame
+        The result of `leaderboard`.
+    metric
+        The metric's name, for the axis.
+    **look
+        `title`, `width` and `height`, as in `Look`.
+
+    Returns
+    -------
+    Chart
+        An Altair chart.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> import polarseval
+    >>> df = pl.DataFrame({"label": [1, 0, 1, 0], "old": [0.6, 0.7, 0.4, 0.2], "new": [0.9, 0.6, 0.4, 0.2]})
+    >>> chart = polarseval.charts.leaderboard(df.eval.leaderboard(score=["old", "new"]), metric="auc")
+    >>> chart.description
+    'Leaderboard. The ranges of ranks hold for all models together.'
+    """
+    figure = Figure(frame, ["model", "value", "rank", "best_rank", "worst_rank"], look, size=(260, 0), hues=())
+    rows = figure.keep_worst(figure.rows, "model", pl.col("rank"), "best of {:,} models")
+    best, worst = pl.col("best_rank"), pl.col("worst_rank")
+    ranks = pl.when(best == worst).then(pl.format("rank {}", best)).otherwise(pl.format("rank {} to {}", best, worst))
+    rows = rows.with_columns(remark=ranks, faint=(best > 1).fill_null(False))
+    figure.name_series([""], colours=["black"])
+    x = style.number("value", metric_title(metric or "value"), extent(rows, "value", *marks.BAND, pad=0.04))
+    forest(figure, named(rows, "model"), x)
+    figure.notes.append("The ranges of ranks hold for all models together.")
+    if rows["faint"].any():
+        figure.notes.append("Grey: another model is better.")
+    return figure.finish("Leaderboard")
 
 
 def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:

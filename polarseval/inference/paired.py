@@ -1,10 +1,13 @@
-"""Two models on the same rows."""
+"""Models on the same rows: the test of a pair, and the ranks of many."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from polarseval.counts.count import Members, Statistic
+from polarseval.counts.model import ModelCounts
+from polarseval.counts.sets import Sets
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
 from polarseval.inference.influence import Influence, cluster_squares, equal_weights, row_squares
@@ -13,6 +16,7 @@ from polarseval.inference.odds import ROUNDING, degrees
 from polarseval.inference.proportions import normal_quantile, t_quantile
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Reads
+from polarseval.metrics.request import request
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.traced import Array
 
@@ -32,20 +36,20 @@ class Comparison(NamedTuple):
 
 def compare(first: Estimate, second: Estimate, test: str, level: float) -> Comparison:
     """The test "auto" is chosen for each group by itself, so that a group's result does not depend on the others."""
-    request, sample = first.measure.request, first.sample
+    asked, sample = first.measure.request, first.sample
     alike = _weighs_alike(sample)
-    by_rows = request.name in ("accuracy", "error_rate") and not sample.task.multilabel
+    by_rows = asked.name in ("accuracy", "error_rate") and not sample.task.multilabel
     if test == "mcnemar" and not (by_rows and alike.all()):
         raise EvalError(
             'test="mcnemar" compares accuracy on independent rows of equal weight. '
             'Pass metric="accuracy", or use test="auto".'
         )
-    if not suits(test, request):
-        raise EvalError(f'test="delong" compares auc, not {request.name}. Use test="auto".')
+    if not suits(test, asked):
+        raise EvalError(f'test="delong" compares auc, not {asked.name}. Use test="auto".')
     chosen = np.full(sample.groups.size, TESTS.index("wald" if test == "auto" else test))
     if test == "auto" and by_rows:
         chosen[alike] = TESTS.index("mcnemar")
-    elif test == "auto" and suits("delong", request):
+    elif test == "auto" and suits("delong", asked):
         chosen[alike & (first.events >= NORMAL_EVENTS - 1e-9)] = TESTS.index("delong")
     found = np.full((4, sample.groups.size), np.nan)
     for code in np.unique(chosen):
@@ -141,11 +145,7 @@ def _mcnemar(a: Measure, b: Measure, difference: Array, level: float) -> tuple[A
     from scipy.special import betainc
 
     sample = a.counts.sample
-    first, second = _right(a), _right(b)
-    rows, only_a, only_b = (
-        sample.groups.total(Members(sample.groups, flags).masses(sample.moment(0)))
-        for flags in (None, first & ~second, second & ~first)
-    )
+    rows, (only_a, only_b) = sample.groups.total(sample.moment(0)), only_right(a.counts, b.counts)
     fewer, more = np.minimum(only_a, only_b), np.maximum(only_a, only_b)
     p_value = np.where(more == fewer, 1.0, np.minimum(2 * betainc(more, fewer + 1, 0.5), 1))
     centre = np.sign(difference) * (more - fewer) / (rows + 2)
@@ -155,7 +155,37 @@ def _mcnemar(a: Measure, b: Measure, difference: Array, level: float) -> tuple[A
     return lower, upper, statistic, p_value
 
 
-def _right(measure: Measure) -> Array:
+def only_right(a: ModelCounts, b: ModelCounts) -> tuple[Array, Array]:
+    """How many rows of each group only the first model gets right, and how many only the second."""
+    groups, times = a.sample.groups, a.sample.moment(0)
+    first, second = a.once("right", lambda: _right(a)), b.once("right", lambda: _right(b))
+    only_a, only_b = (groups.total(Members(groups, flags).masses(times)) for flags in (first > second, second > first))
+    return only_a, only_b
+
+
+def _right(counts: ModelCounts) -> Array:
     """Whether the model gets each row right: such a row lies in a cell that adds to the right predictions."""
-    right = measure.statistic(formula=lambda table: table.sum(lambda c: c.tp))
-    return measure.counts.once("right", lambda: Influence(right, measure.counts.sample).rows > 0)
+    if isinstance(counts.cells, Sets) and counts.sample.task.rules.positive is None:
+        return np.asarray(counts.cells.rows.fp + counts.cells.rows.fn == 0)
+    right = Measure(counts, request("accuracy")).statistic(formula=lambda table: table.sum(lambda c: c.tp))
+    return Influence(right, counts.sample).rows > 0
+
+
+def rank_ranges(models: Sequence[Estimate], level: float) -> tuple[Array, Array, Array]:
+    """Each model's rank, and the best and the worst that it could truly hold, as (models, groups).
+
+    A model gives up a place only to one that beats it after Holm's correction over all pairs. So the ranges all hold
+    unless some pair is ordered wrongly, and the correction bounds the chance of that.
+    """
+    merit = np.stack([model.metric.sign * model.value for model in models])
+    a, b = np.triu_indices(len(models), 1)
+    p_values = np.stack([compare(models[i], models[j], "auto", level).p_value for i, j in zip(a, b, strict=True)])
+    apart = np.zeros((len(models), *merit.shape), bool)
+    apart[a, b] = apart[b, a] = holm(p_values) < 1 - level
+    # Entry [i, j] says whether model i is ahead of model j. Values that differ by rounding alone are tied.
+    ahead, defined = merit[:, None] - merit > ROUNDING * np.abs(merit), np.isfinite(merit)
+    ahead &= defined[:, None]
+    beats = ahead & apart
+    ranks = 1 + ahead.sum(axis=0), 1 + beats.sum(axis=0), defined.sum(axis=0) - beats.sum(axis=1)
+    rank, best, worst = (np.where(defined, each, np.nan) for each in ranks)
+    return rank, best, worst

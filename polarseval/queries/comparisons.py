@@ -1,26 +1,31 @@
-"""Comparisons on the same rows: between models, between segments, and between groups of people."""
+"""Comparisons of models on the same rows."""
 
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Iterable, Sequence
+from itertools import combinations, product
 from typing import Literal, Unpack
 
 import numpy as np
+import polars as pl
 
 from polarseval.counts.model import ModelCounts
 from polarseval.engine.pipeline import run
 from polarseval.engine.query import Query
 from polarseval.engine.result import Lookup, ResultRows, each_group, floats, texts
-from polarseval.errors import EvalError, require_choice, unknown
+from polarseval.errors import OPTION, EvalError, require_choice, unknown
 from polarseval.inference import paired
 from polarseval.inference.intervals import LEVEL, Estimate
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Column, Columns, MetricOptions, Settings
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, Task, default_needs, describe
-from polarseval.metrics.request import Request, request
+from polarseval.metrics.request import Request, needs_of, request, requests
 from polarseval.metrics.statistic import Measure
 from polarseval.queries.base import Base
 from polarseval.queries.keywords import public
+
+# Every pair is tested, so the time grows with the square of this.
+MAX_MODELS = 300
+_NONE = np.array(np.nan)
 
 
 def pairs_of(names: list[str], baseline: str | None) -> list[tuple[int, int]]:
@@ -43,7 +48,7 @@ class ComparisonQueries(Base[FrameT]):
         label: Column = "label",
         prediction: Columns | None = None,
         *,
-        metric: str | None = None,
+        metric: str | Sequence[str] | None = None,
         test: Literal["auto", "delong", "mcnemar", "wald", "bootstrap"] = "auto",
         baseline: str | None = None,
         **options: Unpack[MetricOptions],
@@ -52,6 +57,8 @@ class ComparisonQueries(Base[FrameT]):
 
         Parameters
         ----------
+        metric
+            A name from `polarseval.catalog()`, or a list of names. By default AUC for scores, else accuracy.
         test
             "auto" is DeLong's test for AUC with 30 rows of each class, McNemar's exact test for accuracy, and else a
             paired t test ("wald").
@@ -59,8 +66,10 @@ class ComparisonQueries(Base[FrameT]):
         Returns
         -------
         DataFrame or LazyFrame
-            `model_a, model_b, metric, difference` (a less b), `lower, upper, statistic, p_value, p_adjusted` (Holm)
-            and `test`. The interval is at 95% unless `ci` says otherwise.
+            `model_a, model_b, metric, difference` (a less b), `lower, upper, statistic, p_value, p_adjusted`
+            and `test`. The interval is at 95% unless `ci` says otherwise. `p_adjusted` has Holm's correction over all
+            the rows of a group: every pair and metric. A label metric adds `fixed`, the number of rows that a gets
+            right and b wrong, and `broken`, the reverse.
 
         Examples
         --------
@@ -68,27 +77,100 @@ class ComparisonQueries(Base[FrameT]):
         ('score', 'other', 'wald')
         """
         require_choice("test", test, paired.TESTS)
-        asked, task, rows = describe_comparison(self._frame, label, prediction, metric, self._with_level(options))
-        task.share_classes()
-        names = [model.name for model in task.models]
-        pairs = pairs_of(names, baseline)
-        if task.settings.ci_method != "auto":
-            raise EvalError("compare takes its intervals from the test. Choose that with test=, not ci_method=.")
+        settings = self._with_level(options)
+        asked = requests(_default_metric(self._frame, label, prediction, settings) if metric is None else metric)
+        task, rows = describe(self._frame, label, prediction, settings, needs_of(asked))
+        names = _contenders(task)
+        tests = list(product(pairs_of(names, baseline), asked))
+        of_labels = [each for each in asked if each.metric.reads.needs == Needs.DECISIONS]
+        if settings.ci_method != "auto":
+            raise EvalError(
+                f"compare takes its intervals from the test. Choose that with {OPTION:test}, not {OPTION:ci_method}."
+            )
 
         def compute(sample: Sample) -> Iterable[ResultRows]:
-            found = [Estimate(Measure(ModelCounts(sample, model, traceable=True), asked)) for model in task.models]
-            results = [paired.compare(found[a], found[b], test, task.settings.ci or LEVEL) for a, b in pairs]
+            counts = [ModelCounts(sample, model, traceable=True) for model in task.models]
+            found = {each.name: [Estimate(Measure(model, each, beside=asked)) for model in counts] for each in asked}
+            results = [
+                paired.compare(found[each.name][a], found[each.name][b], test, settings.ci or LEVEL)
+                for (a, b), each in tests
+            ]
             adjusted = paired.holm(np.stack([result.p_value for result in results]))
-            for (a, b), result, p_adjusted in zip(pairs, results, adjusted, strict=True):
-                piece = each_group(sample.groups.size, result._asdict() | {"test": Lookup(paired.TESTS, result.test)})
-                yield piece.tagged(model_a=names[a], model_b=names[b], metric=asked.name, p_adjusted=p_adjusted)
+            for ((a, b), each), result, p_adjusted in zip(tests, results, adjusted, strict=True):
+                fixed, broken = paired.only_right(counts[a], counts[b]) if each in of_labels else (_NONE, _NONE)
+                own = {"p_adjusted": p_adjusted, "test": Lookup(paired.TESTS, result.test)}
+                piece = each_group(sample.groups.size, result._asdict() | own)
+                yield piece.tagged(model_a=names[a], model_b=names[b], metric=each.name, fixed=fixed, broken=broken)
 
         schema = (
             texts("model_a", "model_b", "metric")
             | floats("difference", "lower", "upper", "statistic", "p_value", "p_adjusted")
             | texts("test")
+            | dict.fromkeys(["fixed", "broken"] if of_labels else [], pl.Int64())
         )
-        return run(Query(task, schema, compute, [asked], ["resamples", "seed"] * (test == "bootstrap")), rows)
+        return run(Query(task, schema, compute, asked, ["resamples", "seed"] * (test == "bootstrap")), rows)
+
+    def leaderboard(
+        self,
+        label: Column = "label",
+        prediction: Columns | None = None,
+        *,
+        metric: str | None = None,
+        **options: Unpack[MetricOptions],
+    ) -> FrameT:
+        """Which of many models is best, and which ranks could each of them truly hold?
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `model, value, lower, upper, rank, best_rank, worst_rank`, best first. Tied models share the better rank.
+            The ranges of ranks hold for all models together, at 95% unless `ci` says otherwise: a model gives up a
+            place only to one that `compare` finds better.
+
+        Examples
+        --------
+        >>> df.eval.leaderboard(score=["other", "score"]).select("model", "rank", "best_rank", "worst_rank").rows()
+        [('score', 1, 1, 2), ('other', 2, 1, 2)]
+        """
+        settings = self._with_level(options)
+        asked, task, rows = describe_comparison(self._frame, label, prediction, metric, settings)
+        names, level = _contenders(task), settings.ci or LEVEL
+        pairs_of(names, None)
+        if asked.metric.better is None:
+            raise EvalError(
+                f"Neither a higher nor a lower {asked.name} is better, so it cannot rank models. Choose another metric."
+            )
+
+        def compute(sample: Sample) -> Iterable[ResultRows]:
+            found = [Estimate(Measure(ModelCounts(sample, model, traceable=True), asked)) for model in task.models]
+            own = np.array([(each.value, *each.interval(level, settings.ci_method)[:2]) for each in found])
+            ranks = paired.rank_ranges(found, level)
+            columns = dict(zip(numbers, [*own.swapaxes(0, 1), *ranks], strict=True))
+            groups = np.arange(sample.groups.size)
+            for models in np.argsort(ranks[0], axis=0, kind="stable"):
+                placed = {name: values[models, groups] for name, values in columns.items()}
+                yield each_group(len(groups), {"model": Lookup(names, models), **placed})
+
+        numbers = floats("value", "lower", "upper") | dict.fromkeys(["rank", "best_rank", "worst_rank"], pl.Int64())
+        return run(Query(task, texts("model") | numbers, compute, [asked]), rows)
+
+
+def _contenders(task: Task) -> list[str]:
+    """The models' names. They are made to share one list of classes, so that their means are over the same ones."""
+    if len(task.models) > MAX_MODELS:
+        raise EvalError(
+            f"There are {len(task.models):,} models, and the limit of a comparison is {MAX_MODELS}. "
+            "Choose the best of them with metrics first."
+        )
+    task.share_classes()
+    return [model.name for model in task.models]
+
+
+def _default_metric(frame: FrameT, label: Column, prediction: Columns | None, settings: Settings) -> str:
+    if not default_needs(frame, prediction, settings) & Needs.SCORES or settings.threshold is not None:
+        return "accuracy"
+    by_class = describe(frame, label, None, settings, Needs.ORDER)[0].models[0].classes
+    return "auc_macro" if by_class and settings.positive is None else "auc"
 
 
 def describe_comparison(
@@ -100,11 +182,6 @@ def describe_comparison(
     segments: Columns = (),
 ) -> tuple[Request, Task, FrameT]:
     """The metric, by default AUC for scores and else accuracy, with the task and its rows."""
-    if metric is None:
-        metric = "accuracy"
-        if default_needs(frame, prediction, settings) & Needs.SCORES and settings.threshold is None:
-            by_class = describe(frame, label, None, settings, Needs.ORDER)[0].models[0].classes
-            metric = "auc_macro" if by_class and settings.positive is None else "auc"
-    asked: Request = request(metric)
+    asked: Request = request(_default_metric(frame, label, prediction, settings) if metric is None else metric)
     task, rows = describe(frame, label, prediction, settings, asked.metric.reads.needs, segments)
     return asked, task, rows

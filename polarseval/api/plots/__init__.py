@@ -10,6 +10,7 @@ from polarseval.api.plots.curves import CurvePlots
 from polarseval.api.plots.monitoring import MonitoringPlots
 from polarseval.api.plots.segments import SegmentPlots
 from polarseval.charts import Chart
+from polarseval.charts.ranks import leaderboard
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import (
@@ -21,6 +22,7 @@ from polarseval.inputs.options import (
     MetricOptions,
     Missing,
 )
+from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
 
 
@@ -120,7 +122,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         label: Column = "label",
         prediction: Columns | None = None,
         *,
-        metric: str | None = None,
+        metric: str | Sequence[str] | None = None,
         test: Literal["auto", "delong", "mcnemar", "wald", "bootstrap"] = "auto",
         baseline: str | None = None,
         **options: Unpack[MetricOptions],
@@ -130,7 +132,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         Parameters
         ----------
         metric
-            The metric's name. The default is AUC for scores, and else accuracy.
+            The metric's name, or a list of names. The default is AUC for scores, and else accuracy.
         test
             The paired test, as in `df.eval.compare`.
         baseline
@@ -152,6 +154,30 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         """
         own = {"metric": metric, "test": test, "baseline": baseline}
         return charts.compare(self._run("compare", label=label, prediction=prediction, **own, **options))
+
+    def leaderboard(
+        self,
+        label: Column = "label",
+        prediction: Columns | None = None,
+        *,
+        metric: str | None = None,
+        **options: Unpack[MetricOptions],
+    ) -> Chart:
+        """Draw the models best first, with their intervals and the ranks that each could hold.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> df.eval.plot.leaderboard(score=["score", "other"]).description
+        'Leaderboard. The ranges of ranks hold for all models together.'
+        """
+        metric = describe_comparison(self._frame, label, prediction, metric, self._settings(options))[0].name
+        ranked = self._run("leaderboard", label=label, prediction=prediction, metric=metric, **options)
+        return leaderboard(ranked, metric=metric)
 
     def rank_models(
         self,
