@@ -9,6 +9,7 @@ PACKAGE = Path(__file__).parent.parent / "polarseval"
 LAYERS = [
     "caching",
     "errors",
+    "files",
     "progress",
     "numeric",
     "inputs",
@@ -28,7 +29,7 @@ LAYERS = [
 ]
 
 
-@pytest.mark.parametrize("layer", LAYERS[3:])
+@pytest.mark.parametrize("layer", LAYERS[4:])
 def test_a_package_imports_only_those_before_it(layer):
     source = "".join(path.read_text("utf-8") for path in (PACKAGE / layer).rglob("*.py"))
     imported = set(re.findall(r"^\s*from polarseval(?:\.| import )(\w+)", source, re.MULTILINE)) & set(LAYERS)
@@ -36,4 +37,4 @@ def test_a_package_imports_only_those_before_it(layer):
 
 
 def test_every_package_has_its_place():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS[3:])
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS[4:])

@@ -10,7 +10,7 @@ from polarseval.charts.estimates import compare, folds, metrics, odds_ratios, pe
 from polarseval.charts.figure import Chart, Look
 from polarseval.charts.histogram import score_bins, scores
 from polarseval.charts.matrix import confusion
-from polarseval.charts.ranks import rank_models
+from polarseval.charts.ranks import leaderboard, rank_models
 from polarseval.charts.regions import decision_regions
 from polarseval.charts.reliability import calibration
 from polarseval.charts.render import embed, to_png, to_spec, to_svg
@@ -31,6 +31,7 @@ __all__ = [
     "embed",
     "folds",
     "gains",
+    "leaderboard",
     "learning_curve",
     "lift",
     "metrics",

@@ -8,6 +8,7 @@ import numpy as np
 from polarseval.diagnosis.elsewhere import Partition
 from polarseval.inference.intervals import Estimate
 from polarseval.inference.proportions import newcombe
+from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
 CRITERIA = {
@@ -17,6 +18,7 @@ CRITERIA = {
     "equalized_odds": ["recall", "fpr"],
     "predictive_parity": ["precision"],
 }
+RATES = ("selection_rate", "recall", "fpr", "precision")
 MAX_GROUPS = 200
 MAX_PAIRS = 10_000_000
 
@@ -29,14 +31,10 @@ class Disparity(NamedTuple):
     lowest: Array
 
 
-def disparities(rates: list[Estimate], split: Partition, level: float) -> tuple[Disparity, Disparity]:
-    """Highest less lowest, and lowest over highest, for the rate that differs most.
-
-    Each pair of groups gets Newcombe's interval from two Wilson intervals, at Bonferroni's level.
-    """
+def _limits(rates: list[Estimate], split: Partition, level: float) -> tuple[Array, Array, Array]:
+    """Each rate (groups, rates, segments) with its Wilson limits, at Bonferroni's level for all the pairs."""
 
     def grid(values: Sequence[Array]) -> Array:
-        """(groups, rates, segments)"""
         cells = np.full((split.groups.size, len(rates), split.size), np.nan)
         cells[split.groups.ids, :, split.segment] = np.transpose(values)
         return cells
@@ -46,6 +44,21 @@ def disparities(rates: list[Estimate], split: Partition, level: float) -> tuple[
     known = np.isfinite(rate).sum(axis=2)
     each_level = split.groups.spread(1 - (1 - level) / np.maximum((known * (known - 1) // 2).sum(axis=1), 1))
     low, high = map(grid, zip(*(each.odds.limits(each_level, "wilson") for each in rates), strict=True))
+    return rate, low, high
+
+
+def pairwise(estimate: Estimate, split: Partition, level: float) -> tuple[Groups, Disparity, tuple[Array, Array]]:
+    """For each pair of segments: its group, the higher rate less the lower with Newcombe's interval, and both rates."""
+    rate, low, high = (each[:, 0] for each in _limits([estimate], split, level))
+    higher, lower = rate[:, :, None], rate[:, None, :]
+    group, a, b = np.nonzero((higher > lower) | ((higher == lower) & ~np.tri(split.size, dtype=bool)))
+    value, least, most = newcombe(*((rate[group, side], low[group, side], high[group, side]) for side in (a, b)))
+    return Groups.of(group, len(rate)), Disparity(value, least, most, a, b), (rate[group, a], rate[group, b])
+
+
+def disparities(rates: list[Estimate], split: Partition, level: float) -> tuple[Disparity, Disparity]:
+    """Highest less lowest, and lowest over highest, for the rate that differs most."""
+    rate, low, high = _limits(rates, split, level)
     a, b = np.s_[..., :, None], np.s_[..., None, :]
     gaps = newcombe(*((rate[side], low[side], high[side]) for side in (a, b)))
     ratio, down, up = rate[b] / rate[a], np.log(rate / low), np.log(high / rate)
@@ -57,7 +70,7 @@ def disparities(rates: list[Estimate], split: Partition, level: float) -> tuple[
         others = ~np.eye(split.size, dtype=bool)
         flat = [np.where(others, sign * x, np.nan).reshape(len(x), len(rates) * split.size**2) for x in values]
         # A criterion is undefined unless each of its rates is defined in two groups.
-        defined = (known > 1).all(axis=1)
+        defined = (np.isfinite(rate).sum(axis=2) > 1).all(axis=1)
         value, lower, upper = (np.where(defined, (sign * np.fmax.reduce(x, axis=1)).clip(0, 1), np.nan) for x in flat)
         at = np.nan_to_num(flat[0], nan=-np.inf).argmax(axis=1)
         ends = (np.where(np.isnan(value), -1, x % split.size) for x in (at // split.size, at))

@@ -6,6 +6,7 @@ from polarseval.queries.agreement import AgreementQueries
 from polarseval.queries.calibration import CalibrationQueries
 from polarseval.queries.comparisons import ComparisonQueries
 from polarseval.queries.curves import CurveQueries
+from polarseval.queries.fairness import FairnessQueries
 from polarseval.queries.metrics import MetricQueries
 from polarseval.queries.mistakes import MistakeQueries
 from polarseval.queries.monitoring import MonitoringQueries
@@ -25,6 +26,7 @@ class Queries(
     CalibrationQueries[FrameT],
     ComparisonQueries[FrameT],
     SegmentQueries[FrameT],
+    FairnessQueries[FrameT],
     WeakSpotQueries[FrameT],
     MistakeQueries[FrameT],
     MonitoringQueries[FrameT],

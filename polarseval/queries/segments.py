@@ -6,21 +6,15 @@ from typing import Unpack
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
-from polarseval.diagnosis.elsewhere import Partition
-from polarseval.diagnosis.fairness import CRITERIA, MAX_GROUPS, MAX_PAIRS, disparities
-from polarseval.diagnosis.segments import Segments, spell
+from polarseval.diagnosis.segments import Segments
 from polarseval.engine.pipeline import run
 from polarseval.engine.query import Query
-from polarseval.engine.result import Lookup, ResultRows, each_group, floats, texts
+from polarseval.engine.result import Lookup, ResultRows, floats, texts
 from polarseval.errors import EvalError, require_whole
-from polarseval.inference.intervals import LEVEL, Estimate
 from polarseval.inputs.columns import FrameT
-from polarseval.inputs.options import Column, Columns, FairnessOptions, MetricOptions
+from polarseval.inputs.options import Column, Columns, MetricOptions
 from polarseval.inputs.sample import Sample
-from polarseval.inputs.task import Needs, describe
-from polarseval.metrics.request import request
 from polarseval.metrics.statistic import Measure
-from polarseval.numeric.codes import encode, nan_as_null
 from polarseval.queries.base import Base
 from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
@@ -79,62 +73,3 @@ class SegmentQueries(Base[FrameT]):
         schema = texts(*["model"] * task.several, "column", "segment") | {"count": pl.Int64(), "positives": pl.Int64()}
         schema |= floats("value", "lower", "upper", "difference", "p_adjusted") | {"reliable": pl.Boolean()}
         return run(Query(task, schema, compute, [asked]), rows)
-
-    def fairness(
-        self,
-        label: Column = "label",
-        prediction: Columns | None = None,
-        *,
-        group: Column,
-        **options: Unpack[FairnessOptions],
-    ) -> FrameT:
-        """How far do decisions and errors differ between groups?
-
-        Each of `demographic_parity` (selection rate), `equal_opportunity` (recall), `false_positive_rate`,
-        `equalized_odds` (the worse of those two) and `predictive_parity` (precision) comes as a `_difference`, highest
-        less lowest, and a `_ratio`, lowest over highest.
-
-        Parameters
-        ----------
-        group
-            The column that names each row's group of people.
-
-        Returns
-        -------
-        DataFrame or LazyFrame
-            `metric, value, lower, upper`, and the names of the groups in `highest, lowest`.
-
-        Examples
-        --------
-        >>> df.eval.fairness(group="region").select("metric", "value", "highest").row(0)
-        ('demographic_parity_difference', 0.25, 'north')
-        """
-        settings = self._with_level(options)
-        task, rows = describe(self._frame, label, prediction, settings, Needs.DECISIONS, [group])
-        if len(task.segments) != 1:
-            raise EvalError("group takes one column. Join several with pl.concat_str.")
-        # Rows of no known group are not a group of people.
-        task.nullable = task.by
-
-        def compute(counts: ModelCounts) -> Iterable[ResultRows]:
-            sample = counts.sample
-            values, codes = encode(nan_as_null(sample.rows[task.segments[0]]))
-            if len(values) > MAX_GROUPS or sample.groups.size * len(values) ** 2 > MAX_PAIRS:
-                raise EvalError(
-                    f"Column {task.titles[task.segments[0]]!r} has {len(values):,} groups; "
-                    f"the limit is {MAX_GROUPS}, and {MAX_PAIRS:,} pairs over all of by=. Bin them, or use segments."
-                )
-            names: list[str | None] = spell(values)
-            split = Partition(sample, codes, len(values))
-            names.append(None)
-            parts = ModelCounts(split.sample, counts.model)
-            for criterion, rates in CRITERIA.items():
-                found = disparities(
-                    [Estimate(Measure(parts, request(rate))) for rate in rates], split, settings.ci or LEVEL
-                )
-                for form, each in zip(("difference", "ratio"), found, strict=True):
-                    ends = {"highest": Lookup(names, each.highest), "lowest": Lookup(names, each.lowest)}
-                    yield each_group(sample.groups.size, {"metric": f"{criterion}_{form}", **each._asdict(), **ends})
-
-        columns = texts("metric") | floats("value", "lower", "upper") | texts("highest", "lowest")
-        return run(Query.per_model(task, columns, compute), rows)

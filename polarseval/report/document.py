@@ -15,9 +15,9 @@ from polarseval.caching import cached_property
 from polarseval.charts.render import Drawing
 from polarseval.charts.text import url
 from polarseval.errors import EvalError, require_choice
+from polarseval.files import write_all
 from polarseval.progress import track
 from polarseval.report.evidence import foremost
-from polarseval.report.files import write_all
 from polarseval.report.model import Finding, Picture, Section, Table, Verdict
 from polarseval.report.plain import plain_finding, plain_rows, plain_section
 from polarseval.report.render import render

@@ -39,3 +39,12 @@ def test_people_that_a_group_lacks_widen_none_of_its_intervals():
     frame = FRAME.with_columns(people=pl.col("c") % pl.when(g="x").then(2).otherwise(5))
     together = frame.eval.fairness(group="people", by="g").filter(g="x").drop("g")
     assert_same(frame.filter(g="x").eval.fairness(group="people"), together)
+
+
+def test_each_pair_has_newcombes_interval_at_the_level_for_all_pairs():
+    counts = {"group": list("aabbcc"), "prediction": [1, 0] * 3, "n": [450, 550, 230, 770, 0, 12], "label": [0] * 6}
+    found = pl.DataFrame(counts).eval.fairness(group="group", count="n", pairs=True).filter(metric="fpr")
+    assert found.select("highest", "lowest").rows() == [("a", "b"), ("a", "c"), ("b", "c")]
+    expected = proportion.confint_proportions_2indep(450, 1000, 230, 1000, method="newcomb", alpha=0.05 / 3)
+    columns = "value", "lower", "upper", "highest_rate", "lowest_rate"
+    assert found.select(columns).row(0) == pytest.approx((0.22, *expected, 0.45, 0.23))

@@ -1,4 +1,4 @@
-"""Writing a report's files so that none is ever half-written."""
+"""Writing files so that none is ever half-written."""
 
 import secrets
 import shutil
