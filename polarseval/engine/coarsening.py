@@ -49,7 +49,7 @@ def coarse_tally(
     """A tally in which each of `scores` is the lowest of its cell, so that it is a real threshold with exact counts.
 
     Each segment gets cells fine enough for its own scores: where the blur is too great, the batches are read again.
-    Counts at the task's threshold and at `thresholds` stay exact. Rows that differ in `also_by` are not merged.
+    Counts at each score's own threshold and at `thresholds` stay exact. Rows that differ in `also_by` are not merged.
     """
     groups, first = ["everyone", *task.by, *task.segments], 1.25 / tolerance
     cells = {name: [f"{name}_{key}" for key in ("side", "step", "cuts", "itself")] for name in scores}
@@ -62,7 +62,7 @@ def coarse_tally(
                 batch = batch.join(refined[name].select(*groups, "steps"), groups, "left", nulls_equal=True)
             else:
                 batch = batch.with_columns(steps=first)
-            limits = pl.Series(np.unique(cut([task.threshold, *thresholds], task.dtypes[name])))
+            limits = pl.Series(np.unique(cut([task.thresholds[name], *thresholds], task.dtypes[name])))
             keys: dict[str, pl.Expr | pl.Series] = {
                 f"{name}_cuts": limits.search_sorted(batch[name].cast(pl.Float64), "right"),
                 f"{name}_itself": pl.when(pl.col("steps") > FINEST).then(name),

@@ -9,7 +9,7 @@ import polars as pl
 from polarseval.engine.coarsening import score_cell
 from polarseval.errors import EvalError, listing, require_whole, unknown
 from polarseval.inputs.options import is_number, unused
-from polarseval.inputs.threshold import DEFAULT, cut
+from polarseval.inputs.threshold import DEFAULT, Thresholds, cut, every_threshold, read_thresholds
 
 Names: TypeAlias = str | Sequence[str]
 ScoreNames: TypeAlias = str | Mapping[Any, str] | Sequence[str | Mapping[Any, str]]
@@ -28,7 +28,7 @@ def tally(
     weight: str | None = None,
     count: str | None = None,
     digits: int | None = None,
-    threshold: float | Sequence[float] | None = None,
+    threshold: Thresholds | Sequence[float] | pl.DataFrame | None = None,
     limit: int = LIMIT,
 ) -> pl.DataFrame:
     """The distinct rows of the named columns, with their `count`. Pass it to any method with `count="count"`.
@@ -49,7 +49,7 @@ def tally(
         Merge scores that agree to about this many significant digits, counted from the nearer of 0 and 1. No two
         scores change order, and none crosses 0, 0.5 or 1.
     threshold
-        Further thresholds that no merged score may cross.
+        Further thresholds that no merged score may cross: a list, or whatever a method takes as `threshold`.
     limit
         A tally of more rows than this is refused.
 
@@ -149,6 +149,8 @@ def _column(rows: nw.LazyFrame[Any], name: str, known: list[str]) -> nw.Expr:
 
 
 def _cuts(threshold: Any) -> list[float]:
+    if isinstance(threshold, Mapping | pl.DataFrame | pl.LazyFrame):
+        threshold = [*every_threshold(read_thresholds(threshold))]
     given = [] if threshold is None else threshold if isinstance(threshold, list | tuple) else [threshold]
     if not all(map(is_number, given)):
         raise EvalError(f"threshold={threshold!r} is not understood. Give a number or a list of numbers.")

@@ -72,7 +72,7 @@ def _read_scores(task: Task, rows: pl.DataFrame) -> tuple[set[str], dict[str, Ar
     probabilities, flags = set(), {}
 
     def read(column: pl.Series, flagged: Array | None) -> bool:
-        values, limit = Reader(column), cut(task.threshold, column.dtype).item()
+        values, limit = Reader(column), cut(task.thresholds[column.name], column.dtype).item()
 
         def block(rows: slice) -> bool:
             if flagged is not None:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import OPTION, EvalError, require_choice, require_whole
+from polarseval.inputs.threshold import Thresholds, read_thresholds
 
 Column: TypeAlias = str | pl.Expr
 Columns: TypeAlias = Column | Sequence[Column]
@@ -47,7 +48,7 @@ class DecisionOptions(TypedDict, total=False):
     """A score in place of a prediction."""
 
     score: Scores | None
-    threshold: float | None
+    threshold: Thresholds | pl.DataFrame | None
     unknown: Literal["wrong"] | None
 
 
@@ -135,7 +136,7 @@ class Settings:
     classes: Sequence[Any] | None = None
     positive: Any = None
     score: Scores | None = None
-    threshold: float | None = None  # 0.5, for probabilities only
+    threshold: Thresholds | None = None  # 0.5, for probabilities only
     logits: bool | None = None
     unknown: Literal["wrong"] | None = None
     ci: float | None = None
@@ -162,6 +163,8 @@ class Settings:
         for name, value in given.items():
             if name in _CHOICES:
                 require_choice(name, value, _CHOICES[name])
+            elif name == "threshold" and isinstance(value, Mapping | pl.DataFrame | pl.LazyFrame):
+                given[name] = read_thresholds(value)
             elif name == "bins" and isinstance(value, Sequence) and not isinstance(value, str):
                 given[name] = _edges(value, given.get("binning", "uniform"))
             elif name in _WHOLE and not (name == "k" and value is None):
@@ -244,7 +247,7 @@ _CHOICES = {
 }
 _WHOLE = {"resamples": (20, MAX_RESAMPLES), "seed": (0, 2**64), "k": (1, 2**53), "bins": (1, MAX_BINS)}
 _RULES: dict[str, tuple[Any, str]] = {
-    "threshold": (is_number, "a number"),
+    "threshold": (is_number, "a number, or one for each model or class"),
     "ci": (lambda value: is_number(value) and 0 < value < 1, "a level between 0 and 1, such as 0.95"),
     "beta": (lambda value: is_number(value) and 0 < value < math.inf, "a positive number"),
     "fpr_range": (_is_range, "two rising rates within [0, 1], such as 0 and 0.1"),

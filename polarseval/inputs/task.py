@@ -1,5 +1,6 @@
 """One description of what a call evaluates, settled from its arguments and the schema alone."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
@@ -20,7 +21,7 @@ from polarseval.inputs.columns import (
     select,
 )
 from polarseval.inputs.options import Column, Columns, Settings, unused
-from polarseval.inputs.threshold import DEFAULT, reaches
+from polarseval.inputs.threshold import DEFAULT, every_threshold, one_each, reaches
 
 
 class Needs(Flag):
@@ -61,6 +62,7 @@ class Task:
     titles: dict[str, str]  # the user's name for each internal column
     dtypes: dict[str, pl.DataType]
     nullable: list[str]  # columns in which null is a value like any other
+    thresholds: dict[str, float] = field(default_factory=dict)  # by score column
 
     @property
     def decided(self) -> list[Model]:
@@ -73,7 +75,15 @@ class Task:
 
     @property
     def threshold(self) -> float:
-        return DEFAULT if self.settings.threshold is None else self.settings.threshold
+        """The threshold of all the models, for what cannot give each its own."""
+        if len(found := set(self.thresholds.values())) > 1:
+            raise EvalError(f"This takes one threshold for all models and classes. Give {OPTION:threshold} a number.")
+        return found.pop() if found else DEFAULT
+
+    def threshold_of(self, model: Model) -> float | dict[Any, float]:
+        """A model's threshold, or its threshold for each class if those differ."""
+        found = [self.thresholds[name] for name in model.scores] or [DEFAULT]
+        return found[0] if len(set(found)) == 1 else dict(zip(model.classes or (), found, strict=True))
 
     def decision(self, model: Model) -> pl.Expr:
         """Whether the score reaches the threshold, or for class scores the position of the highest."""
@@ -84,7 +94,7 @@ class Task:
         return pl.concat_arr(scores if alike else scores.cast(pl.Float64)).arr.arg_max()
 
     def reaches(self, name: str, column: pl.Expr | None = None) -> pl.Expr:
-        return reaches(pl.col(name) if column is None else column, self.dtypes[name], self.threshold)
+        return reaches(pl.col(name) if column is None else column, self.dtypes[name], self.thresholds[name])
 
     def share_classes(self) -> None:
         """Count unknown answers as wrong, so that no model's strays are classes in its own means alone.
@@ -174,11 +184,39 @@ def settle(
     titles = {name: column.title for name, column in columns.items()}
     dtypes = {name: column.dtype for name, column in columns.items()}
     if settings.logits:
-        if not 0 <= (settings.threshold or 0) <= 1:
+        if not all(0 <= each <= 1 or each == math.inf for each in every_threshold(settings.threshold or 0)):
             raise EvalError(f"With {OPTION:logits=True}, {OPTION:threshold} is a probability. Give one within [0, 1].")
         dtypes |= {name: pl.Float64() for model in models for name in model.scores}
     several, by, parts = is_several(prediction) or is_several(score), [*keys["by"]], [*keys["segments"]]
-    return Task(settings, needs, rules, models, several, multilabel, by, parts, titles, dtypes, by + parts), columns
+    task = Task(settings, needs, rules, models, several, multilabel, by, parts, titles, dtypes, by + parts)
+    task.thresholds = _thresholds(task)
+    return task, columns
+
+
+def _thresholds(task: Task) -> dict[str, float]:
+    """The threshold of each score column."""
+    given: Any = task.settings.threshold
+    models = task.models
+    names = [model.name for model in models]
+    if not isinstance(given, Mapping):
+        return {name: DEFAULT if given is None else given for model in models for name in model.scores}
+    if not task.decided or (not task.multilabel and any(model.classes for model in models)):
+        # No threshold decides anything here, so the call will refuse the option.
+        return {name: DEFAULT for model in models for name in model.scores}
+    if task.multilabel and not any(isinstance(each, Mapping) for each in given.values()):
+        classes = {name for model in models for name in model.classes or ()}
+        if given.keys() == classes == set(names):
+            raise EvalError(f"{listing(names)} in {OPTION:threshold} names both models and classes. Rename the models.")
+        if given.keys() == classes or given.keys().isdisjoint(names):
+            given = dict.fromkeys(names, given)
+    found: dict[str, float] = {}
+    for model, own in zip(models, one_each(given, names, "model", task.settings.shared), strict=True):
+        if isinstance(own, Mapping):
+            if not model.classes:
+                raise EvalError(f"{model.name!r} is a single score, so {OPTION:threshold} takes one number for it.")
+            own = dict(zip(task.rules.convert_all(own, f"{OPTION:threshold}"), own.values(), strict=True))
+        found |= zip(model.scores, one_each(own, model.classes or [None], "class"), strict=True)
+    return found
 
 
 def default_needs(frame: Frame, prediction: Columns | None, settings: Settings) -> Needs:

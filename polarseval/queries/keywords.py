@@ -28,6 +28,7 @@ class _Shared:
         each class, give a `{class: column}` dict, a Struct, or an Array or List column together with `classes`.
     threshold
         A row is predicted positive where `score >= threshold`. By default 0.5, which needs scores within [0, 1].
+        A dict gives each model its own, or with multilabel scores each class. So does the result of `best_threshold`.
     logits
         True turns scores into probabilities, by the sigmoid or for class scores the softmax. False leaves them as they
         are. Class scores outside [0, 1] need one or the other before they can be ranked.
