@@ -1,0 +1,3 @@
+"""Importing polarseval adds `.eval`, which every test uses."""
+
+import polarseval  # noqa: F401
