@@ -15,12 +15,13 @@ from polarseval.errors import OPTION, EvalError, require_choice, unknown
 from polarseval.inference import paired
 from polarseval.inference.intervals import LEVEL, Estimate
 from polarseval.inputs.columns import FrameT
-from polarseval.inputs.options import Column, Columns, MetricOptions, Settings
+from polarseval.inputs.long import LongMetricOptions
+from polarseval.inputs.options import Column, Columns, Settings
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, Task, default_needs, describe
 from polarseval.metrics.request import Request, needs_of, request, requests
 from polarseval.metrics.statistic import Measure
-from polarseval.queries.base import Base
+from polarseval.queries.base import Base, long_format
 from polarseval.queries.keywords import public
 
 # Every pair is tested, so the time grows with the square of this.
@@ -43,6 +44,7 @@ def pairs_of(names: list[str], baseline: str | None) -> list[tuple[int, int]]:
 class ComparisonQueries(Base[FrameT]):
     """Intervals here are at 95% unless `ci` says otherwise. The default metric is AUC for scores, else accuracy."""
 
+    @long_format
     def compare(
         self,
         label: Column = "label",
@@ -51,7 +53,7 @@ class ComparisonQueries(Base[FrameT]):
         metric: str | Sequence[str] | None = None,
         test: Literal["auto", "delong", "mcnemar", "wald", "bootstrap"] = "auto",
         baseline: str | None = None,
-        **options: Unpack[MetricOptions],
+        **options: Unpack[LongMetricOptions],
     ) -> FrameT:
         """Is one model better than another on the same rows?
 
@@ -110,13 +112,14 @@ class ComparisonQueries(Base[FrameT]):
         )
         return run(Query(task, schema, compute, asked, ["resamples", "seed"] * (test == "bootstrap")), rows)
 
+    @long_format
     def leaderboard(
         self,
         label: Column = "label",
         prediction: Columns | None = None,
         *,
         metric: str | None = None,
-        **options: Unpack[MetricOptions],
+        **options: Unpack[LongMetricOptions],
     ) -> FrameT:
         """Which of many models is best, and which ranks could each of them truly hold?
 

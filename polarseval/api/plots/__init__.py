@@ -13,15 +13,16 @@ from polarseval.charts import Chart
 from polarseval.charts.ranks import leaderboard
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.columns import FrameT
+from polarseval.inputs.long import LongMetricOptions
 from polarseval.inputs.options import (
     Column,
     Columns,
     ConfusionOptions,
     LabelOptions,
     LearningOptions,
-    MetricOptions,
     Missing,
 )
+from polarseval.queries.base import long_format
 from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
 
@@ -65,13 +66,14 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         cells = self._run("confusion", label=label, prediction=prediction, normalize=normalize, **options)
         return charts.confusion(cells, normalize=normalize or "label")
 
+    @long_format
     def metrics(
         self,
         label: Column = "label",
         prediction: Columns | None = None,
         *,
         metrics: str | Sequence[str] | None = None,
-        **options: Unpack[MetricOptions],
+        **options: Unpack[LongMetricOptions],
     ) -> Chart:
         """Draw models side by side on each metric, and with `ci` their intervals.
 
@@ -117,6 +119,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         """
         return charts.per_class(self._run("per_class", label=label, prediction=prediction, **options))
 
+    @long_format
     def compare(
         self,
         label: Column = "label",
@@ -125,7 +128,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         metric: str | Sequence[str] | None = None,
         test: Literal["auto", "delong", "mcnemar", "wald", "bootstrap"] = "auto",
         baseline: str | None = None,
-        **options: Unpack[MetricOptions],
+        **options: Unpack[LongMetricOptions],
     ) -> Chart:
         """Draw each difference between models, with its interval and corrected p-value.
 
@@ -155,13 +158,14 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         own = {"metric": metric, "test": test, "baseline": baseline}
         return charts.compare(self._run("compare", label=label, prediction=prediction, **own, **options))
 
+    @long_format
     def leaderboard(
         self,
         label: Column = "label",
         prediction: Columns | None = None,
         *,
         metric: str | None = None,
-        **options: Unpack[MetricOptions],
+        **options: Unpack[LongMetricOptions],
     ) -> Chart:
         """Draw the models best first, with their intervals and the ranks that each could hold.
 
