@@ -1,10 +1,158 @@
 """What changed over time."""
 
-from polarseval.inputs.columns import FrameT
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+from typing import Unpack
+
+import polars as pl
+
+from polarseval.diagnosis.episodes import PATTERNS, STATUSES
+from polarseval.diagnosis.monitor import Monitor
+from polarseval.diagnosis.periods import Every, divide, period_dtype
+from polarseval.diagnosis.unlabelled import EXTRA_NEEDS, EXTRAS, LABELLED, PSI
+from polarseval.engine.pipeline import run
+from polarseval.engine.query import Query
+from polarseval.engine.result import Lookup, ResultRows, floats, texts
+from polarseval.errors import OPTION, EvalError
+from polarseval.inference.intervals import suits
+from polarseval.inputs.columns import ColumnFinder, FrameT, Named
+from polarseval.inputs.options import Column, Columns, MetricOptions
+from polarseval.inputs.sample import Sample
+from polarseval.inputs.task import Needs, describe
+from polarseval.metrics.request import Request, listed, request, requests
+from polarseval.numeric.blocks import to_array
 from polarseval.queries.base import Base
+from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
+
+WITHOUT_LABELS = {"psi", "mean_score", "selection_rate"}
 
 
 @public
 class MonitoringQueries(Base[FrameT]):
     """What changed over time."""
+
+    def monitor(
+        self,
+        label: Column = "label",
+        prediction: Columns | None = None,
+        *,
+        time: Column,
+        every: Every | None = None,
+        reference: Column | None = None,
+        metrics: str | Sequence[str] | None = None,
+        **options: Unpack[MetricOptions],
+    ) -> FrameT:
+        """Has the model changed? Each period against a reference, with outages, steps and trends told apart.
+
+        If nothing changed, the chance of any alarm, in all of a model's periods and metrics together, is at most
+        1 - `ci`. A null label is one that has yet to arrive. A period that lacks a tenth of the labels that others
+        have is `unlabelled`, and has no value for a metric that needs them.
+
+        Parameters
+        ----------
+        time
+            A column of dates, datetimes or numbers.
+        every
+            The length of a period: a polars duration such as "1d", "1w" or "1mo", or a number for a column of numbers.
+            By default the finest round one that gives at most about 60 periods of 100 rows or more.
+        reference
+            A Boolean expression for the rows to compare with. By default the periods that agree with each other, or
+            those before a step or at the start of a trend.
+        metrics
+            Names from `polarseval.catalog()`, "psi" (the population stability index of the scores), "mean_score" and
+            "labelled" (the share of rows with a label). These three and "selection_rate" need no label. The default is
+            AUC or accuracy, and those of "observed_expected", "psi", "selection_rate" and "labelled" that suit.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `period, metric, count, value, lower, upper, reference, p_adjusted, status` ("ok", "worse", "better",
+            "shifted" or "unlabelled"). In the periods of an episode, `pattern` is "outage", "step" or "trend" and
+            `since` is its first period. `pooled, pooled_lower, pooled_upper, pooled_p, pooled_status` are of its rows
+            together, or for a trend of its last third. `slope` is a trend's change in each period.
+
+        Examples
+        --------
+        >>> weeks = pl.DataFrame({"week": range(6), "right": [90, 88, 91, 52, 89, 90], "label": 1})
+        >>> weeks = weeks.with_columns(prediction=[1, 0], n=pl.concat_list("right", 100 - pl.col("right")))
+        >>> found = weeks.explode("prediction", "n").eval.monitor(time="week", count="n", metrics="accuracy")
+        >>> found.drop_nulls("pattern").select("period", "value", "reference", "status", "pattern").rows()
+        [(3, 0.52, 0.896, 'worse', 'outage')]
+        """
+        settings, finder = self._with_level(options), ColumnFinder(self._frame)
+        times = finder.one(time, "time")
+        dtype = period_dtype(times.title, times.dtype, every)
+        keys = [replace(times if times.dtype == dtype else times.cast(dtype), title="time")]
+        keys += [] if reference is None else [_condition(finder, reference, "reference")]
+        if metrics is None:
+            asked = [describe_comparison(self._frame, label, prediction, None, settings)[0], LABELLED]
+            needs = asked[0].metric.reads.needs
+            needs |= Needs.SCORES if needs & Needs.SCORES else needs
+        else:
+            asked = _watched(metrics, settings.ci_method)
+            needs = reduce(or_, (EXTRA_NEEDS.get(each.name, each.metric.reads.needs) for each in asked))
+        if isinstance(label, str) and label == "label" and label not in finder.names:
+            label = pl.lit(None).alias(label) if {each.name for each in asked} <= WITHOUT_LABELS else label
+        task, rows = describe(self._frame, label, prediction, settings, needs or Needs.DECISIONS, keys)
+        task.titles[task.segments[0]] = times.title
+        task.nullable = [*task.by, *["label"] * (not task.multilabel)]
+
+        def compute(sample: Sample) -> Iterable[ResultRows]:
+            if not sample.height:
+                return
+            chosen = None if reference is None else to_array(sample.rows[task.segments[1]])
+            if chosen is not None and not chosen.any():
+                raise EvalError(f"{OPTION:reference} holds for none of the rows. Widen it, or leave it out.")
+            size = sample.groups.total(sample.moment(0)).sum()
+            starts, codes = divide(sample.rows[task.segments[0]], every, size, sample.groups.size)
+            watched, periods = _usual(sample, asked[0]) if metrics is None else asked, [*starts, None]
+            words = {"period": periods, "since": periods, "metric": [each.name for each in watched]}
+            words |= {"status": [*STATUSES], "pooled_status": [*STATUSES], "pattern": [*PATTERNS]}
+            for model in task.models:
+                groups, found = Monitor(sample, model, starts, codes, chosen).table(watched)
+                named = {name: Lookup(values, found[name]) for name, values in words.items()}
+                yield ResultRows(groups, {"model": model.name, **found, **named})
+
+        schema = texts(*["model"] * task.several) | {"period": dtype, "metric": pl.String(), "count": pl.Int64()}
+        schema |= floats("value", "lower", "upper", "reference", "p_adjusted") | texts("status", "pattern")
+        schema |= {"since": dtype} | floats("pooled", "pooled_lower", "pooled_upper", "pooled_p")
+        schema |= texts("pooled_status") | floats("slope")
+        return run(Query(task, schema, compute, asked), rows)
+
+
+def _condition(finder: ColumnFinder, given: Column, role: str) -> Named:
+    found = finder.one(given, role)
+    if found.dtype != pl.Boolean:
+        raise EvalError(
+            f"{OPTION:{role}} gives {found.dtype}, but must say whether each row belongs. "
+            'Give a condition such as pl.col("date") >= date(2026, 3, 1).'
+        )
+    return replace(found, title=role)
+
+
+def _refuse_top_places(asked: Request) -> None:
+    if asked.metric.depends_on_size:
+        raise EvalError(
+            f"{asked.name} changes with the number of rows that compete for the top places, so sets of rows of "
+            "different sizes cannot be compared. Use average_precision, or metrics with by= and ci=."
+        )
+
+
+def _watched(names: str | Sequence[str], ci_method: str) -> list[Request]:
+    asked = [EXTRAS[name] if isinstance(name, str) and name in EXTRAS else request(name) for name in listed(names)]
+    for each in asked:
+        _refuse_top_places(each)
+    if asked and ci_method != "auto" and not any(suits(ci_method, each) for each in asked if each is not PSI):
+        raise EvalError(f"{OPTION:ci_method=}{ci_method!r} suits none of these metrics. Leave it out.")
+    return list(dict.fromkeys(asked)) or requests([])
+
+
+def _usual(sample: Sample, primary: Request) -> list[Request]:
+    models, binary = sample.task.models, sample.classes.has_positive and not sample.task.multilabel
+    if not models[0].scores:
+        return [primary, *[request("selection_rate")] * binary, LABELLED]
+    calibrated = binary and not any(map(sample.probability_fault, models))
+    return [primary, *[request("observed_expected")] * calibrated, PSI, LABELLED]
