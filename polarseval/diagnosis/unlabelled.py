@@ -93,7 +93,7 @@ def flagged(counts: ModelCounts) -> Array:
 class Completeness:
     """How each period's share of labelled rows compares with that of the most complete, as (groups, periods).
 
-    A share that is low but steady, as in an audit, leaves the periods comparable. One that drops may do so in one class.
+    A share that is low but steady, as in an audit, leaves the periods comparable. A drop may be in one class.
     """
 
     def __init__(self, grid: Grid, known: Array) -> None:

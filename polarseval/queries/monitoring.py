@@ -20,7 +20,7 @@ from polarseval.inference.intervals import suits
 from polarseval.inputs.columns import ColumnFinder, FrameT, Named
 from polarseval.inputs.options import Column, Columns, MetricOptions
 from polarseval.inputs.sample import Sample
-from polarseval.inputs.task import Needs, describe
+from polarseval.inputs.task import Needs, default_needs, describe
 from polarseval.metrics.request import Request, listed, request, requests
 from polarseval.numeric.blocks import to_array
 from polarseval.queries.base import Base
@@ -89,8 +89,7 @@ class MonitoringQueries(Base[FrameT]):
         keys += [] if reference is None else [_condition(finder, reference, "reference")]
         if metrics is None:
             asked = [describe_comparison(self._frame, label, prediction, None, settings)[0], LABELLED]
-            needs = asked[0].metric.reads.needs
-            needs |= Needs.SCORES if needs & Needs.SCORES else needs
+            needs = asked[0].metric.reads.needs | (default_needs(self._frame, prediction, settings) & Needs.SCORES)
         else:
             asked = _watched(metrics, settings.ci_method)
             needs = reduce(or_, (EXTRA_NEEDS.get(each.name, each.metric.reads.needs) for each in asked))
