@@ -7,6 +7,7 @@ import polars as pl
 
 from polarseval.engine.snapshot import snapshot
 from polarseval.inputs.columns import ColumnFinder, Frame, Named, is_several, select
+from polarseval.inputs.costs import split_costs
 from polarseval.queries import Queries
 
 # The arguments that name columns.
@@ -42,6 +43,10 @@ class Source:
         defaults = DEFAULT_COLUMNS if arguments.get("score") is None else ()
         self._columns = {name: finder.one(name, name) for name in defaults if name in finder.names}
         self._arguments = {name: self._keep(x, name) if name in COLUMNS else x for name, x in arguments.items()}
+        if arguments.get("costs") is not None:
+            costs, amounts = split_costs(arguments["costs"])
+            kept = self._keep(amounts, "costs")
+            self._arguments["costs"] = {key: kept.get(cost, cost) for key, cost in (costs or {}).items()}
         self._rows = snapshot(select(frame.lazy(), self._columns))
         by = self._arguments.get("by")
         self.groups: list[Named] = [] if by is None else ColumnFinder(self._rows).many(by, "by")

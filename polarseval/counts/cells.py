@@ -21,12 +21,17 @@ from polarseval.numeric.traced import Array, plain
 
 
 class Cells:
-    """The (group, label, prediction) cells of one model, in order: those occupied, or all four of two classes."""
+    """The (group, label, prediction) cells of one model, in order: those occupied, or all four of two classes.
 
-    def __init__(self, sample: Sample, model: Model) -> None:
+    `given` says whether each row is positive and whether it is flagged, in place of the label and the model.
+    """
+
+    def __init__(self, sample: Sample, model: Model, given: tuple[Array, Array] | None = None) -> None:
         self.sample = sample
         thresholded = not model.predicts and model.classes is None
-        self.classes = sample.classes.pair if thresholded else sample.classes.answers
+        self.classes: list[Any] = (
+            [False, True] if given else sample.classes.pair if thresholded else sample.classes.answers
+        )
         self.has_rest = thresholded and None in self.classes
         self.has_unknown = not thresholded and None in self.classes
         self.title = sample.task.titles.get(model.decision, model.name)
@@ -43,7 +48,7 @@ class Cells:
             positions = np.array([sample.classes.position[name] for name in model.classes or ()])
             return sample.class_codes("label"), positions.take(sample.decision(model))
 
-        label, prediction = positions()
+        label, prediction = given or positions()
         groups, grid = sample.groups, sample.groups.size * size**2
         probed = bool(sample.settings.ci and size > 2 and sample.height)
 

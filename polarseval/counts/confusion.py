@@ -19,6 +19,7 @@ class Outcomes:
     tn: Floats
     is_class: Array | bool = True  # false for the entry of the unknown answers, which no mean over classes includes
     unanswered: Floats | None = None  # the part of `tn` whose prediction is an unknown answer that counts as wrong
+    charged: Floats | None = None  # the summed cost, where costs differ from row to row
 
     @property
     def strict(self) -> "Outcomes":
@@ -47,13 +48,17 @@ class Outcomes:
         return 0 * self.total
 
     def map(self, change: Callable[[Floats], Floats]) -> "Outcomes":
-        return Outcomes(change(self.tp), change(self.fp), change(self.fn), change(self.tn))
+        charged = None if self.charged is None else change(self.charged)
+        return Outcomes(change(self.tp), change(self.fp), change(self.fn), change(self.tn), charged=charged)
 
     def sum(self, term: Callable[["Outcomes"], Array]) -> Floats:
         return 1.0 * term(self) + term(Outcomes(self.tn, self.fn, self.fp, self.tp))
 
     def charge(self, prices: Prices) -> Floats:
-        price = prices.outcomes
+        if prices.amounts:
+            # The four counts alone do not tell what their rows cost.
+            return self.total * float("nan") if self.charged is None else self.charged
+        price: dict[str, float] = prices.outcomes
         return self.tp * price["tp"] + self.fp * price["fp"] + self.fn * price["fn"] + self.tn * price["tn"]
 
     def disagreement(self, weighting: str | None) -> tuple[Floats, Floats]:

@@ -86,6 +86,7 @@ def against_rest(cells: Cells | Sets) -> ModelCounts:
         positive=None,
         score=None,
         threshold=None,
+        costs=None,
         logits=None,
     )
     task, rows = describe(frame, "label", "prediction", settings, Needs.DECISIONS)

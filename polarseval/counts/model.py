@@ -18,7 +18,6 @@ from polarseval.counts.ranking.steps import Formula
 from polarseval.counts.ranking.sweep import Ranked, Sweep
 from polarseval.counts.sets import Sets
 from polarseval.errors import OPTION, EvalError
-from polarseval.inputs.costs import Prices
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
 from polarseval.numeric.traced import Array
@@ -138,7 +137,7 @@ class ModelCounts(Memo):
         super().__init__()
         self.sample = sample
         self.model = model
-        self.traceable = traceable or "cluster" in sample.task.titles
+        self.traceable = traceable or "cluster" in sample.task.titles or bool(sample.task.cost_columns)
         self.reading = Reading()
 
     @cached_property
@@ -148,10 +147,6 @@ class ModelCounts(Memo):
                 f"{fault}, so the default threshold of 0.5 has no meaning. Choose one with {OPTION:threshold}."
             )
         return (Sets if self.sample.task.multilabel else Cells)(self.sample, self.model)
-
-    @cached_property
-    def prices(self) -> Prices:
-        return Prices(self.sample.settings.costs, self.sample.classes)
 
     def require_probabilities(self, purpose: str) -> None:
         if fault := self.sample.probability_fault(self.model):

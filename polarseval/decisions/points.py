@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polarseval.caching import cached_property
+from polarseval.counts.charges import swept_charges
 from polarseval.counts.confusion import Outcomes
 from polarseval.counts.ranking.sweep import Sweep
 from polarseval.inputs.threshold import cut
@@ -71,7 +72,12 @@ class Points:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return self.outcomes_of(*self.sweep.running)
+        outcomes = self.outcomes_of(*self.sweep.running)
+        if self.sweep.ranked.sample.task.cost_columns:
+            steps, nobody = swept_charges(self.sweep)
+            charged = self.pick(steps, np.nan)
+            outcomes.charged = np.where(np.isnan(charged), self.runs.spread(nobody), charged)
+        return outcomes
 
     def outcomes_of(self, tp: Array, fp: Array) -> Outcomes:
         """The confusion counts at these points, from running counts over the steps."""

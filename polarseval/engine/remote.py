@@ -8,7 +8,8 @@ import polars as pl
 
 from polarseval.engine.coarsening import score_cell
 from polarseval.errors import EvalError, listing, require_whole, unknown
-from polarseval.inputs.options import is_number, unused
+from polarseval.inputs.costs import split_costs
+from polarseval.inputs.options import Costs, is_number, unused
 from polarseval.inputs.threshold import DEFAULT, Thresholds, cut, every_threshold, read_thresholds
 
 Names: TypeAlias = str | Sequence[str]
@@ -27,6 +28,7 @@ def tally(
     by: Names | None = None,
     weight: str | None = None,
     count: str | None = None,
+    costs: Costs | None = None,
     digits: int | None = None,
     threshold: Thresholds | Sequence[float] | pl.DataFrame | None = None,
     limit: int = LIMIT,
@@ -45,6 +47,8 @@ def tally(
         Every other column that is needed later: groups, segments, periods, clusters.
     count
         A column of rows that are already counted.
+    costs
+        The costs that will be applied. The columns that they name are kept.
     digits
         Merge scores that agree to about this many significant digits, counted from the nearer of 0 and 1. No two
         scores change order, and none crosses 0, 0.5 or 1.
@@ -75,12 +79,13 @@ def tally(
     if prediction is None and score is None:
         prediction = "prediction" if "prediction" in schema or "score" not in schema else None
         score = "score" if "score" in schema else None
-    names = list(dict.fromkeys(_names([label, prediction, score, by, weight])))
+    amounts = [*_names(split_costs(costs)[1])]
+    names = list(dict.fromkeys(_names([label, prediction, score, by, weight, amounts])))
     _check_names(names, count, schema)
     coarse = []
     if digits is not None:
         require_whole("digits", digits, 1, MAX_DIGITS)
-        exact = set(_names([label, prediction, by, weight]))
+        exact = set(_names([label, prediction, by, weight, amounts]))
         coarse = [name for name in dict.fromkeys(_names(score)) if name not in exact]
 
     if threshold is not None and digits is None:
@@ -199,7 +204,7 @@ def _too_many(
     if name == weight:
         remedy = "Intervals need each distinct weight: round the weights first, to three significant digits say"
     elif name not in scores:
-        remedy = "Bin that column first or leave it out"
+        remedy = "Round or bin that column first, or leave it out"
     elif digits is None:
         remedy = "Pass digits=3 to merge scores that are nearly equal"
     else:

@@ -34,7 +34,9 @@ def kinds_of(task: Task, asked: Request) -> dict[str, pl.Series]:
         return {}
     # polars' sliding sums keep a residue of the weights that have left the window, which can swamp light rows.
     weighted = {"weight", "count"} & task.titles.keys()
-    if weighted or task.multilabel or (task.decided and model.classes) or settings.logits or settings.unknown:
+    if weighted or task.cost_columns or task.multilabel:
+        return {}
+    if (task.decided and model.classes) or settings.logits or settings.unknown:
         return {}
     possible = model.classes or task.rules.possible(
         (reads is Reads.ONE_CLASS and not asked.average) or not model.predicts

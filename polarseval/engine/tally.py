@@ -67,7 +67,9 @@ def as_tally(task: Task, kinds: pl.DataFrame, unit: float) -> Tally:
 def _merged(task: Task, merge_scores: bool) -> list[str]:
     merge_scores |= not task.needs & Needs.SCORES
     scores = [name for model in task.models for name in model.scores if merge_scores]
-    return scores + [name for name in ("weight", "count") if name in task.titles]
+    # The interval of a cost looks at each amount beside its own weight.
+    summed = ("count",) if task.cost_columns else ("weight", "count")
+    return scores + [name for name in summed if name in task.titles]
 
 
 def _sums(task: Task, unit: float) -> list[pl.Expr]:

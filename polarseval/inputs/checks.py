@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from polarseval.errors import OPTION, EvalError, listing
+from polarseval.inputs.costs import require_finite
 from polarseval.inputs.tally import Tally
-from polarseval.inputs.task import Task
+from polarseval.inputs.task import Model, Task
 from polarseval.inputs.threshold import cut
 from polarseval.numeric.blocks import BLOCK, Reader, map_blocks
 from polarseval.numeric.codes import extremes, largest_unsigned
@@ -30,13 +31,16 @@ class Checked(NamedTuple):
 
 
 def check_rows(task: Task, tally: Tally) -> Checked:
-    """Refuse bad weights, counts, lists of scores and missing values, and leave out the rows that do not count."""
+    """Refuse bad weights, counts, costs, lists of scores and missing values, and leave out rows that do not count."""
     complete = set()
     for role in ("weight", "count"):
         if role in task.titles:
             tally, is_complete = usable_amounts(tally, role, task.titles[role])
             complete |= {role} if is_complete else set()
-    _check_lengths(task, tally.rows)
+    for name in task.cost_columns:
+        require_finite(tally.rows.get_column(name), task.titles[name])
+    for model in task.models:
+        check_lengths(model, tally.rows, model.name)
     probabilities, flags = _read_scores(task, tally.rows)
     settled = {*task.nullable, *complete, *probabilities}
     needed = (name for name in task.titles if name not in settled)
@@ -57,13 +61,12 @@ def missing_values(title: str, number: int) -> EvalError:
     )
 
 
-def _check_lengths(task: Task, rows: pl.DataFrame) -> None:
-    for model in task.models:
-        if model.length and len(odd := (lengths := rows[model.length]).filter(lengths != len(model.scores))):
-            raise EvalError(
-                f"Column {task.titles[model.length]!r} has lists of {listing(odd.unique().sort())} scores, "
-                f"but {OPTION:classes} names {len(model.scores)}. Give one score for each class."
-            )
+def check_lengths(model: Model, rows: pl.DataFrame, title: str) -> None:
+    if model.length and len(odd := (lengths := rows[model.length]).filter(lengths != len(model.scores))):
+        raise EvalError(
+            f"Column {title!r} has lists of {listing(odd.unique().sort())} scores, "
+            f"but {OPTION:classes} names {len(model.scores)}. Give one score for each class."
+        )
 
 
 def _read_scores(task: Task, rows: pl.DataFrame) -> tuple[set[str], dict[str, Array]]:

@@ -10,6 +10,7 @@ from polarseval.caching import cached_property
 from polarseval.errors import OPTION, EvalError, listing
 from polarseval.inputs.checks import check_rows, out_of_range, unsummed, weight_unit
 from polarseval.inputs.classes import Classes, class_values
+from polarseval.inputs.costs import Prices
 from polarseval.inputs.tally import Tally
 from polarseval.inputs.task import Model, Needs, Task
 from polarseval.numeric.blocks import to_array
@@ -86,13 +87,21 @@ class Sample:
         return to_array(self.rows.get_column(name).cast(pl.Float64))
 
     @cached_property
+    def prices(self) -> Prices:
+        return Prices(self.task.costs, self.classes, {name: self.numbers(name) for name in self.task.cost_columns})
+
+    @cached_property
     def clusters(self) -> Groups | None:
         return group_rows([self.rows["cluster"]])[1] if "cluster" in self.task.titles else None
 
     @cached_property
     def twins(self) -> Groups:
         """Rows that no metric of the task can tell apart, numbered without regard to row order."""
-        columns = [pl.Series(self.groups.ids), self.rows["label"]]
+        columns = [
+            pl.Series(self.groups.ids),
+            self.rows["label"],
+            *(self.rows[name] for name in self.task.cost_columns),
+        ]
         for model in self.task.models:
             if self.task.needs & Needs.SCORES or (self.task.multilabel and not model.predicts):
                 columns += [self.rows[name] for name in model.scores]

@@ -20,7 +20,8 @@ from polarseval.inputs.columns import (
     require_distinct,
     select,
 )
-from polarseval.inputs.options import Column, Columns, Settings, unused
+from polarseval.inputs.costs import split_costs
+from polarseval.inputs.options import Column, Columns, Costs, Settings, unused
 from polarseval.inputs.threshold import DEFAULT, every_threshold, one_each, reaches
 
 
@@ -63,11 +64,16 @@ class Task:
     dtypes: dict[str, pl.DataType]
     nullable: list[str]  # columns in which null is a value like any other
     thresholds: dict[str, float] = field(default_factory=dict)  # by score column
+    costs: Costs | None = None  # with internal names for their columns, so that a query of the task's rows takes them
 
     @property
     def decided(self) -> list[Model]:
         """The models whose predictions are taken from their scores."""
         return [model for model in self.models if not model.predicts] if Needs.DECISIONS in self.needs else []
+
+    @property
+    def cost_columns(self) -> list[str]:
+        return [*dict.fromkeys(cost for cost in (self.costs or {}).values() if isinstance(cost, str))]
 
     @property
     def count_dtype(self) -> pl.DataType:
@@ -163,7 +169,7 @@ def settle(
             source.title if isinstance(source, Named) else f"model {i + 1}", f"decision:{i}", bool(predictions)
         )
         if scores:
-            columns |= _score_columns(scores[i], model, rules, f"score:{i}")
+            columns |= score_columns(scores[i], model, rules, f"score:{i}")
         if multilabel and scores and model.classes is None:
             raise EvalError(f"{titles['label']!r} holds several classes a row, so it {needs_class_scores()}.")
         models.append(model)
@@ -179,6 +185,8 @@ def settle(
         if (given := getattr(settings, role)) is not None:
             found_one = finder.one(given, role)
             columns[role] = found_one if role == "cluster" else numeric(found_one, role)
+    costs, amounts = split_costs(settings.costs)
+    columns |= {name: numeric(finder.one(each, "costs"), "cost").cast(pl.Float64()) for name, each in amounts.items()}
 
     refuse_objects(columns.values())
     titles = {name: column.title for name, column in columns.items()}
@@ -189,7 +197,7 @@ def settle(
         dtypes |= {name: pl.Float64() for model in models for name in model.scores}
     several, by, parts = is_several(prediction) or is_several(score), [*keys["by"]], [*keys["segments"]]
     task = Task(settings, needs, rules, models, several, multilabel, by, parts, titles, dtypes, by + parts)
-    task.thresholds = _thresholds(task)
+    task.thresholds, task.costs = _thresholds(task), costs
     return task, columns
 
 
@@ -252,7 +260,7 @@ def _score_arguments(finder: ColumnFinder, score: Any) -> list[Named | dict[Any,
     return [*finder.many(score, "score")]
 
 
-def _score_columns(source: Named | dict[Any, Named], model: Model, rules: ClassRules, prefix: str) -> dict[str, Named]:
+def score_columns(source: Named | dict[Any, Named], model: Model, rules: ClassRules, prefix: str) -> dict[str, Named]:
     """Fill in the model's scores, and give their columns: one, or one for each class."""
     extra = {}
     if isinstance(source, Named):

@@ -66,6 +66,10 @@ class Metric:
     unseen: Callable[[Any, Any], Any] | None = None
     # Whether a formula of the confusion matrix is a mean over the rows, as a loss is.
     additive: bool = False
+    # Whether a formula of the confusion matrix reads the table of all the classes even where one is named positive.
+    whole_table: bool = False
+    # Whether it reads only each class against the rest, and so is defined for several classes a row too.
+    from_margins: bool = False
 
     @property
     def name(self) -> str:

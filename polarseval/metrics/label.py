@@ -43,7 +43,15 @@ def error_rate(t: Matrix | Outcomes) -> Floats:
     return wrong / (wrong + t.sum(lambda c: c.tp))
 
 
-@metric(MATRIX, "unknown answers / all", "Standard", better="lower", trials=lambda t: t.total, additive=True)
+@metric(
+    MATRIX,
+    "unknown answers / all",
+    "Standard",
+    better="lower",
+    trials=lambda t: t.total,
+    additive=True,
+    whole_table=True,
+)
 def unknown_rate(t: Matrix | Outcomes) -> Floats:
     """What share of the predictions is none of the classes, such as a failed or free-text answer?"""
     return t.unknown / t.total
@@ -149,6 +157,7 @@ def _harmonic(t: Margins | Outcomes, *rates: Term) -> Floats:
     "Sokolova and Lapalme (2009)",
     title="harmonic macro F1",
     ceiling=lambda t: _harmonic(t, _best_precision, _best_recall),
+    from_margins=True,
 )
 def f1_macro_harmonic(t: Margins | Outcomes) -> Floats:
     """How good are macro precision and macro recall together?"""

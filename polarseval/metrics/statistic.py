@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from polarseval.counts.cells import Cells
+from polarseval.counts.charges import mean_charge
 from polarseval.counts.confusion import Margins, Outcomes
 from polarseval.counts.count import Count, Members, Reading, Statistic
 from polarseval.counts.losses import mean_of
 from polarseval.counts.model import ModelCounts, Target
 from polarseval.counts.sets import Sets
-from polarseval.errors import EvalError
+from polarseval.errors import OPTION, EvalError
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import needs_class_scores
 from polarseval.metrics.declare import Metric, Reads
@@ -27,7 +28,7 @@ from polarseval.numeric.traced import Array, plain
 def bound(metric: Metric, counts: ModelCounts) -> Callable[..., Array]:
     """The formula with its options filled in, and any costs checked against the classes."""
     formula = metric.bound(counts.sample.settings)
-    return partial(formula, costs=counts.prices) if "costs" in metric.options else formula
+    return partial(formula, costs=counts.sample.prices) if "costs" in metric.options else formula
 
 
 @dataclass
@@ -54,6 +55,8 @@ class Measure:
         self, most_steps: Array | int | None = None, formula: Callable[..., Array] | None = None
     ) -> Statistic:
         """The metric, or another formula over the same counts. `most_steps` coarsens sweeps."""
+        if formula is None and "costs" in self.metric.options and self.counts.sample.task.cost_columns:
+            return self.counts.once((self.request, self.target), self._of_amounts)
         plainly = formula is None and most_steps is None
         formula = formula or bound(self.metric, self.counts)
         reads = self.metric.reads
@@ -80,13 +83,12 @@ class Measure:
             if metric.reads is Reads.SET or average == "samples":
                 values = formula(cells.rows)
                 return _mean_of_defined(sample, np.nan_to_num(values) if metric.zero_if_undefined else values)
-            whole = metric.name == "f1_macro_harmonic"
             self._require(
-                average or whole or sample.task.rules.positive is not None or self.target is not None,
+                average or metric.from_margins or sample.task.rules.positive is not None or self.target is not None,
                 "is not defined for several classes a row. Use subset_accuracy, hamming_loss, or an average such as "
                 "f1_macro, f1_micro or f1_samples",
             )
-            if whole:
+            if metric.from_margins:
                 return lambda read: formula(read.view(cells.matrix))
         if average == "micro":
             return lambda read: formula(_pooled(read.view(cells.matrix)))
@@ -101,14 +103,28 @@ class Measure:
             return lambda read: formula(read.view(cells.outcomes).strict)
         return lambda read: formula(read.view(cells.matrix))
 
+    def _of_amounts(self) -> Statistic:
+        """The cost, where it differs from row to row."""
+        cells = self.counts.cells
+        if isinstance(cells, Sets):
+            raise EvalError(
+                f"A column in {OPTION:costs} prices one decision a row, but these rows have several classes. "
+                "Give numbers, or evaluate one class as a Boolean label."
+            )
+        if self.target is None and not self._against_rest(cells):
+            return mean_charge(cells)
+        actual, flagged = cells.sides(self.target)
+        # An unknown answer is an error on its row.
+        return mean_charge(cells, (actual, flagged | (cells.unknown & ~actual & cells.has_unknown)))
+
     def _against_rest(self, cells: Cells | Sets) -> bool:
         """Whether a metric of the whole table is to see the positive class and the rest."""
         sample = self.counts.sample
         if isinstance(cells, Sets):
             return True
         if "costs" in self.metric.options and sample.settings.costs:
-            return self.counts.prices.by_outcome or cells.has_rest
-        return cells.against_rest and self.metric.name != "unknown_rate"
+            return sample.prices.by_outcome or cells.has_rest
+        return cells.against_rest and not self.metric.whole_table
 
     def _of_losses(self, formula: Callable[..., Array]) -> Statistic:
         counts, sample = self.counts, self.counts.sample

@@ -60,7 +60,8 @@ class _Shared:
     seed
         The seed of the bootstrap.
     costs
-        The price of each error, as `{"fn": 4, "fp": 1}` or `{(label, prediction): cost}`.
+        The price of each error, as `{"fn": 4, "fp": 1}` or `{(label, prediction): cost}`. A price may be a column or
+        an expression, as in `{"fn": "amount", "fp": 5}`.
     beta
         For `fbeta`: how many times as much recall matters as precision.
     weighting
