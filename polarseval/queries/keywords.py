@@ -46,6 +46,10 @@ class _Shared:
         A column that says how many rows each row stands for.
     missing
         "error" refuses a null or NaN in a column that is used. "drop" leaves those rows out.
+    model
+        For long format, which has a row for each model and example: the column that names the model.
+    id
+        For long format: the column, or list of columns, that matches the models' rows of one example.
     average
         "binary" is for the positive class alone. "macro", "micro" and "weighted" average over the classes, "samples"
         over multilabel rows, and for AUC "ovo" and "ovo_weighted" over pairs of classes.

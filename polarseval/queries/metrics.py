@@ -11,12 +11,12 @@ from polarseval.engine.query import Query
 from polarseval.engine.result import ResultRows, each_group
 from polarseval.inference.intervals import Estimate, suits
 from polarseval.inputs.columns import FrameT
+from polarseval.inputs.long import LongMetricOptions
 from polarseval.inputs.options import (
     Average,
     Column,
     Columns,
     LabelOptions,
-    MetricOptions,
     ScoreOptions,
     Scores,
     Settings,
@@ -25,7 +25,7 @@ from polarseval.inputs.options import (
 from polarseval.inputs.task import default_needs, describe
 from polarseval.metrics.request import default_requests, needs_of, request, requests, usual_requests, warn_of
 from polarseval.metrics.statistic import Measure
-from polarseval.queries.base import Base
+from polarseval.queries.base import Base, long_format
 from polarseval.queries.keywords import public
 
 INTERVAL = {"lower": pl.Float64(), "upper": pl.Float64(), "method": pl.String()}
@@ -46,13 +46,14 @@ def measured(measure: Measure, name: str, chosen: bool = True) -> dict[str, Any]
 
 @public
 class MetricQueries(Base[FrameT]):
+    @long_format
     def metrics(
         self,
         label: Column = "label",
         prediction: Columns | None = None,
         *,
         metrics: str | Sequence[str] | None = None,
-        **options: Unpack[MetricOptions],
+        **options: Unpack[LongMetricOptions],
     ) -> FrameT:
         """Several metrics from one pass over the rows.
 
