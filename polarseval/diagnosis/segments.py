@@ -13,6 +13,7 @@ from polarseval.inference.intervals import LEVEL
 from polarseval.inference.paired import holm
 from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Metric
+from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
@@ -59,13 +60,9 @@ class Segments:
 
     def table(self, measure: Measure) -> tuple[Groups, Array, dict[str, Array]]:
         """The group, the segment's number and the result columns, worst first."""
-        if measure.metric.depends_on_size:
-            raise EvalError(
-                f"{measure.request.name} changes with the number of rows that compete for the top places, so segments "
-                "of different sizes cannot be compared. Use average_precision, or metrics with by= and ci=."
-            )
+        require_comparable(measure.request)
         groups = measure.counts.sample.groups.size
-        found = [_columns(measure, split) for split in self.splits]
+        found = [judge(measure, split) for split in self.splits]
         columns = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
         p_values = np.full((len(self.names), groups), np.nan)
         # Two segments that are each other's yardstick make one test.
@@ -74,18 +71,32 @@ class Segments:
         cells = self.place[firsts], self.group[firsts]
         p_values[cells] = np.maximum.reduceat(columns.pop("p_value"), firsts)
         columns["p_adjusted"] = holm(p_values)[cells][test]
-        order = np.lexsort((_merit(measure.metric, columns["value"]), self.group))
+        order = np.lexsort((merit(measure.metric, columns["value"]), self.group))
         return Groups.of(self.group[order], groups), self.place[order], {name: x[order] for name, x in columns.items()}
 
 
-def _columns(measure: Measure, split: Partition) -> dict[str, Array]:
-    sample, parts = split.sample, split.estimate(measure)
-    lower, upper, _ = parts.interval(sample.settings.ci or LEVEL, sample.settings.ci_method)
-    difference, p_value = against_elsewhere(measure, parts, split)
+def require_comparable(asked: Request) -> None:
+    if asked.metric.depends_on_size:
+        raise EvalError(
+            f"{asked.name} changes with the number of rows that compete for the top places, so segments "
+            "of different sizes cannot be compared. Use average_precision, or metrics with by= and ci=."
+        )
+
+
+def sizes(sample: Sample) -> dict[str, Array]:
+    """How many rows each group has, and how many of them are positive."""
     rows, positives = sample.moment(0), np.full(sample.groups.size, np.nan)
     if sample.classes.has_positive:
         hits = sample.hits(sample.classes.positive)
         positives = sample.groups.sum(hits if rows is None else hits * rows)
+    return {"count": sample.groups.total(rows), "positives": positives}
+
+
+def judge(measure: Measure, split: Partition) -> dict[str, Array]:
+    """Each part's value, and its test against the others."""
+    sample, parts = split.sample, split.estimate(measure)
+    lower, upper, _ = parts.interval(sample.settings.ci or LEVEL, sample.settings.ci_method)
+    difference, p_value = against_elsewhere(measure, parts, split)
     classes = len(sample.classes.values) if parts.spans_classes and not measure.metric.is_row_mean else 1
     reliable = (parts.events >= FEWEST_EVENTS * classes - 1e-9) & np.isfinite(parts.value)
     # A few rows do not show how heavy the others are, and a mean over classes of a few rows each is biased.
@@ -93,8 +104,7 @@ def _columns(measure: Measure, split: Partition) -> dict[str, Array]:
         classes == 1 or measure.request.average == "micro"
     )
     return {
-        "count": sample.groups.total(rows),
-        "positives": positives,
+        **sizes(sample),
         "value": parts.value,
         "lower": lower,
         "upper": upper,
@@ -104,7 +114,7 @@ def _columns(measure: Measure, split: Partition) -> dict[str, Array]:
     }
 
 
-def _merit(metric: Metric, value: Array) -> Array:
+def merit(metric: Metric, value: Array) -> Array:
     """Lowest for the worst. A ratio of half its target is as far off as one of twice."""
     if metric.target is None:
         return value * metric.sign

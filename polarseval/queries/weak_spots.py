@@ -1,10 +1,149 @@
 """The search for where a model fails."""
 
+from collections.abc import Iterable
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from polarseval.counts.model import ModelCounts
+from polarseval.diagnosis.part import Part
+from polarseval.diagnosis.rules import feature_names
+from polarseval.diagnosis.segments import require_comparable
+from polarseval.diagnosis.spots import Spots, features_of
+from polarseval.engine.pipeline import run
+from polarseval.engine.query import Query
+from polarseval.engine.result import Lookup, ResultRows, floats, texts
+from polarseval.errors import OPTION, EvalError, require_whole
 from polarseval.inputs.columns import FrameT
+from polarseval.inputs.options import Column, Columns, MetricOptions, Settings
+from polarseval.inputs.sample import Sample
+from polarseval.inputs.task import Task
+from polarseval.metrics.request import Request
+from polarseval.metrics.statistic import Measure
+from polarseval.numeric.groups import Groups
 from polarseval.queries.base import Base
+from polarseval.queries.comparisons import describe_comparison, pairs_of
 from polarseval.queries.keywords import public
+
+MAX_DEPTH, MAX_TOP, MAX_SEARCHES = 6, 100, 1000
 
 
 @public
 class WeakSpotQueries(Base[FrameT]):
-    """The search for where a model fails."""
+    def weak_spots(
+        self,
+        label: Column = "label",
+        prediction: Columns | None = None,
+        *,
+        features: Columns,
+        metric: str | None = None,
+        depth: int = 3,
+        top: int = 10,
+        baseline: str | None = None,
+        **options: Unpack[MetricOptions],
+    ) -> FrameT:
+        """Where does the model fail? Search crossings of columns for rows on which it is worse than elsewhere.
+
+        Half of the rows suggest rules, and only those that the other half confirms come back, worst first. A metric
+        with a target, such as observed / expected, must be both off the target and unlike elsewhere.
+
+        Parameters
+        ----------
+        features
+            The columns that rules may name: text, Booleans, numbers or dates. Null and NaN are a value.
+        metric
+            A name from `polarseval.catalog()`. By default AUC where there are scores, else balanced accuracy. Unlike
+            accuracy, neither takes a different mix of classes for a fault.
+        depth
+            The most columns in one rule.
+        top
+            The most rules for each model.
+        baseline
+            Look for rows on which each other model is worse than this one.
+        ci
+            The level of the intervals and of the confirmation: a rule needs `p_adjusted < 1 - ci`. By default 0.95.
+        seed
+            The seed that deals the rows into halves, and that of the bootstrap.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `rule` (SQL, for `df.filter(pl.sql_expr(rule))`); `count, positives, value` of all its rows; `lower, upper`
+            from the confirming half; `elsewhere`; `difference` (value less elsewhere); `p_adjusted` (one-sided, Holm)
+            and `description`, the rule in words. With `baseline`, a column of that name has the baseline's value on
+            the same rows, and `difference` is from that.
+
+        Examples
+        --------
+        >>> import polars as pl, polarseval
+        >>> df = pl.select(row=pl.int_range(4000)).select(label=pl.col("row") % 2, age=pl.col("row") // 2 % 20 + 20)
+        >>> df = df.with_columns(prediction=pl.when(pl.col("age") > 24).then("label").otherwise(0))
+        >>> df.eval.weak_spots(features="age").select("rule", "count", "value", "elsewhere").rows()
+        [('"age" <= 24', 1000, 0.5, 1.0)]
+        """
+        require_whole("depth", depth, 1, MAX_DEPTH)
+        require_whole("top", top, 1, MAX_TOP)
+        names = feature_names(self._frame, features)
+        asked, task, rows = describe_search(self._frame, label, prediction, metric, self._with_level(options), names)
+        pairs: list[tuple[int, int | None]] = [(i, None) for i in range(len(task.models))]
+        if baseline is not None:
+            pairs = [*pairs_of([model.name for model in task.models], baseline)]
+            task.share_classes()
+        if asked.metric.better is None and (asked.metric.target is None or baseline is not None):
+            raise EvalError(f"Neither a high nor a low {asked.name} is worse. Choose another metric, such as log_loss.")
+        columns = [(task.titles[name], name) for name in task.segments]
+        if "weight" in task.titles:
+            # A tally must not merge rows of different weights, since the halves may part them.
+            rows = rows.with_columns(pl.col("weight").alias(_WEIGHT))
+            task.titles[_WEIGHT], task.dtypes[_WEIGHT] = task.titles["weight"], task.dtypes["weight"]
+            task.nullable = [*task.nullable, _WEIGHT]
+
+        def search(sample: Sample, group: int) -> Iterable[dict[str, Any]]:
+            inside = sample.groups.ids == group
+            part = Part(sample, inside)
+            binned = features_of(part, [(title, sample.rows[name].filter(inside)) for title, name in columns])
+            for at, other in pairs:
+                spots = Spots(part, binned, asked, task.models[at], None if other is None else task.models[other])
+                for row in spots.confirmed(int(depth), int(top)):
+                    yield row | {"group": group, "model": task.models[at].name}
+
+        def compute(sample: Sample) -> Iterable[ResultRows]:
+            if sample.groups.size * len(pairs) > MAX_SEARCHES:
+                raise EvalError(
+                    f"Each group and model takes a search, and there are {sample.groups.size * len(pairs):,}; "
+                    f"the limit is {MAX_SEARCHES:,}. Pass the columns of {OPTION:by} as features."
+                )
+            if not sample.height:
+                return
+            for model in task.models:
+                # What is refused does not depend on how the rows are dealt.
+                Measure(ModelCounts(sample, model), asked).statistic()
+            found = [row for group in range(sample.groups.size) for row in search(sample, group)]
+            listed = {name: [row[name] for row in found] for name in ("group", *schema)}
+            yield ResultRows(
+                Groups.of(np.array(listed["group"], np.intp), sample.groups.size),
+                {
+                    name: Lookup(listed[name], np.arange(len(found))) if kind == pl.String else np.array(listed[name])
+                    for name, kind in schema.items()
+                },
+            )
+
+        schema = texts(*["model"] * task.several, "rule") | {"count": pl.Int64(), "positives": pl.Int64()}
+        schema |= floats("value", "lower", "upper", "elsewhere", *["baseline"] * (baseline is not None), "difference")
+        schema |= floats("p_adjusted") | texts("description")
+        return run(Query(task, schema, compute, [asked], ["seed"]), rows)
+
+
+def describe_search(
+    frame: FrameT, label: Column, prediction: Columns | None, metric: str | None, settings: Settings, features: Columns
+) -> tuple[Request, Task, FrameT]:
+    """As for a comparison, but accuracy is no default: it changes with the mix of classes."""
+    asked, task, rows = describe_comparison(frame, label, prediction, metric, settings, features)
+    if metric is None and asked.name == "accuracy":
+        return describe_search(frame, label, prediction, "balanced_accuracy", settings, features)
+    require_comparable(asked)
+    return asked, task, rows
+
+
+_WEIGHT = "weight:exact"
