@@ -13,29 +13,60 @@ from polarseval.numeric.groups import Groups, Runs
 from polarseval.numeric.newton import Derivatives, maximise
 from polarseval.numeric.traced import Array
 
+FIRST_ROWS = 1 << 16
+
+
+def log_odds(probability: Array) -> Array:
+    return np.log(probability / (1 - probability))
+
+
+def finite_limits(logit: Array, runs: Runs) -> tuple[Array, Array]:
+    """The log odds that stand in for infinite ones in each group: half the lowest finite odds, and twice the highest.
+
+    A forest's 0 is only a little below its 0.01. Far out, one such row that is wrong would decide a whole fit.
+    """
+    finite = np.where(np.isfinite(logit), logit, np.nan)
+    return -np.nan_to_num(runs.max(-finite)) - np.log(2), np.nan_to_num(runs.max(finite)) + np.log(2)
+
+
+def mean_weights(sample: Sample, hits: Array) -> Array:
+    """What a negative and a positive row weigh on average (2, groups). A class without rows takes the other's."""
+    if not sample.weighted:
+        return np.ones((2, sample.groups.size))
+    mass, rows = (
+        np.stack([sample.groups.sum(own if each is None else own * each) for own in (~hits, hits)])
+        for each in (sample.mass, sample.moment(0))
+    )
+    return np.where(rows > 0, mass / rows, (mass / rows)[::-1])
+
 
 class LogitFit:
-    """The logistic regression, in each group, of the outcome on the logit of its predicted probability."""
+    """The logistic regression, in each group, of the outcome on the logit of its predicted probability.
 
-    def __init__(self, sample: Sample, forecast: BinaryForecast) -> None:
+    Finite values given as `logit` take the place of that logit.
+    """
+
+    def __init__(self, sample: Sample, forecast: BinaryForecast, logit: Array | None = None) -> None:
         self.sample = sample
         self._event = partial(one_event, sample, lambda: forecast)
         self._runs = Runs(np.arange(1, sample.groups.size + 1))
         self.hits = forecast.hits
-        tiny = np.finfo(float).eps
-        probability = np.clip(forecast.probability, tiny, 1 - tiny)
-        self.logit = np.log(probability / (1 - probability))
-        # The logit of a probability of 0 or 1 is only where it was clipped, so such rows alone give no fit.
-        unsure = (forecast.probability > 0) & (forecast.probability < 1)
-        self.positives, self.negatives = self.hits & unsure, ~self.hits & unsure
+        self.positives, self.negatives = self.hits, ~self.hits
+        if logit is None:
+            tiny = np.finfo(float).eps
+            logit = log_odds(np.clip(forecast.probability, tiny, 1 - tiny))
+            # The logit of a probability of 0 or 1 is only where it was clipped, so such rows alone give no fit.
+            unsure = (forecast.probability > 0) & (forecast.probability < 1)
+            self.positives, self.negatives = self.hits & unsure, ~self.hits & unsure
+        self.logit = logit
+
+    def line(self) -> Array:
+        """The intercept and the slope (groups, 2). They are NaN where there is no fit."""
+        return self._solve(2, self._overlap())[0]
 
     @cached_property
     def slope(self) -> Statistic:
-        # Unless the classes overlap, the slope grows without bound.
-        overlap = (self._lowest(self.logit, self.positives) < -self._lowest(-self.logit, self.negatives)) & (
-            self._lowest(self.logit, self.negatives) < -self._lowest(-self.logit, self.positives)
-        )
-        start, (g0, g1, h00, h01, h11) = self._fit(2, overlap)
+        start, (g0, g1, h00, h01, h11) = self._fit(2, self._overlap())
         logit, runs, event, groups, mass = self.logit, self._runs, self._event, self.sample.groups, self.sample.mass
 
         def unseen(_: Count) -> tuple[Runs, Array]:
@@ -55,6 +86,19 @@ class LogitFit:
         g0.unseen = lambda _: (runs, event())
         return lambda r: start + r[g0] / r[h00]
 
+    def _overlap(self) -> Array:
+        """Unless the classes overlap, the slope grows without bound."""
+
+        def among(rows: slice) -> Array:
+            low, high = (
+                [self._lowest(sign * self.logit[rows], each[rows]) for each in (self.positives, self.negatives)]
+                for sign in (1, -1)
+            )
+            return np.asarray((low[0] < -high[1]) & (low[1] < -high[0]))
+
+        # The first rows mostly show it already.
+        return np.array([True]) if self.sample.groups.size == 1 and among(slice(FIRST_ROWS)) else among(slice(None))
+
     def _lowest(self, x: Array, among: Array) -> Array:
         groups = self.sample.groups
         x = np.where(among, x, np.inf)
@@ -64,34 +108,48 @@ class LogitFit:
         np.minimum.at(lowest, groups.ids, x)
         return lowest
 
-    def _fit(self, terms: int, exists: Array) -> tuple[Array, list[Count]]:
-        """The last coefficient, and the counts for one more Newton step, through which intervals see the rows."""
-        sample, groups, mass = self.sample, self.sample.groups, self.sample.mass
-        row_terms = partial(_terms, self.logit, self.hits, groups)
-        scale = np.where(exists, 1 / groups.total(mass), 0)
+    def _sums(self, beta: Array, step: int = 1) -> Array:
+        """The terms added up in each group. With one group, a step takes only every so many rows."""
+        groups, mass = self.sample.groups, self.sample.mass
+        logit, hits = self.logit[::step], self.hits[::step]
 
-        def sums(beta: Array) -> Array:
-            def block(rows: slice) -> list[Array]:
-                part = groups.part(rows)
-                return [part.sum(term if mass is None else term * mass[rows]) for term in row_terms(beta, rows)]
+        def block(rows: slice) -> list[Array]:
+            part, terms = groups.part(rows), _terms(logit, hits, groups, beta, rows)
+            return [part.sum(term if mass is None else term * mass[::step][rows]) for term in terms]
 
-            return np.asarray(np.sum(map_blocks(block, sample.height, groups.block), axis=0))
+        return np.asarray(np.sum(map_blocks(block, len(hits), groups.block), axis=0))
 
-        def derivatives(beta: Array) -> Derivatives:
-            total = (sums(beta) * scale).T
+    def _solve(self, terms: int, exists: Array) -> tuple[Array, Array]:
+        """The coefficients with NaN where there is no fit, and as the search left them."""
+        groups = self.sample.groups
+        scale = np.where(exists, 1 / groups.total(self.sample.mass), 0)
+
+        def derivatives(beta: Array, step: int = 1) -> Derivatives:
+            total = (self._sums(beta, step) * scale * step).T
             information = total[:, [3, 4, 4, 5] if terms == 2 else [2]].reshape(-1, terms, terms)
             return Derivatives(total[:, 0], total[:, 1 : 1 + terms], information)
 
         # Extreme scores would leave the likelihood so flat at a slope of 1 that Newton's steps go astray.
-        slope = 10 / np.abs(self.logit).max(initial=10)
-        beta, _, converged = maximise(derivatives, np.tile([0.0, slope][:terms], (groups.size, 1)))
-        totals = sums(beta)
-        each = cache(lambda: row_terms(beta, slice(0, sample.height)))
+        slope = 10 / max(self.logit.max(initial=10), -self.logit.min(initial=0))
+        start = np.tile([0.0, slope][:terms], (groups.size, 1))
+        if groups.size == 1 and (step := self.sample.height // FIRST_ROWS) > 8:
+            # Starting from the fit of a few rows saves most of the steps on all of them, if those few have a fit.
+            first = maximise(partial(derivatives, step=step), start)
+            start = first.coefficients if first.derivatives.information[0, 0, 0] > 10 / FIRST_ROWS else start
+        beta, _, converged = maximise(derivatives, start)
+        return np.where((exists & converged)[:, None], beta, np.nan), beta
+
+    def _fit(self, terms: int, exists: Array) -> tuple[Array, list[Count]]:
+        """The last coefficient, and the counts for one more Newton step, through which intervals see the rows."""
+        sample, groups = self.sample, self.sample.groups
+        found, beta = self._solve(terms, exists)
+        totals = self._sums(beta)
+        each = cache(partial(_terms, self.logit, self.hits, groups, beta, slice(0, sample.height)))
 
         def count(i: int) -> Count:
             return Count(sample, lambda: Members(groups, each()[i]), None if sample.weighted else lambda _: totals[i])
 
-        return np.where(exists & converged, beta[:, -1], np.nan), [count(i) for i in range(1, len(totals))]
+        return found[:, -1], [count(i) for i in range(1, len(totals))]
 
 
 def _terms(logit: Array, hits: Array, groups: Groups, beta: Array, rows: slice) -> list[Array]:

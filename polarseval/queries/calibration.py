@@ -3,6 +3,7 @@
 from typing import Unpack
 
 from polarseval.counts.model import ModelCounts, Target
+from polarseval.decisions.calibrator import Calibrator
 from polarseval.engine.result import ResultRows
 from polarseval.inference.bands import calibration_band
 from polarseval.inputs.columns import FrameT
@@ -10,11 +11,13 @@ from polarseval.inputs.options import (
     Binning,
     Column,
     CurveOptions,
+    Score,
     Scores,
     Settings,
 )
 from polarseval.inputs.task import Needs
 from polarseval.queries.keywords import public
+from polarseval.queries.recalibration import CalibrateOptions, Choice, Recalibration
 from polarseval.queries.targets import BAND, TargetBase
 
 
@@ -60,3 +63,44 @@ class CalibrationQueries(TargetBase[FrameT]):
         needs: Needs = Needs.VALUES if binning == "uniform" else Needs.SCORES
         uses: list[str] = ["binning"] if binning == "isotonic" else ["binning", "bins"]
         return self._each_target(label, settings, names, compute, needs, uses=uses)
+
+    def calibrate(
+        self,
+        label: Column = "label",
+        score: Score = "score",
+        method: Choice = "auto",
+        **options: Unpack[CalibrateOptions],
+    ) -> Calibrator:
+        """Fit a map from a model's scores to probabilities that hold. It computes at once, on a LazyFrame too.
+
+        Use rows that the model was not trained on. If they were down-sampled, `weight` undoes that.
+
+        Parameters
+        ----------
+        score
+            One model's probabilities, logits or raw margins. For a score of each class, give a `{class: column}` dict,
+            a Struct, or an Array or List column together with `classes`.
+        method
+            "logistic" is a line in the log odds, "isotonic" any rising curve, and for class scores "temperature"
+            divides the logits by one number. "auto" takes that with the least held-out log loss, or none if none helps.
+        logits
+            True says that the scores are logits. Otherwise, a single score that leaves [0, 1] is a raw margin.
+        by
+            Names of columns. Each of their groups gets a map of its own, by the same method.
+        cluster
+            A column whose rows stay on one side when rows are held out, such as a patient's ID.
+        seed
+            The seed that deals the rows into halves for holding out.
+
+        Returns
+        -------
+        Calibrator
+            Its `expr()` is the new probability, `summary()` says what that gains, and `save(path)` stores it.
+
+        Examples
+        --------
+        >>> calibrator = df.eval.calibrate(method="logistic")
+        >>> df.select(calibrator.expr().round(2)).head(3)["calibrated"].to_list()
+        [0.85, 0.71, 0.6]
+        """
+        return Recalibration(self._frame, label, self._settings(options, score=score), method).calibrator()
