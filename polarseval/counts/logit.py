@@ -17,7 +17,7 @@ FIRST_ROWS = 1 << 16
 
 
 def log_odds(probability: Array) -> Array:
-    return np.log(probability / (1 - probability))
+    return np.asarray(np.log(probability / (1 - probability)))
 
 
 def finite_limits(logit: Array, runs: Runs) -> tuple[Array, Array]:

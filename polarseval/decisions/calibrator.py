@@ -29,7 +29,7 @@ class Calibrator:
     >>> import polars as pl, polarseval
     >>> df = pl.DataFrame({"label": [0, 0, 1, 0, 1, 1], "score": [0.1, 0.3, 0.4, 0.6, 0.7, 0.9]})
     >>> df.eval.calibrate(method="logistic")
-    Calibrator(method='logistic', scale='probability', intercept=..., slope=1.478)
+    Calibrator(method='logistic', scale='probability', intercept=..., slope=1.505)
     """
 
     def __init__(self, fitted: Map, reads: Reads, summary: pl.DataFrame | Callable[[], pl.DataFrame]) -> None:

@@ -50,7 +50,7 @@ class Map(NamedTuple):
         """An Array of class probabilities from an Array of Float64 scores."""
         each = pl.element()
         usable = each.is_between(0, 1) if self.scale == "probability" else each.is_not_nan()
-        scores = pl.when(scores.arr.eval(usable.fill_null(False)).arr.min()).then(scores)
+        scores = pl.when(scores.arr.eval(usable.fill_null(False)).arr.all()).then(scores)
         if self.scale == "probability":
             if self.method == "none":
                 return scores

@@ -74,7 +74,8 @@ def _short_of_certain(pos: Array, neg: Array, runs: Runs, row: Array) -> Array:
     above, below = np.roll(rate, 1), np.roll(rate, -1)
     above[runs.starts], below[runs.stops - 1] = 1, 0
     rate = np.where(pos == 0, np.minimum(positive / (2 * (neg + positive)), above / 2), rate)
-    return np.where(neg == 0, 1 - np.minimum(negative / (2 * (pos + negative)), (1 - below) / 2), rate)
+    rate = np.where(neg == 0, 1 - np.minimum(negative / (2 * (pos + negative)), (1 - below) / 2), rate)
+    return np.asarray(rate)
 
 
 def _temperature(counts: ModelCounts, scale: Scale) -> Fitted:

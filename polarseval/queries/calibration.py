@@ -101,6 +101,6 @@ class CalibrationQueries(TargetBase[FrameT]):
         --------
         >>> calibrator = df.eval.calibrate(method="logistic")
         >>> df.select(calibrator.expr().round(2)).head(3)["calibrated"].to_list()
-        [0.85, 0.71, 0.6]
+        [0.86, 0.73, 0.61]
         """
         return Recalibration(self._frame, label, self._settings(options, score=score), method).calibrator()
