@@ -1,0 +1,63 @@
+"""Measure held-out thresholds and guarantees on simulated designs that are drawn at random. Prints Markdown."""
+
+import argparse
+
+import numpy as np
+import polars as pl
+
+from benchmarks.coverage.__main__ import show
+from benchmarks.coverage.designs import TWO_CLASS, binary
+from benchmarks.coverage.studies import ALPHA, GOALS, LEVEL, held, truth_of
+
+AIMS = GOALS | {"recall at 20% flagged": {"criterion": "recall", "at_most": {"selection_rate": 0.2}}}
+
+
+def on_new_rows(design, metric, thresholds, **options):
+    return truth_of(design, "thresholds", score="a", metrics=metric, at=thresholds.to_list(), **options)[metric]
+
+
+def holding_out(design, rng, sets):
+    """How often `compare` tells two equally good models apart, and `metrics` covers what the thresholds will do."""
+    rows, roles = design.sample(rng, sets)
+    for name, aim in AIMS.items():
+        metric, costs = aim.get("criterion", "youden"), {key: aim[key] for key in aim.keys() & {"costs"}}
+        judged = rows.eval.held_out("label", ["a", "b"], **aim, **roles)
+        judged = judged.filter(pl.all_horizontal(pl.col("a_held_out", "b_held_out").is_not_null()).all().over("set"))
+        found = judged.eval.compare("label", ["a_held_out", "b_held_out"], metric=metric, **costs, **roles)
+        yield "false alarms", name, (found["p_value"] < ALPHA).fill_null(False).mean(), None
+        halves = judged.select("set", "half", "a_threshold").unique()
+        truth = halves.with_columns(truth=on_new_rows(design, metric, halves["a_threshold"], **costs))
+        found = judged.eval.metrics("label", "a_held_out", metrics=metric, ci=LEVEL, **costs, **roles)
+        found = found.join(truth.group_by("set").agg(pl.col("truth").mean()), on="set")
+        yield "coverage", name, found.select(held(pl.col("truth"))).item(), None
+
+
+STUDIES = {study.__name__: study for study in (holding_out,)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--designs", type=int, default=4, help="of each kind")
+    parser.add_argument("--sets", type=int, default=400, help="simulated data sets for each design")
+    parser.add_argument("--kinds", nargs="+", choices=TWO_CLASS, default=TWO_CLASS)
+    parser.add_argument("--studies", nargs="+", choices=STUDIES, default=list(STUDIES))
+    arguments = parser.parse_args()
+    cells = []
+    for number in range(arguments.designs):
+        for kind in arguments.kinds:
+            for study in arguments.studies:
+                rng = np.random.default_rng([arguments.seed, number, TWO_CLASS.index(kind)])
+                design = binary(rng, kind)
+                cells += [(*cell, kind, design.name) for cell in STUDIES[study](design, rng, arguments.sets)]
+    table = pl.DataFrame(cells, ["what", "aim", "share", "beside", "kind", "design"], orient="row")
+    table = table.drop_nulls("share").with_columns(pl.col("share", "beside").cast(pl.Float64) * 100)
+    share = pl.col("share")
+    figures = {"cells": pl.len(), "median %": share.median(), "least": share.min(), "most": share.max()}
+    show("By aim", table.group_by("what", "aim").agg(pl.col("beside").median(), **figures).sort("what", "aim"))
+    badness = pl.when(what="false alarms").then(-share).otherwise(share)
+    show("The worst cells", table.sort("what", badness).group_by("what", maintain_order=True).head(5))
+
+
+if __name__ == "__main__":
+    main()
