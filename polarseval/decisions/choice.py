@@ -17,7 +17,11 @@ from polarseval.metrics.statistic import bound
 from polarseval.numeric.traced import Array
 
 Formula = Callable[[Outcomes], Array]
+# A limit: the metric, 1 if it must be at least the number or -1 if at most, and the number.
+Floor = tuple[Metric, int, float]
 
+# A choice that is held out or guaranteed is among at most so many thresholds, which are 0.04% apart in either rate.
+CANDIDATES = 16_384
 # Values this close, relative to their size, differ by rounding alone.
 ROUNDING = 1e-13
 
@@ -73,19 +77,20 @@ class Goal:
             allowed[..., starts] &= points.threshold[starts + 1] < np.inf
         return np.where(allowed, merit, np.nan)
 
-    def best(self, points: Points, pair: Outcomes) -> tuple[Array, Array]:
+    def best(self, points: Points, pair: Outcomes, among: Array | None = None) -> tuple[Array, Array]:
         """The best point of each group, the highest threshold winning a tie, and whether any qualifies."""
         merit = self.merit(points, pair)
+        merit = merit if among is None else np.where(among, merit, np.nan)
         top = points.runs.max(merit)
         return points.runs.first(merit >= points.runs.spread(top - ROUNDING * np.abs(top))), ~np.isnan(top)
 
 
 @dataclass
 class Aim:
-    """What a call asks of a threshold: its criterion, and each limit as a metric, a sign and a number."""
+    """What a call asks of a threshold: its criterion and its limits."""
 
     criterion: Metric
-    floors: list[tuple[Metric, int, float]]
+    floors: list[Floor]
 
     @classmethod
     def of(cls, criterion: str, at_least: Mapping[str, float] | None, at_most: Mapping[str, float] | None) -> "Aim":

@@ -12,9 +12,6 @@ from polarseval.inputs.halves import deal
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.traced import Array
 
-# A half chooses among at most so many thresholds in each group, which are as close as 0.04% in either rate.
-CANDIDATES = 16_384
-
 
 def hold_out(frame: pl.DataFrame, sample: Sample, choose: Callable[[ModelCounts], Array]) -> pl.DataFrame:
     """The frame's rows with their half, and each model's threshold and prediction.
@@ -28,7 +25,9 @@ def hold_out(frame: pl.DataFrame, sample: Sample, choose: Callable[[ModelCounts]
     if sample.weighted:
         # Ranks, so that scaling the weights deals the same halves.
         kinds = kinds.with_columns(pl.col("weight").rank("dense"))
-    first = deal(kinds, count, sample.settings.seed)
+    read = {*task.titles.values()}
+    others = pl.DataFrame([column for column in frame if column.name not in read and column.dtype != pl.Object])
+    first = deal(kinds, count, sample.settings.seed, others=others)
     second = first == 0
     if count is not None:
         parts = np.stack([first, count - first], axis=1)

@@ -1,5 +1,7 @@
 """Pointwise bands for curves. Each point has the interval that its rate has as a metric."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -14,13 +16,15 @@ from polarseval.metrics.label import fpr, recall
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
 
+POSITIVE, FLAGGED = ("tp", "fn"), ("tp", "fp")
+
 
 def roc_band(points: Points, level: float) -> Curve:
     """The true positive rate at each point's false positive rate, allowing for the uncertainty of both."""
     found = recall(points.outcomes)
     if not points.sweep.size:
         return _band(found, found)
-    rates = _Rates(points)
+    rates = Rates(points)
     found_limits, alarm_limits = rates.limits("tp", "fn", level), rates.limits("fp", "tn", level)
     curve = Points.every(points.sweep.ranked.corners(), origin=True)
     # Each group's curve is laid beyond the one before, so that one interpolation serves all.
@@ -34,7 +38,7 @@ def roc_band(points: Points, level: float) -> Curve:
 
 def pr_band(points: Points, level: float) -> Curve:
     """The precision at each threshold."""
-    return _band(*_Rates(points).limits("tp", "fp", level))
+    return _band(*Rates(points).limits("tp", "fp", level))
 
 
 def calibration_band(bins: Bins, level: float) -> Curve:
@@ -61,8 +65,8 @@ def _band(lower: Array, upper: Array) -> Curve:
     return {"lower": lower, "upper": upper}
 
 
-class _Rates:
-    """Shares of one confusion count in two, at each point."""
+class Rates:
+    """Shares of some confusion counts, at each point."""
 
     def __init__(self, points: Points) -> None:
         self.points = points
@@ -70,22 +74,29 @@ class _Rates:
         self.sample = points.sweep.ranked.sample
 
     def limits(self, hits: str, misses: str, level: float) -> tuple[Array, Array]:
-        points, names = self.points, (hits, misses)
-        a, b = (getattr(points.outcomes, name) for name in names)
         if self.sample.clusters is None and not self.sample.weighted:
+            a, b = (getattr(self.points.outcomes, name) for name in (hits, misses))
             return wilson(a / (a + b), a + b, level)
-        steps = self.sweep.steps(Reading.of_power(2))
-        squares = [getattr(points.outcomes_of(steps.tp, steps.fp), name) for name in names]
-        rows = points.runs.spread(self.sweep.typical)
-        odds = Odds.of((a, b), squares, (rows[int(name in ("tp", "fn"))] for name in names))
+        return self.odds([hits], [misses]).limits(level, "wilson")
+
+    def odds(self, hits: Sequence[str], misses: Sequence[str]) -> Odds:
+        """Of the rows in some cells against those in others."""
+        points, sides, steps = self.points, (hits, misses), self.sweep.steps(Reading.of_power(2))
+        (a, b), squares = (
+            [np.sum([getattr(cells, name) for name in side], axis=0) for side in sides]
+            for cells in (points.outcomes, points.outcomes_of(steps.tp, steps.fp))
+        )
+        typical = points.runs.spread(self.sweep.typical)
+        rows = (typical[[int(name in POSITIVE) for name in side]].max(axis=0) for side in sides)
+        odds = Odds.of((a, b), squares, rows)
         if self.sample.clusters is not None:
             first, both, second = self._of_clusters(hits, misses)
             between, within = first * b * b - 2 * both * a * b + second * a * a, squares[0] * b * b + squares[1] * a * a
             sizes = (a + b) ** 2 / sum(squares), (a + b) ** 2 / (first + 2 * both + second)
             odds = odds.clustered(design_effect(between / (a + b) ** 4, within / (a + b) ** 4, *sizes), *sizes)
-        return odds.limits(level, "wilson")
+        return odds
 
-    def _of_clusters(self, hits: str, misses: str) -> list[Array]:
+    def _of_clusters(self, hits: Sequence[str], misses: Sequence[str]) -> list[Array]:
         """The sums over the clusters of hits², hits times misses and misses².
 
         Going down the scores, each row changes only its own cluster's counts: add those changes up.
@@ -102,11 +113,12 @@ class _Rates:
         )
         rows = rows.with_columns(mass=1.0 if mass is None else pl.Series(mass[ranked.origins]))
 
-        def count(name: str) -> tuple[Array, Array, Array]:
+        def count(names: Sequence[str]) -> tuple[Array, Array, Array]:
             """A cluster's count after each of its rows, before it, and whether the row is its first."""
-            own = pl.col("mass") * (pl.col("hit") == (name in ("tp", "fn")))
-            after = own.cum_sum() if name in ("tp", "fp") else own.sum() - own.cum_sum()
-            before = after - own if name in ("tp", "fp") else after + own
+            own = {name: pl.col("mass") * (pl.col("hit") == (name in POSITIVE)) for name in names}
+            change = pl.sum_horizontal(x if name in FLAGGED else -x for name, x in own.items())
+            after = change.cum_sum() + sum(x.sum() for name, x in own.items() if name not in FLAGGED)
+            before = after - change
             columns = rows.select(
                 a=after.over("group", "cluster"),
                 b=before.over("group", "cluster"),

@@ -8,15 +8,16 @@ import numpy as np
 
 from polarseval.counts.confusion import Outcomes
 from polarseval.counts.count import Reading, Statistic
-from polarseval.counts.model import ModelCounts
-from polarseval.decisions.choice import Goal
+from polarseval.counts.model import ModelCounts, Target
+from polarseval.decisions.choice import CANDIDATES, Aim, Goal
+from polarseval.decisions.picking import require_float_thresholds
 from polarseval.decisions.points import Points
 from polarseval.decisions.shapes import Curve
 from polarseval.inference.bootstrap import STEPS
+from polarseval.inference.guarantees import guaranteed
 from polarseval.inference.intervals import Estimate
 from polarseval.inference.odds import ROUNDING
 from polarseval.inference.proportions import level_of_the_best, t_quantile
-from polarseval.metrics.declare import Metric
 from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure, bound
 from polarseval.numeric.traced import Array
@@ -41,10 +42,20 @@ class _AtThreshold(Measure):
         return at
 
 
-def choice_limits(
-    counts: ModelCounts, goal: Goal, metrics: list[Metric], points: Points, chosen: Array, level: float
-) -> Curve:
-    """Limits for the best threshold, and for the criterion at the chosen one. `metrics` are it and the floors'."""
+def choose(
+    counts: ModelCounts, target: Target, aim: Aim, guarantee: float | None, thinned: bool = False
+) -> tuple[Points, Array, Array]:
+    """The candidates, the best of each group, and whether any qualifies."""
+    require_float_thresholds(target)
+    sweep = target.full
+    points = Points.every(sweep.only(sweep.landmarks(CANDIDATES)) if thinned or guarantee else sweep, origin=True)
+    sure = guaranteed(points, aim.floors, guarantee) if guarantee else None
+    return points, *aim.goal(counts).best(points, points.outcomes, sure)
+
+
+def choice_limits(counts: ModelCounts, aim: Aim, points: Points, chosen: Array, level: float) -> Curve:
+    """Limits for the best threshold, and for the criterion and each limited metric at the chosen one."""
+    goal, metrics = aim.goal(counts), aim.metrics
     full, origins = points.sweep, np.arange(1, points.runs.size + 1)
     kept = np.union1d(full.landmarks(STEPS), (chosen - origins).clip(0))
     coarse = Points.every(full.only(kept), origin=True)
@@ -56,7 +67,8 @@ def choice_limits(
     lower, upper = (wide.lower, plain.upper) if goal.sign > 0 else (plain.lower, wide.upper)
 
     # A floor may be met wherever it is missed by less than its interval, and is sure where it is passed by more.
-    runs, ends = coarse.runs, [np.abs(np.array(each.interval(level)[:2]) - each.value) for each in floors]
+    runs, reached = coarse.runs, [np.array(each.interval(level)[:2]) for each in floors]
+    ends = [np.abs(both - each.value) for both, each in zip(reached, floors, strict=True)]
     margins = [(*floor, runs.spread(np.nan_to_num(x.max(axis=0)))) for floor, x in zip(goal.floors, ends, strict=True)]
     possible, sure = (replace(goal, floors=[(f, s, x + way * s * m) for f, s, x, m in margins]) for way in (-1, 1))
     rival, exists = sure.best(coarse, coarse.outcomes)
@@ -67,8 +79,9 @@ def choice_limits(
     # A point stands for all the thresholds between its neighbours. The highest is the score just under the one above.
     top = points.runs.starts + first - runs.starts
     above = np.where(first > runs.starts + 1, kept[(first - 1 - origins).clip(0)] + origins + 1, top)
-    limits = coarse.threshold[np.minimum(last + 1, runs.stops - 1)], points.threshold[above], lower, upper
-    return dict(zip(("lower", "upper", "value_lower", "value_upper"), limits, strict=True))
+    found = {"": (coarse.threshold[np.minimum(last + 1, runs.stops - 1)], points.threshold[above])}
+    found |= {"value_": (lower, upper)} | {f"{x.name}_": (a, b) for x, (a, b) in zip(metrics[1:], reached, strict=True)}
+    return {name + end: x for name, both in found.items() for end, x in zip(("lower", "upper"), both, strict=True)}
 
 
 def _beaten(goal: Goal, points: Points, rival: Array, own: Estimate, level: float) -> Array:

@@ -8,13 +8,13 @@ import polars as pl
 
 from polarseval.counts.model import ModelCounts, Target
 from polarseval.decisions.choice import Aim, threshold_metric
-from polarseval.decisions.holdout import CANDIDATES, hold_out
-from polarseval.decisions.picking import Pick, require_float_thresholds
-from polarseval.decisions.points import Points
+from polarseval.decisions.holdout import hold_out
+from polarseval.decisions.picking import Pick
 from polarseval.engine.pipeline import finish
 from polarseval.engine.result import ResultRows, each_group
 from polarseval.errors import OPTION, EvalError
-from polarseval.inference.thresholds import choice_limits
+from polarseval.inference.guarantees import require_guarantee
+from polarseval.inference.thresholds import choice_limits, choose
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import (
@@ -92,6 +92,7 @@ class ThresholdQueries(TargetBase[FrameT]):
         criterion: str = "youden",
         at_least: Mapping[str, float] | None = None,
         at_most: Mapping[str, float] | None = None,
+        guarantee: float | None = None,
         **options: Unpack[ChoiceOptions],
     ) -> FrameT:
         """The threshold that is best by a criterion.
@@ -104,13 +105,16 @@ class ThresholdQueries(TargetBase[FrameT]):
             Any label metric, "cost" among them, or "closest" to the corner of ROC space.
         at_least, at_most
             Limits on label metrics, such as `{"precision": 0.9}`.
+        guarantee
+            The confidence, such as 0.95, with which all the limits must hold on new rows, and not only on these. It
+            is for limits on shares of rows: precision, recall, specificity, npv, fpr, selection_rate and the like.
 
         Returns
         -------
         DataFrame or LazyFrame
             `threshold, value, tp, fp, fn, tn, precision, recall, specificity, selection_rate`. `ci` adds
-            intervals: `lower, upper` for the threshold, and `value_lower, value_upper` for the criterion on new
-            data.
+            intervals: `lower, upper` for the threshold, `value_lower, value_upper` for the criterion on new
+            rows, and `<metric>_lower, <metric>_upper` for each limited metric. A limited metric has its column too.
 
         Examples
         --------
@@ -119,34 +123,30 @@ class ThresholdQueries(TargetBase[FrameT]):
         """
         settings: Settings = self._settings(options, score=score)
         aim = Aim.of(criterion, at_least, at_most)
+        require_guarantee(guarantee, aim.floors)
         if settings.ci_method not in ("auto", "gamma"):
             raise EvalError(f'A chosen threshold has no ci_method="{settings.ci_method}". Use "auto".')
-        names = [
-            "threshold",
-            "value",
-            *OUTCOMES,
-            *CHOICE_RATES,
-            *([*INTERVAL, "value_lower", "value_upper"] if settings.ci else []),
-        ]
+        limited = {metric.name: metric for metric in aim.metrics[1:]}
+        rates = {name: threshold_metric(name) for name in CHOICE_RATES} | limited
+        ends = [*INTERVAL, *(f"{name}_{end}" for name in ("value", *limited) for end in BAND)]
+        names = ["threshold", "value", *OUTCOMES, *rates, *(ends if settings.ci else [])]
 
         def compute(counts: ModelCounts, target: Target) -> ResultRows:
             size = counts.sample.groups.size
             if not counts.sample.height:
                 return each_group(size, dict.fromkeys(names))
-            goal = aim.goal(counts)
-            require_float_thresholds(target)
-            points = Points.every(target.full, origin=True)
-            best, found = goal.best(points, points.outcomes)
+            points, best, found = choose(counts, target, aim, guarantee)
             pair = points.outcomes.map(lambda cells: cells[best])
-            columns = {"threshold": points.threshold[best], "value": goal.formula(pair), **_cells(counts, pair)}
-            columns |= {name: threshold_metric(name).compute(pair) for name in CHOICE_RATES}
+            columns = {"threshold": points.threshold[best], **_cells(counts, pair)}
+            columns |= {name: bound(metric, counts)(pair) for name, metric in {"value": aim.criterion, **rates}.items()}
             if settings.ci:
-                columns |= choice_limits(counts, goal, aim.metrics, points, best, settings.ci)
+                columns |= choice_limits(counts, aim, points, best, settings.ci)
             return each_group(
                 size, {"method": "gamma"} | {name: np.where(found, x, np.nan) for name, x in columns.items()}
             )
 
-        return self._each_target(label, settings, names, compute, unbounded=BAND, uses=_options_of(aim.metrics))
+        uses = [*_options_of(aim.metrics), *["cluster"] * bool(guarantee)]
+        return self._each_target(label, settings, names, compute, unbounded=BAND, uses=uses)
 
     def held_out(
         self,
@@ -156,6 +156,7 @@ class ThresholdQueries(TargetBase[FrameT]):
         criterion: str = "youden",
         at_least: Mapping[str, float] | None = None,
         at_most: Mapping[str, float] | None = None,
+        guarantee: float | None = None,
         **options: Unpack[HeldOutOptions],
     ) -> FrameT:
         """The rows, each with the decision of a threshold that other rows chose.
@@ -166,7 +167,7 @@ class ThresholdQueries(TargetBase[FrameT]):
 
         Parameters
         ----------
-        criterion, at_least, at_most
+        criterion, at_least, at_most, guarantee
             As in `best_threshold`.
         seed
             The seed of the deal.
@@ -184,6 +185,7 @@ class ThresholdQueries(TargetBase[FrameT]):
         ['half', 'score_threshold', 'score_held_out', 'other_threshold', 'other_held_out']
         """
         settings, aim = self._settings(options, score=score), Aim.of(criterion, at_least, at_most)
+        require_guarantee(guarantee, aim.floors)
         task, _ = describe(self._frame, label, None, settings, Needs.ORDER)
         settings.refuse_unused({*options_used(task, ()), *_options_of(aim.metrics), "cluster", "seed"})
         if task.multilabel or (task.rules.positive is None and any(model.classes for model in task.models)):
@@ -199,15 +201,13 @@ class ThresholdQueries(TargetBase[FrameT]):
         if isinstance(settings.count, pl.Expr) and not settings.count.meta.is_column():
             raise EvalError("held_out splits the counts in their column. Add it to the frame, and pass its name.")
 
-        def choose(counts: ModelCounts) -> Array:
-            require_float_thresholds(counts.target())
-            points = Points.every(counts.target().full, CANDIDATES, origin=True)
-            best, found = aim.goal(counts).best(points, points.outcomes)
+        def chosen(counts: ModelCounts) -> Array:
+            points, best, found = choose(counts, counts.target(), aim, guarantee, thinned=True)
             return np.where(found, points.threshold[best], np.nan)
 
         def compute(frame: pl.DataFrame) -> pl.DataFrame:
             sample = Sample(task, describe(frame, label, None, settings, Needs.ORDER)[1].with_row_index("row"))
-            return hold_out(frame, sample, choose)
+            return hold_out(frame, sample, chosen)
 
         return finish(self._frame, compute, {**schema, **added})
 
