@@ -118,7 +118,7 @@ class Prices:
     def of_outcome(self, actual: Array, flagged: Array | bool) -> Array:
         price = self.outcomes
         ifs = (np.where(flagged, price[yes], price[no]) for yes, no in (("tp", "fn"), ("fp", "tn")))
-        return np.where(actual, *ifs).astype(float, copy=False)
+        return np.asarray(np.where(actual, *ifs), float)
 
     def of(self, classes: Sequence[Any], label: Array, prediction: Array) -> Array:
         """The price of each cell, given as positions in `classes`."""
