@@ -47,6 +47,11 @@ class Measure:
     def metric(self) -> Metric:
         return self.request.metric
 
+    @property
+    def reads_amounts(self) -> bool:
+        """Whether it adds up costs that differ from row to row, and so needs more than the counts."""
+        return "costs" in self.metric.options and bool(self.counts.sample.task.cost_columns)
+
     def value(self) -> Array:
         statistic, exact = self.statistic(), self.counts.sample.tally.exact.get(self.request.name)
         return statistic(self.counts.reading) if exact is None else exact
@@ -55,7 +60,7 @@ class Measure:
         self, most_steps: Array | int | None = None, formula: Callable[..., Array] | None = None
     ) -> Statistic:
         """The metric, or another formula over the same counts. `most_steps` coarsens sweeps."""
-        if formula is None and "costs" in self.metric.options and self.counts.sample.task.cost_columns:
+        if formula is None and self.reads_amounts:
             return self.counts.once((self.request, self.target), self._of_amounts)
         plainly = formula is None and most_steps is None
         formula = formula or bound(self.metric, self.counts)
