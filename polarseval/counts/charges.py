@@ -73,10 +73,17 @@ def swept_charges(sweep: Sweep) -> tuple[Array, Array]:
     return runs.running(flagged) + below, runs.sum(spared)
 
 
-def swept_squares(sweep: Sweep) -> Array:
-    """Down to each step, the sum of the squares of what flagging a row changes: the variance of the change in cost."""
-    flagged, spared = _both_ways(sweep)
-    return sweep.runs.running(_by_step(sweep, (flagged - spared) ** 2, 2))
+def swept_variance(sweep: Sweep) -> Array:
+    """A running sum whose rise between two steps is the variance of their difference in cost, if that is truly 0.
+
+    Flagging saves on some rows and loses on others. The few rows between two steps may lack the large amounts, so
+    each saving is taken to be offset by losses of the size that is typical of the whole group, and the other way round.
+    """
+    runs, (flagged, spared) = sweep.runs, _both_ways(sweep)
+    sides = [np.maximum(change, 0) for change in (spared - flagged, flagged - spared)]
+    sums, squares = ([_by_step(sweep, side**power, power) for side in sides] for power in (1, 2))
+    sizes = [runs.spread(np.nan_to_num(runs.sum(a) / runs.sum(b))) for a, b in zip(squares, sums, strict=True)]
+    return runs.running(sums[0] * sizes[1] + sums[1] * sizes[0])
 
 
 def _both_ways(sweep: Sweep) -> list[Array]:
