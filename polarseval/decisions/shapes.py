@@ -27,6 +27,24 @@ def gains(points: Points) -> Curve:
     return {"threshold": points.threshold, "selection_rate": selected, "gain": gain, "lift": gain / selected}
 
 
+def gain_bands(points: Points) -> Curve:
+    """The gains, with the rows that each threshold flags beyond those of the one before."""
+
+    def added(running: Array) -> Array:
+        own = np.diff(running, prepend=0)
+        own[points.runs.starts[: len(own)]] = running[points.runs.starts[: len(own)]]
+        return own * points.sweep.ranked.sample.unit
+
+    count, positives = added(points.outcomes.predicted), added(points.outcomes.tp)
+    return gains(points) | {"count": count, "positives": positives, "positive_rate": (positives / count).clip(0, 1)}
+
+
+def risk_coverage(points: Points) -> Curve:
+    """Of a sweep over confidence, in which the right answers are the positives."""
+    c = points.outcomes
+    return {"threshold": points.threshold, "coverage": selection_rate(c), "risk": c.fp / c.predicted}
+
+
 def decision_curve(points: Points) -> Curve:
     """Vickers and Elkin (2006): true positives less false ones at the threshold's odds, for each row."""
     c, threshold = points.outcomes, points.threshold

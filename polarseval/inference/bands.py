@@ -12,6 +12,7 @@ from polarseval.decisions.shapes import Curve
 from polarseval.inference.influence import Influence, effective_size
 from polarseval.inference.odds import Odds, design_effect
 from polarseval.inference.proportions import wilson
+from polarseval.inputs.costs import OUTCOMES
 from polarseval.metrics.label import fpr, recall
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
@@ -39,6 +40,30 @@ def roc_band(points: Points, level: float) -> Curve:
 def pr_band(points: Points, level: float) -> Curve:
     """The precision at each threshold."""
     return _band(*Rates(points).limits("tp", "fp", level))
+
+
+def risk_band(points: Points, level: float) -> Curve:
+    """The share of wrong answers at each confidence."""
+    return _band(*Rates(points).limits("fp", "tp", level))
+
+
+def benefit_band(points: Points, level: float) -> Curve:
+    """The net benefit at each threshold: the share of true positives, less a multiple of that of false ones.
+
+    The limits of the two shares are joined as Newcombe joins those of a paired difference.
+    """
+    c, price, rates = points.outcomes, points.threshold / (1 - points.threshold), Rates(points)
+    if not points.sweep.size:
+        return _band(c.tp * np.nan, c.tp * np.nan)
+    shares = [rates.odds(cells, [x for x in OUTCOMES if x not in cells]) for cells in (["tp"], ["fp"], FLAGGED)]
+    # Their correlation shows in the variance of their sum. The common factor 1 / total⁴ is left out.
+    first, second, both = (x.hits.variance * x.misses.mass**2 + x.misses.variance * x.hits.mass**2 for x in shares)
+    link = np.where(first * second > 0, (both - first - second) / (2 * np.sqrt(first * second)), 0).clip(-1, 1)
+    found, alarms = c.tp / c.total, c.fp / c.total
+    gain = np.abs(np.array(shares[0].limits(level, "wilson")) - found)
+    loss = np.abs(np.array(shares[1].limits(level, "wilson")) - alarms)[::-1] * price
+    down, up = np.sqrt((gain**2 + loss**2 - 2 * link * gain * loss).clip(0))
+    return _band(found - price * alarms - down, found - price * alarms + up)
 
 
 def calibration_band(bins: Bins, level: float) -> Curve:
@@ -74,7 +99,7 @@ class Rates:
         self.sample = points.sweep.ranked.sample
 
     def limits(self, hits: str, misses: str, level: float) -> tuple[Array, Array]:
-        if self.sample.clusters is None and not self.sample.weighted:
+        if not self.sweep.size or (self.sample.clusters is None and not self.sample.weighted):
             a, b = (getattr(self.points.outcomes, name) for name in (hits, misses))
             return wilson(a / (a + b), a + b, level)
         return self.odds([hits], [misses]).limits(level, "wilson")

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+import polars as pl
+
 from polarseval.decisions import shapes
 from polarseval.decisions.picking import Pick
 from polarseval.errors import EvalError
-from polarseval.inference.bands import pr_band, roc_band
+from polarseval.inference.bands import benefit_band, pr_band, roc_band
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import (
     Column,
@@ -109,15 +111,20 @@ class CurveQueries(TargetBase[FrameT]):
         Returns
         -------
         DataFrame or LazyFrame
-            `threshold, selection_rate, gain, lift`.
+            `threshold, selection_rate, gain, lift`, which are cumulative. `bins` adds each band's own
+            `count, positives, positive_rate`.
 
         Examples
         --------
         >>> df.eval.gains(bins=2).rows()
-        [(0.4, 0.5, 1.0, 2.0), (0.05, 1.0, 1.0, 1.0)]
+        [(0.4, 0.5, 1.0, 2.0, 4, 3, 0.75), (0.05, 1.0, 1.0, 1.0, 4, 0, 0.0)]
         """
         settings, pick = self._settings(options, score=score), Pick(max_points, bins=bins)
-        return self._curve(label, settings, ["selection_rate", "gain", "lift"], shapes.gains, pick)
+        columns = ["selection_rate", "gain", "lift"]
+        if bins is None:
+            return self._curve(label, settings, columns, shapes.gains, pick)
+        table = self._curve(label, settings, [*columns, "count", "positives", "positive_rate"], shapes.gain_bands, pick)
+        return table.with_columns(pl.col("positives").cast(pl.dtype_of("count")))
 
     def cost_curve(
         self,
@@ -151,7 +158,7 @@ class CurveQueries(TargetBase[FrameT]):
         *,
         at: Sequence[float] | None = None,
         max_points: int | None = None,
-        **options: Unpack[RowOptions],
+        **options: Unpack[CurveOptions],
     ) -> FrameT:
         """Net benefit beside treating all and treating none.
 
@@ -160,7 +167,8 @@ class CurveQueries(TargetBase[FrameT]):
         Returns
         -------
         DataFrame or LazyFrame
-            `threshold, net_benefit, treat_all, treat_none`.
+            `threshold, net_benefit, treat_all, treat_none`. `ci` adds `lower, upper`, a pointwise band for the net
+            benefit.
 
         Examples
         --------
@@ -171,4 +179,4 @@ class CurveQueries(TargetBase[FrameT]):
         if at is not None and not all(0 <= threshold <= 1 for threshold in at):
             raise EvalError(f"at={at!r} leaves [0, 1]. The thresholds of a decision curve are probabilities.")
         columns = ["net_benefit", "treat_all", "treat_none"]
-        return self._curve(label, settings, columns, shapes.decision_curve, pick, purpose="a decision curve")
+        return self._curve(label, settings, columns, shapes.decision_curve, pick, benefit_band, "a decision curve")

@@ -1,6 +1,8 @@
 """Charts of scores."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import repeat
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,10 +11,13 @@ import polars as pl
 from polarseval import charts
 from polarseval.api.plots.base import INTERVALS, PlotBase, given
 from polarseval.charts import Chart
+from polarseval.charts.decisions import risk_coverage
 from polarseval.charts.histogram import BINS, count_in_bins
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
-from polarseval.inputs.options import Column, CurveOptions, RowOptions, Scores, ThresholdOptions, is_number
+from polarseval.inputs.options import Column, CurveOptions, RowOptions, Scores, ThresholdOptions, unused
+from polarseval.inputs.task import Needs, describe
+from polarseval.inputs.threshold import Thresholds, one_each
 from polarseval.queries.keywords import public
 from polarseval.queries.thresholds import DEFAULT_METRICS
 
@@ -25,7 +30,7 @@ AREAS = {"roc": "auc", "pr": "average_precision"}
 class LineOptions(RowOptions, total=False):
     """For every line over the thresholds: one threshold to mark, and how far to thin the line."""
 
-    threshold: float | None
+    threshold: Thresholds | pl.DataFrame | None
     max_points: int | None
 
 
@@ -43,7 +48,7 @@ class CurvePlots(PlotBase[FrameT]):
         Parameters
         ----------
         threshold
-            A threshold to mark.
+            A threshold to mark: a number, one for each model or class, or the result of `best_threshold`.
         max_points
             The most points of each curve. By default there are as many as the picture can show.
 
@@ -69,7 +74,7 @@ class CurvePlots(PlotBase[FrameT]):
         Parameters
         ----------
         threshold
-            A threshold to mark.
+            A threshold to mark: a number, one for each model or class, or the result of `best_threshold`.
         max_points
             The most points of each curve. By default there are as many as the picture can show.
 
@@ -95,7 +100,7 @@ class CurvePlots(PlotBase[FrameT]):
         Parameters
         ----------
         threshold
-            A threshold to mark.
+            A threshold to mark: a number, one for each model or class, or the result of `best_threshold`.
         max_points
             The most points of each curve. By default there are as many as the picture can show.
 
@@ -128,7 +133,7 @@ class CurvePlots(PlotBase[FrameT]):
         Parameters
         ----------
         threshold
-            A threshold to mark.
+            A threshold to mark: a number, one for each model or class, or the result of `best_threshold`.
         max_points
             The most points of each curve. By default there are as many as the picture can show.
         bins
@@ -163,7 +168,7 @@ class CurvePlots(PlotBase[FrameT]):
         Parameters
         ----------
         threshold
-            A threshold to mark.
+            A threshold to mark: a number, one for each model or class, or the result of `best_threshold`.
         max_points
             The most points of each curve. By default there are as many as the picture can show.
         bins
@@ -217,14 +222,14 @@ class CurvePlots(PlotBase[FrameT]):
         score: Scores = "score",
         *,
         at: Sequence[float] | None = None,
-        **options: Unpack[LineOptions],
+        **options: Unpack[BandedLineOptions],
     ) -> Chart:
-        """Draw net benefit, beside treating all and treating none.
+        """Draw net benefit, and with `ci` its band, beside treating all and treating none.
 
         Parameters
         ----------
         threshold
-            A threshold to mark.
+            A threshold to mark: a number, one for each model or class, or the result of `best_threshold`.
         max_points
             The most points of each curve. By default there are as many as the picture can show.
         at
@@ -244,7 +249,7 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Decision curve.'
         """
-        point = _mark(options.pop("threshold", None))
+        point = self._mark(options.pop("threshold", None), label, score, options)
         points = given(max_points=options.pop("max_points", None), at=at) or {"at": RISKS}
         curve = self._run("decision_curve", label=label, score=score, **points, **options)
         return charts.decision_curve(curve, point=point)
@@ -263,7 +268,7 @@ class CurvePlots(PlotBase[FrameT]):
         Parameters
         ----------
         threshold
-            A threshold to mark.
+            A threshold to mark: a number, one for each model or class, or the result of `best_threshold`.
         max_points
             The most points of each curve. By default there are as many as the picture can show.
         metrics
@@ -285,17 +290,54 @@ class CurvePlots(PlotBase[FrameT]):
         >>> chart.description
         'Metrics against the threshold. Dotted line: threshold 0.4.'
         """
-        point = _mark(options.pop("threshold", None))
+        point = self._mark(options.pop("threshold", None), label, score, options)
         points = given(max_points=options.pop("max_points", None), at=at) or THINNED
         curve = self._run("thresholds", label=label, score=score, metrics=metrics, **points, **options)
         return charts.thresholds(curve, steps=at is None, point=point)
+
+    def risk_coverage(
+        self,
+        label: Column = "label",
+        score: Scores = "score",
+        *,
+        max_risk: float | None = None,
+        guarantee: float | None = 0.95,
+        at: Sequence[float] | None = None,
+        max_points: int | None = None,
+        **options: Unpack[CurveOptions],
+    ) -> Chart:
+        """Draw the error rate of the answers against the share of rows answered, surest rows first.
+
+        Parameters
+        ----------
+        max_risk, guarantee
+            Mark the point that `abstention` chooses with these.
+
+        Returns
+        -------
+        Chart
+            An Altair chart.
+
+        Examples
+        --------
+        >>> df.eval.plot.risk_coverage(max_risk=0.15, guarantee=None).description
+        'Risk against coverage. Dashed line: a risk of 15%. Dot: threshold 0.7.'
+        """
+        if max_risk is None and guarantee != 0.95:
+            raise unused("guarantee", "the point that max_risk= marks")
+        points = given(max_points=max_points, at=at) or THINNED
+        source = self._source("risk_coverage", {"label": label, "score": score, **points, **options})
+        without, point = {*points, "ci", *(() if guarantee else ["cluster"])}, None
+        if max_risk is not None:
+            point = source.ask("abstention", without, max_risk=max_risk, guarantee=guarantee)
+        return risk_coverage(source.ask("risk_coverage"), point=point, max_risk=max_risk)
 
     def scores(
         self,
         label: Column = "label",
         score: Scores = "score",
         *,
-        threshold: float | None = None,
+        threshold: Thresholds | pl.DataFrame | None = None,
         bins: int = BINS,
         **options: Unpack[RowOptions],
     ) -> Chart:
@@ -304,7 +346,7 @@ class CurvePlots(PlotBase[FrameT]):
         Parameters
         ----------
         threshold
-            A threshold to mark.
+            A threshold to mark: a number, one for each model or class, or the result of `best_threshold`.
         bins
             The number of bins. Scores that are a few whole numbers get a bin each instead.
 
@@ -323,25 +365,43 @@ class CurvePlots(PlotBase[FrameT]):
         'Distribution of the scores in each class.'
         """
         source = self._source("thresholds", {"label": label, "score": score, "metrics": [], **options})
-        return charts.scores(count_in_bins(source, bins), point=_mark(threshold))
+        return charts.scores(count_in_bins(source, bins), point=self._mark(threshold, label, score, options))
 
     def _rates(self, draw: Callable[..., Chart], method: str, **arguments: Any) -> Chart:
         """A curve of one rate against another. It is thinned, so its area and its mark are queries of their own."""
-        point = _mark(arguments.pop("threshold", None))
+        point = self._mark(arguments.pop("threshold", None), arguments["label"], arguments["score"], arguments)
         chosen = {name: arguments.pop(name, None) for name in ("max_points", "bins")}
         points: Mapping[str, Any] = given(**chosen) or THINNED
         source = self._source(method, {**arguments, **points})
-        curve, unused, extras = source.ask(method), {*points, *INTERVALS}, {}
+        curve, spare, extras = source.ask(method), {*points, *INTERVALS}, {}
         if method in AREAS:
             by_class = "class" in curve.columns[len(source.groups) :] and arguments.get("positive") is None
-            extras["area"] = source.ask("per_class" if by_class else AREAS[method], unused)
+            extras["area"] = source.ask("per_class" if by_class else AREAS[method], spare)
         if point is not None:
-            extras["point"] = source.ask("thresholds", unused, metrics=[], at=point["threshold"].to_list())
+            every = source.ask("thresholds", spare, metrics=[], at=point["threshold"].unique().sort().to_list())
+            extras["point"] = every.join(point, point.columns, "semi", nulls_equal=True, maintain_order="left")
         return draw(curve, **extras)
 
-
-def _mark(threshold: float | None) -> pl.DataFrame | None:
-    """The same threshold for every model and group."""
-    if threshold is not None and not is_number(threshold):
-        raise EvalError(f"threshold={threshold!r} is out of range. Give a number.")
-    return None if threshold is None else pl.DataFrame({"threshold": [float(threshold)]})
+    def _mark(self, threshold: Any, label: Column, score: Scores, options: Mapping[str, Any]) -> pl.DataFrame | None:
+        """The threshold to mark, with the columns `model` and `class` if each has its own."""
+        if threshold is None:
+            return None
+        reading = {name: options.get(name) for name in ("classes", "positive")}
+        settings = self._settings(reading, score=score, threshold=threshold)
+        own: Any = settings.threshold
+        if not isinstance(own, Mapping):
+            return pl.DataFrame({"threshold": [float(own)]})
+        task, _ = describe(self._frame.lazy(), label, None, replace(settings, threshold=None), Needs.ORDER)
+        names, positive, rows = [model.name for model in task.models], task.rules.positive, []
+        by_model = not all(model.classes for model in task.models) or own.keys() <= {*names}
+        for model, each in zip(task.models, one_each(own, names, "model") if by_model else repeat(own), strict=False):
+            if isinstance(each, Mapping):
+                if not model.classes:
+                    raise EvalError(f"{model.name!r} is a single score, so threshold= takes one number for it.")
+                each = dict(zip(task.rules.convert_all(each, "threshold="), each.values(), strict=True))
+            classes = [positive] if positive is not None or not model.classes else model.classes
+            found = one_each(each, classes, "class", spare=positive is not None)
+            rows += [(model.name, name, float(value)) for name, value in zip(classes, found, strict=True)]
+        schema = {"model": pl.String(), "class": task.rules.dtype, "threshold": pl.Float64()}
+        keys = ["model"] * task.several + ["class"] * any(model.classes for model in task.models)
+        return pl.DataFrame(rows, schema, orient="row").select(*keys, "threshold")
