@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from polarseval.counts.charges import mean_charge_at, swept_variance
 from polarseval.counts.confusion import Outcomes
 from polarseval.counts.count import Reading, Statistic
 from polarseval.counts.model import ModelCounts, Target
@@ -33,6 +34,8 @@ class _AtThreshold(Measure):
     def statistic(self, most_steps: Any = None, formula: Callable[..., Array] | None = None) -> Statistic:
         compute, sweep = formula or bound(self.metric, self.counts), self.points.sweep
         flagged = sweep.thresholds >= sweep.runs.spread(self.points.threshold[self.chosen])
+        if formula is None and self.reads_amounts:
+            return mean_charge_at(sweep, flagged)
 
         def at(read: Reading) -> Array:
             steps = read.view(sweep.steps)
@@ -99,4 +102,8 @@ def _beaten(goal: Goal, points: Points, rival: Array, own: Estimate, level: floa
     reach = runs.spread(t_quantile(level, own.odds.dof) * np.sqrt(effect) * np.ones(runs.size))
     best = goal.formula(there)
     error = np.sqrt(np.abs(found * alarm) * rows) / nudge
+    if own.measure.reads_amounts:
+        # Each row between the two thresholds moves the cost by an amount of its own.
+        squares = points.pick(swept_variance(points.sweep))
+        error = np.sqrt(np.abs(squares - runs.spread(squares[rival]))) / here.total
     return np.asarray(goal.sign * (best - goal.formula(here)) > reach * error + ROUNDING * np.abs(best))
