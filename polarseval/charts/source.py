@@ -65,10 +65,16 @@ class Source:
         if isinstance(given, Mapping):
             return {name: self._keep(each, role) for name, each in given.items()}
         if isinstance(given, list | tuple):
-            return [self._keep(each, role) for each in given]
+            return type(given)(self._keep(each, role) for each in given)
         if given is None:
             return None
-        found = {str(i): column for i, column in enumerate(self._finder.many(given, role), len(self._columns))}
-        self._columns |= found
-        kept = [pl.col(name).alias(column.title) for name, column in found.items()]
+        kept = [pl.col(self._name(column)).alias(column.title) for column in self._finder.many(given, role)]
         return kept if is_several(given) else kept[0]
+
+    def _name(self, column: Named) -> str:
+        """A column that is named twice is kept once, so that a query can tell that it is the same."""
+        for name, kept in self._columns.items():
+            if kept.title == column.title and kept.expr.meta.eq(column.expr):
+                return name
+        self._columns[name := str(len(self._columns))] = column
+        return name

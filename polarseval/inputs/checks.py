@@ -102,7 +102,8 @@ def missing_rows(column: pl.Series) -> pl.Series | None:
     """Which rows are missing, if any are."""
     dtype = column.dtype
     if isinstance(dtype, pl.Struct):
-        gap = column.struct.unnest().select(pl.any_horizontal(pl.all().is_null())).to_series()
+        fields = column.struct.unnest().fill_nan(None)
+        gap = fields.select(pl.any_horizontal(pl.all().is_null())).to_series()
     elif isinstance(dtype, pl.List | pl.Array):
         absent = pl.element().is_null() | (pl.element().is_nan() if dtype.inner.is_float() else False)
         gap = column.cast(pl.List(dtype.inner)).list.eval(absent).list.any().fill_null(True)

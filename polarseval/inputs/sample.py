@@ -11,6 +11,7 @@ from polarseval.errors import OPTION, EvalError, listing
 from polarseval.inputs.checks import check_rows, out_of_range, unsummed, weight_unit
 from polarseval.inputs.classes import Classes, class_values
 from polarseval.inputs.costs import Prices
+from polarseval.inputs.multilabel import explode
 from polarseval.inputs.tally import Tally
 from polarseval.inputs.task import Model, Needs, Task
 from polarseval.numeric.blocks import to_array
@@ -163,7 +164,7 @@ class Sample:
 
     @cached_property
     def _exploded(self) -> dict[str, tuple[Array, pl.Series]]:
-        return {name: _explode(self.rows[name]) for name in self._class_columns}
+        return explode({name: self.rows[name] for name in self._class_columns}, self.task.titles, self.task.rules)
 
     @property
     def _class_columns(self) -> list[str]:
@@ -235,8 +236,6 @@ class Sample:
             column = column.drop_nulls().drop_nans() if name in task.nullable else column
             self._encoded[name] = coded = encode_bytes(column) or encode_range(column)
             self._found[name] = class_values(coded[0] if coded else column.unique(), task.titles[name], task.rules)
-            if task.multilabel and set(self._found[name]) <= {0, 1}:
-                self._refuse_indicators(name)
         found = [(task.titles[name], set(values)) for name, values in self._found.items()]
         classes = Classes(task.rules, found, [name for model in task.models for name in model.classes or ()])
         for model in task.models:
@@ -246,23 +245,3 @@ class Sample:
                     f"class scores ({listing(model.classes)}). Add a column for each, or filter those rows out."
                 )
         return classes
-
-    def _refuse_indicators(self, name: str) -> None:
-        """Read as lists of classes, the rows of scikit-learn's indicator matrix would nearly all match."""
-        lengths = np.bincount(self._exploded[name][0], minlength=max(self.height, 1))
-        fewest = 2 if name == "label" and not self.task.rules.closed else 3
-        if lengths.max() == lengths.min() >= fewest:
-            raise EvalError(
-                f"Column {self.task.titles[name]!r} holds {lengths[0]} flags of 0 or 1 in each row, but a list names "
-                "a row's classes. Make it a Struct of Booleans: .cast(pl.List(pl.Boolean)).list.to_struct(names)."
-            )
-
-
-def _explode(column: pl.Series) -> tuple[Array, pl.Series]:
-    """The row and the class of each entry of a multilabel column."""
-    if isinstance(column.dtype, pl.Struct):
-        rows, fields = column.struct.unnest().to_numpy().nonzero()
-        return rows, pl.Series(column.struct.fields, dtype=pl.Enum(column.struct.fields)).gather(fields)
-    lists = column.arr.to_list() if column.dtype == pl.Array else column
-    rows = np.repeat(np.arange(len(lists)), lists.list.len().to_numpy())
-    return rows, lists.explode(empty_as_null=False)

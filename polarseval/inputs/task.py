@@ -21,6 +21,7 @@ from polarseval.inputs.columns import (
     select,
 )
 from polarseval.inputs.costs import split_costs
+from polarseval.inputs.multilabel import class_dtypes
 from polarseval.inputs.options import Column, Columns, Costs, Settings, unused
 from polarseval.inputs.threshold import DEFAULT, every_threshold, one_each, reaches
 
@@ -159,7 +160,7 @@ def settle(
     dtypes = {name: column.dtype for name, column in columns.items()}
     titles = {name: column.title for name, column in columns.items()}
     multilabel = dtypes["label"].is_nested()
-    rules = ClassRules.of(_class_dtypes(dtypes, titles), settings.classes, settings.positive)
+    rules = ClassRules.of(class_dtypes(dtypes, titles, settings.classes), settings.classes, settings.positive)
     rules.unknown_is_wrong = settings.unknown == "wrong"
 
     models = []
@@ -310,24 +311,3 @@ def numeric(column: Named, role: str) -> Named:
         remedy = f", or pass it as {OPTION:prediction} if it holds classes" if role == "score" else ""
         raise EvalError(f"The {role} column {column.title!r} holds {dtype}, not numbers. Make it numeric{remedy}.")
     return column
-
-
-def _class_dtypes(dtypes: Mapping[str, pl.DataType], titles: Mapping[str, str]) -> dict[str, pl.DataType]:
-    """The dtype of the classes in each column. Those of a Struct of Booleans are its fields."""
-    label = dtypes["label"]
-    found: dict[str, pl.DataType] = {}
-    for name, dtype in dtypes.items():
-        title = titles[name]
-        if dtype.is_nested() != label.is_nested() or (dtype == pl.Struct) != (label == pl.Struct):
-            raise EvalError(
-                f"Column {titles['label']!r} holds {label} but {title!r} holds {dtype}. Give both as single classes, "
-                f"as Lists of classes or as Structs of Booleans; pass class scores as {OPTION:score}."
-            )
-        if isinstance(dtype, pl.Struct) and isinstance(label, pl.Struct):
-            if dict(dtype.to_schema()) != dict.fromkeys(label.to_schema(), pl.Boolean):
-                raise EvalError(f"Column {title!r} must have the Boolean fields {listing(label.to_schema())}. Cast it.")
-            dtype = pl.Enum(list(label.to_schema()))
-        elif isinstance(dtype, pl.List | pl.Array):
-            dtype = cast(pl.DataType, dtype.inner)
-        found[title if title not in found else f"{title} (prediction)"] = dtype
-    return found

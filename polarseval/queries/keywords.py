@@ -37,7 +37,8 @@ class _Shared:
     positive
         The class to detect. By default True or 1. Among three or more classes, it stands against the rest.
     classes
-        The classes in order. By default an Enum's categories, else those that occur, sorted.
+        The classes in order. By default an Enum's categories, else those that occur, sorted. They also name the
+        positions of a multilabel matrix: an Array or List with a 0 or 1 for each class.
     by
         Columns to group the rows by. Null is a group.
     weight
