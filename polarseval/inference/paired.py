@@ -1,12 +1,14 @@
 """Models on the same rows: the test of a pair, and the ranks of many."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from polarseval.counts.count import Members, Statistic
 from polarseval.counts.model import ModelCounts
+from polarseval.counts.ranking.steps import Steps
 from polarseval.counts.sets import Sets
 from polarseval.errors import EvalError
 from polarseval.inference import bootstrap
@@ -18,7 +20,7 @@ from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.request import request
 from polarseval.metrics.statistic import Measure
-from polarseval.numeric.traced import Array
+from polarseval.numeric.traced import Array, plain
 
 TESTS = ("auto", "delong", "mcnemar", "wald", "bootstrap")
 # DeLong's test uses the normal distribution, which rejects too often when a class has fewer rows than this.
@@ -49,7 +51,7 @@ def compare(first: Estimate, second: Estimate, test: str, level: float) -> Compa
     chosen = np.full(sample.groups.size, TESTS.index("wald" if test == "auto" else test))
     if test == "auto" and by_rows:
         chosen[alike] = TESTS.index("mcnemar")
-    elif test == "auto" and suits("delong", asked):
+    elif test == "auto" and suits("delong", asked) and not asked.average:
         chosen[alike & (first.events >= NORMAL_EVENTS - 1e-9)] = TESTS.index("delong")
     found = np.full((4, sample.groups.size), np.nan)
     for code in np.unique(chosen):
@@ -72,10 +74,10 @@ def _run(test: str, first: Estimate, second: Estimate, level: float) -> tuple[Ar
     if test == "bootstrap":
         return _bootstrap(_gap(a, b), difference, sample, level)
     events = np.minimum(first.events, second.events)
-    pair = (first.coarse, second.coarse) if first.metric.pointwise else (first.exact, second.exact)
+    pair = _influence(first), _influence(second)
     gaps, dof = pair[0].rows - pair[1].rows, degrees(events)
     variance = _squares(gaps, sample)
-    if first.metric.pointwise:
+    if first.metric.pointwise and not _is_crossing(first):
         # The smooth curves have the right slopes, but hide how differently the models order the rows near the point.
         variance = np.maximum(variance, _squares(first.influence.rows - second.influence.rows, sample))
     # The influences of a sweep's rows come with this correction for a small sample.
@@ -86,13 +88,65 @@ def _run(test: str, first: Estimate, second: Estimate, level: float) -> tuple[Ar
         return t_test(difference, np.sqrt(variance), np.where(alike, np.inf, dof), level)
     # The few rows that two models disagree on say little of how many there could be. So add half an unseen row to the
     # credit of each, as Agresti and Min (2005) do for proportions.
-    unseen = (first.reach**2 + second.reach**2) / 2
-    if not first.metric.counts_rows:
-        # Here every row tells the models apart a little, so an unseen one matters only if it may be a heavy one, and
-        # only as far as the models differ.
-        apart = row_squares(gaps, sample) / (pair[0].squares + pair[1].squares).sum(axis=0)
-        unseen = np.where(alike, 0.0, unseen * np.nan_to_num(apart))
-    return t_test(difference, np.sqrt(variance + unseen), dof, level)
+    unseen = (_reach(first) ** 2 + _reach(second) ** 2) / 2
+    if first.metric.counts_rows:
+        return t_test(difference, np.sqrt(variance + unseen), dof, level)
+    # Here every row tells the models apart a little, so an unseen one matters only as far as the models differ. To the
+    # test it matters only if it may be a heavy one.
+    apart = np.nan_to_num(row_squares(gaps, sample) / (pair[0].squares + pair[1].squares).sum(axis=0))
+    variance = variance + np.where(alike, 0.0, unseen * apart)
+    lower, upper, statistic, p_value = t_test(difference, np.sqrt(variance), dof, level)
+    row = np.sqrt(unseen) * apart
+    return -_stretched(-lower, -difference, row), _stretched(upper, difference, row), statistic, p_value
+
+
+def _stretched(upper: Array, difference: Array, row: Array) -> Array:
+    """An upper limit that allows for a larger difference having a larger variance, as Wilson's does for a count.
+
+    A sample that lacks the weaker model's few bad rows understates both. The limit gains up to an unseen row where it
+    is further from 0 than the estimate. It never crosses 0, so the interval still agrees with the test.
+    """
+    square = (upper - difference) ** 2 + row * (difference - np.abs(difference))
+    return np.where(upper > np.abs(difference), difference + row / 2 + np.sqrt(square + row**2 / 4), upper)
+
+
+def _is_crossing(estimate: Estimate) -> bool:
+    return estimate.metric.name == "eer" and estimate.measure.request.average != "samples"
+
+
+def _reach(estimate: Estimate) -> Array:
+    slopes = _influence(estimate).reach if _is_crossing(estimate) else None
+    return estimate.reach if slopes is None else slopes.max(axis=0)
+
+
+def _influence(estimate: Estimate) -> Influence:
+    measure = estimate.measure
+    if not _is_crossing(estimate):
+        return estimate.coarse if estimate.metric.pointwise else estimate.exact
+    return measure.counts.once(
+        ("paired", measure.request),
+        lambda: Influence(measure.statistic(bootstrap.STEPS, _errors_at_the_crossing), estimate.sample),
+    )
+
+
+def _errors_at_the_crossing(s: Steps) -> Array:
+    """A formula with the slope of the EER: a mean of the two error rates at its threshold, which is held still.
+
+    The weights follow the ROC curve's direction. A single step is level or upright, which would put all the weight on
+    one class, so the direction is taken over the stretch where the crossing could lie: two standard errors each way.
+    """
+    pos, neg = plain(s.pos / s.positives), plain(s.neg / s.negatives)
+
+    def before(point: Array | float) -> Array:
+        """The share of each step that comes before TPR + FPR reaches this point."""
+        return np.nan_to_num((point - plain(s.tpr + s.fpr)) / (pos + neg) + 1).clip(0, 1)
+
+    flagged, rows = before(1), replace(s, pos=plain(s.pos), neg=plain(s.neg)).class_sizes.min(axis=0)
+    rate = s.runs.sum(neg * flagged)
+    reach = s.runs.spread(2 * np.sqrt((rate * (1 - rate) + 1 / rows) / rows))
+    near = before(1 + reach) - before(1 - reach)
+    weight = s.runs.sum(neg * near) / s.runs.sum((pos + neg) * near)
+    return weight * s.mean(1 - flagged) + (1 - weight) * s.runs.sum(s.neg / s.negatives * flagged)
 
 
 def _squares(influence: Array, sample: Sample) -> Array:

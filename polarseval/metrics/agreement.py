@@ -1,14 +1,11 @@
 """Agreement among several raters, and the names of kappa's bands."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from polarseval.inputs.columns import literal_column
 from polarseval.inputs.options import Column
-from polarseval.numeric.groups import Groups, compact
+from polarseval.numeric.groups import Groups, Runs, compact
 from polarseval.numeric.traced import Array, Floats
 
 BANDS = {"none": 0.0, "slight": 0.2, "fair": 0.4, "moderate": 0.6, "substantial": 0.8, "almost perfect": np.inf}
@@ -41,45 +38,57 @@ def kappa_strength(kappa: Column | float) -> pl.Expr:
     return pl.coalesce(pl.when(value <= top).then(pl.lit(name, names)) for name, top in BANDS.items()).alias("strength")
 
 
-@dataclass
 class Ratings:
-    """Sums for each group over the items with two or more ratings."""
+    """The ratings of the items that have two or more. Each formula takes the items' masses, so it can be traced.
 
-    items: Floats
-    ratings: Floats
-    agreeing: Floats  # of an item's pairs of ratings, the share that agree
-    agreeing_ratings: Floats  # the same, times the item's number of ratings
-    squared_totals: Callable[[bool], Floats]  # of the classes, by item or by rating
+    `codes` is (raters, items): the position of each rating among the `values`, or -1 where there is none.
+    """
 
-    @classmethod
-    def of(cls, codes: Array, classes: int, groups: Groups, mass: Floats) -> "Ratings":
-        """`codes` is (raters, items), with -1 where there is no rating."""
+    def __init__(self, codes: Array, values: Floats, groups: Groups) -> None:
         given = codes >= 0
-        raters = given.sum(axis=0)
-        mass = mass * (raters > 1)
-        alike = sum(((codes == rater) & given).sum(axis=0) - rated for rater, rated in zip(codes, given, strict=True))
-        agreeing = alike / np.maximum(raters * (raters - 1), 1)
-        item = given.nonzero()[1]
-        used, slot = compact(groups.ids[item] * classes + codes[given], groups.size * classes)
+        given &= given.sum(axis=0) > 1
+        self.groups, self.counted, self.raters = groups, given.any(axis=0), given.sum(axis=0)
+        self.item = Groups.of(given.nonzero()[1], groups.length)
+        # A slot is one value in one group.
+        size, code = max(len(values), 1), codes[given]
+        used, slot = compact(groups.ids[self.item.ids] * size + code, groups.size * size)
+        self.slot, self.values = Groups.of(slot, len(used)), values[used % size]
+        self.owner = Groups.of(used // size, groups.size)
+        alike = sum(((codes == rater) & rated).sum(axis=0) - rated for rater, rated in zip(codes, given, strict=True))
+        # Of an item's pairs of ratings, the share that differ.
+        self.differing = 1 - alike / np.maximum(self.raters * (self.raters - 1), 1)
 
-        def squared_totals(by_item: bool) -> Floats:
-            totals = np.bincount(slot, (mass / np.maximum(raters, 1) if by_item else mass)[item], len(used))
-            return Groups.of(used // classes, groups.size).sum(totals**2)
+    def shares(self, mass: Floats) -> Floats:
+        """Each slot's share of its group's ratings, where a rating has its item's mass."""
+        totals = self.slot.sum(self.item.spread(mass) * np.ones(self.item.length))
+        return totals / self.owner.spread(self.owner.sum(totals))
 
-        sums = [groups.sum(mass * x) for x in (1, raters, agreeing, agreeing * raters)]
-        return cls(sums[0], sums[1], sums[2], sums[3], squared_totals)
+    def differ_by_chance(self, mass: Floats) -> Floats:
+        """The chance that two ratings drawn at random differ. Undefined if all are the same."""
+        return np.where(self.owner.lengths > 1, 1 - self.owner.sum(self.shares(mass) ** 2), np.nan)
+
+    def mean(self, of_items: Floats, mass: Floats) -> Floats:
+        return self.groups.sum(of_items * mass) / self.groups.sum(mass)
 
 
-def fleiss_kappa(r: Ratings) -> Floats:
+def fleiss_kappa(r: Ratings, mass: Floats) -> Floats:
     """Fleiss (1971). With unequal numbers of ratings, each item counts once (Gwet, 2014)."""
-    return 1 - (1 - r.agreeing / r.items) / _unless_unanimous(1 - r.squared_totals(True) / r.items**2)
+    return 1 - r.mean(r.differing, mass * r.counted) / r.differ_by_chance(mass / np.maximum(r.raters, 1))
 
 
-def krippendorff_alpha(r: Ratings, rating: Floats) -> Floats:
-    """For nominal classes (Krippendorff, 2004). `rating` is the mass of one rating."""
-    expected = _unless_unanimous(1 - r.squared_totals(False) / r.ratings**2) * r.ratings / (r.ratings - rating)
-    return 1 - (1 - r.agreeing_ratings / r.ratings) / expected
+def krippendorff_alpha(r: Ratings, mass: Floats, level: str, rating: Floats) -> Floats:
+    """One less the disagreement within items over that among all ratings (Krippendorff, 2004).
 
-
-def _unless_unanimous(disagreement: Floats) -> Floats:
-    return np.where(disagreement > 1e-13, disagreement, np.nan)
+    `rating` is the mass of one rating, which is never paired with itself.
+    """
+    within, among = r.differing, r.differ_by_chance(mass)
+    if level != "nominal":
+        shares = r.shares(mass)
+        # The ordinal distance is the interval distance between mean ranks.
+        places = r.values if level == "interval" else Runs.single(r.slot.size).running(shares) - shares / 2
+        places = places - r.owner.spread(r.owner.sum(places * shares))
+        each = r.slot.spread(places) * np.ones(r.slot.length)
+        gaps = each - r.item.spread(r.item.sum(each) / np.maximum(r.raters, 1))
+        within = r.item.sum(gaps**2) / np.maximum(r.raters - 1, 1)
+        among = np.where(r.owner.lengths > 1, r.owner.sum(places**2 * shares), np.nan)
+    return 1 - r.mean(within, mass * r.raters) / among * (1 - rating / r.groups.sum(mass * r.raters))

@@ -133,3 +133,18 @@ def test_ties_share_a_rank_and_an_undefined_value_has_none():
     assert found["model", "rank", "worst_rank"].rows() == [("a", 1, 2), ("b", 1, 2), ("none", None, None)]
     with pytest.raises(EvalError, match="cannot rank models"):
         frame.eval.leaderboard("label", ["a", "b"], metric="selection_rate")
+
+
+def test_the_interval_of_two_aucs_near_one_allows_for_the_rows_that_a_sample_lacks():
+    frame, models = contest([4.5, 3], 50, sets=600)
+    truth = frame.eval.compare(score=models)["difference"].item()
+    found = frame.eval.compare(score=models, by="set").drop_nulls("lower")
+    assert found.select(pl.lit(truth).is_between("lower", "upper").mean()).item() > 0.93
+    assert ((found["lower"] > 0) | (found["upper"] < 0)).equals(found["p_value"] < 0.05)
+
+
+def test_the_error_of_a_difference_in_eer_is_its_spread():
+    frame, models = contest([1.5, 1.5], 500, sets=300)
+    found = frame.eval.compare(score=models, metric="eer", by="set")
+    error = (found["difference"] / found["statistic"]).fill_nan(None).median()
+    assert error == pytest.approx(found["difference"].std(), rel=0.15)
