@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polarseval.inference.intervals import Estimate
+from polarseval.inputs.sample import Sample
 from polarseval.numeric.traced import Array
 
 STEPS = 32
@@ -31,23 +32,24 @@ def blame(found: Estimate, direction: int, baseline: Estimate | None = None) -> 
     if baseline is None and found.measure.request.name in ("auc", "gini"):
         return _of_ranking(found, effect)
     loss = np.nan_to_num(found.influence.rows)
-    involved = _involved(loss)
+    involved = involved_rows(loss)
     if baseline is not None:
         other = np.nan_to_num(baseline.influence.rows)
-        involved |= _involved(other)
+        involved |= involved_rows(other)
         mass = found.sample.groups.sum(involved if found.sample.mass is None else involved * found.sample.mass)
         loss = loss - other + involved * np.nan_to_num((found.value - baseline.value) / mass)
-    return _of_rows(found, loss * direction, involved, effect)._replace(paired=baseline is not None)
+    return of_rows(found.sample, loss * direction, involved, effect)._replace(paired=baseline is not None)
 
 
-def _involved(influence: Array) -> Array:
+def involved_rows(influence: Array) -> Array:
     """The rows that move the metric at all: for recall, the positives."""
     size = np.abs(influence)
     return np.asarray(size > 1e-9 * size.max(initial=0))
 
 
-def _of_rows(found: Estimate, loss: Array, involved: Array, effect: float) -> Blame:
-    times, mass = found.sample.moment(0), found.sample.mass
+def of_rows(sample: Sample, loss: Array, involved: Array, effect: float) -> Blame:
+    """From each row's loss for a unit of weight. `effect` is the factor by which clusters multiply a variance."""
+    times, mass = sample.moment(0), sample.mass
     weight = involved * (1.0 if mass is None else mass if times is None else mass / times)
     loss = loss * weight
     # The root spreads the kinds over small losses too, where a few are very large.

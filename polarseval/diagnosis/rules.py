@@ -60,7 +60,7 @@ class Feature:
             parts.append((f"{self.term} IS NULL" + f" OR {self.term} = {_NAN}" * self.has_nan, "missing"))
         sql, words = " OR ".join(sql for sql, _ in parts), " or ".join(words for _, words in parts)
         either = len(known) < len(bins) and (known or self.has_nan)
-        return f"({sql})" if either else sql, f"{self.title} {words}"
+        return f"({sql})" if either else sql, f"{self.title} is {words}"
 
     def _among(self, codes: Sequence[int]) -> tuple[str, str]:
         sql, words = zip(*(_literal(self.bins.lows.slice(code, 1)) for code in codes), strict=True)
@@ -71,8 +71,9 @@ class Feature:
         if self.bins.lows.slice(first, 1).equals(self.bins.highs.slice(last, 1)):
             return self._among([first])
         tests, words = [], []
-        above = "over" if self.bins.lows.dtype.is_numeric() or self.bins.lows.dtype == pl.Duration else "after"
-        for code, sign, word in ((first - 1, ">", above), (last, "<=", "up to")):
+        amounts = self.bins.lows.dtype.is_numeric() or self.bins.lows.dtype == pl.Duration
+        above, below = ("over", "at most") if amounts else ("after", "no later than")
+        for code, sign, word in ((first - 1, ">", above), (last, "<=", below)):
             if 0 <= code < self.bins.known - 1:
                 sql, text = _literal(self._cut_after(code))
                 tests.append(f"{self.term} {sign} {sql}")
@@ -80,7 +81,7 @@ class Feature:
         tests = tests or [f"{self.term} IS NOT NULL"]
         # In polars NaN is above every number.
         tests += [f"{self.term} <> {_NAN}"] * (self.has_nan and last == self.bins.known - 1)
-        return " AND ".join(tests), " ".join(words) or "present"
+        return " AND ".join(tests), " and ".join(words) or "present"
 
     def _cut_after(self, code: int) -> pl.Series:
         """A value that parts a bin from the next: the roundest, if one does so in the column's own dtype."""

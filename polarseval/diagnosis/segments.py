@@ -1,6 +1,6 @@
 """Where a model fails: each value of a column against the others."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -15,12 +15,14 @@ from polarseval.inputs.sample import Sample
 from polarseval.metrics.declare import Metric
 from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure
+from polarseval.numeric.codes import group_rows
 from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
 # A column of numbers or dates with more distinct values than this is cut into bins of equal size.
 MOST_VALUES = 12
 BINS = 5
+CROSS = " \N{MULTIPLICATION SIGN} "
 POOLED = "(rare values)"
 FEWEST_EVENTS = 10
 
@@ -33,6 +35,18 @@ def _divide(sample: Sample, column: pl.Series, min_count: int) -> tuple[list[str
     return names + [POOLED] * binned.pooled, binned.codes.astype(np.intp)
 
 
+def _cross(sample: Sample, columns: Sequence[pl.Series], min_count: int) -> tuple[list[str | None], Array]:
+    """The same for each combination of several columns' segments that occurs."""
+    names, codes = zip(*(_divide(sample, column, min_count) for column in columns), strict=True)
+    if len(columns) == 1:
+        return names[0], codes[0]
+    keys, cells = group_rows([*map(pl.Series, codes)])
+    binned = divide(pl.Series(cells.ids), sample.moment(0), BINS, cells.size, min_count)
+    parts = [[own[code] for code in key.gather(binned.lows)] for own, key in zip(names, keys, strict=True)]
+    crossed = [CROSS.join("(missing)" if x is None else x for x in cell) for cell in zip(*parts, strict=True)]
+    return [*crossed, *[POOLED] * binned.pooled], binned.codes.astype(np.intp)
+
+
 def spell(values: pl.Series) -> list[str | None]:
     items = values.to_list()
     if not values.dtype.is_float():
@@ -42,15 +56,15 @@ def spell(values: pl.Series) -> list[str | None]:
 
 
 class Segments:
-    """The segments of several columns, numbered through."""
+    """The segments of several columns or crossings of columns, numbered through."""
 
-    def __init__(self, sample: Sample, columns: Mapping[str, pl.Series], min_count: int) -> None:
+    def __init__(self, sample: Sample, columns: Mapping[str, Sequence[pl.Series]], min_count: int) -> None:
         self.titles: list[str] = []
         self.names: list[str | None] = []
         self.splits: list[Partition] = []
         places = []
-        for title, column in columns.items():
-            names, codes = _divide(sample, column, min_count)
+        for title, crossed in columns.items():
+            names, codes = _cross(sample, crossed, min_count)
             self.splits.append(Partition(sample, codes, len(names)))
             places.append(len(self.names) + self.splits[-1].segment)
             self.titles += [title] * len(names)

@@ -61,7 +61,7 @@ def test_counts_cut_as_repeated_rows_do_and_at_round_numbers():
         Feature("x", column[np.repeat(range(3000), times)], None, 4, 1),
     )
     assert np.repeat(counted.codes, times).tolist() == repeated.codes.tolist()
-    assert spell([Condition(counted, (0, 1))]) == ('"x" <= 500', "x up to 500")
+    assert spell([Condition(counted, (0, 1))]) == ('"x" <= 500', "x is at most 500")
 
 
 def test_ids_share_one_bin():

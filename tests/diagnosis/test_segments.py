@@ -103,3 +103,17 @@ def test_a_few_rows_get_no_test_where_weights_differ():
     options = {"score": "score", "segments": "few", "metric": "log_loss"}
     assert frame.eval.segments(weight="w", **options)["p_adjusted"].is_null().all()
     assert frame.eval.segments(weight=pl.lit(3.0), **options)["p_adjusted"].is_not_null().all()
+
+
+def test_a_tuple_is_a_crossing():
+    frame = FRAME.with_columns(high=pl.col("w") > pl.col("w").median())
+    found = frame.eval.segments(segments=["g", ("g", "high")], metric="accuracy", min_count=1)
+    cross = " \N{MULTIPLICATION SIGN} "
+    expected = {
+        f"{'(missing)' if g is None else g}{cross}{high}": value
+        for g, high, value in frame.eval.accuracy(by=["g", "high"]).rows()
+    }
+    assert dict(found.filter(column=f"g{cross}high")["segment", "value"].rows()) == pytest.approx(expected)
+    assert found.filter(column="g").height == frame["g"].n_unique()
+    assert frame.eval.segments(segments=("g", "high"), min_count=10**6)["segment"].to_list() == ["(rare values)"]
+    assert f"g{cross}high = " in str(frame.eval.plot.segments(segments=["g", ("g", "high")]).to_dict())
