@@ -50,7 +50,9 @@ def _may_be_wrong(task: Task, model: Model) -> pl.Expr:
     if model.predicts:
         return label != pl.col(model.decision).cast(dtype, strict=False)
     if model.classes:
-        return label != task.decision(model).replace_strict(range(len(model.classes)), pl.Series(model.classes, dtype=dtype))
+        return label != task.decision(model).replace_strict(
+            range(len(model.classes)), pl.Series(model.classes, dtype=dtype)
+        )
     if task.rules.positive is not None:
         return (label == pl.lit(pl.Series([task.rules.positive], dtype=dtype)).first()) != task.decision(model)
     # Without a name, the positive class is 1 or True, and any other labels are refused.

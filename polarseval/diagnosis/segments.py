@@ -37,9 +37,9 @@ def _divide(sample: Sample, column: pl.Series, min_count: int) -> tuple[list[str
 
 def _cross(sample: Sample, columns: Sequence[pl.Series], min_count: int) -> tuple[list[str | None], Array]:
     """The same for each combination of several columns' segments that occurs."""
-    names, codes = zip(*(_divide(sample, column, min_count) for column in columns), strict=True)
     if len(columns) == 1:
-        return names[0], codes[0]
+        return _divide(sample, columns[0], min_count)
+    names, codes = zip(*(_divide(sample, column, 0) for column in columns), strict=True)
     keys, cells = group_rows([*map(pl.Series, codes)])
     binned = divide(pl.Series(cells.ids), sample.moment(0), BINS, cells.size, min_count)
     parts = [[own[code] for code in key.gather(binned.lows)] for own, key in zip(names, keys, strict=True)]

@@ -53,7 +53,11 @@ class MistakeQueries(Base[FrameT]):
             pl.struct(place=i, model=pl.lit(model.name), **{name: f"{name}:{i}" for name in fields})
             for i, model in enumerate(task.models)
         ]
-        rows = rows.with_columns(each=pl.concat_list(each)).explode("each") if each[1:] else rows.with_columns(each=each[0])
+        rows = (
+            rows.with_columns(each=pl.concat_list(each)).explode("each")
+            if each[1:]
+            else rows.with_columns(each=each[0])
+        )
         groups = [*task.by, "place"]
         rows = rows.unnest("each").filter("wrong").sort(*groups, -pl.col("confidence"), "row", nulls_last=True)
         if top is not None:

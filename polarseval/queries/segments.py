@@ -92,6 +92,8 @@ def _crossings(finder: ColumnFinder, segments: Splits) -> tuple[Any, dict[str, l
         require_distinct([each.title for each in split], "a crossing")
         for each in split:
             if not columns.setdefault(each.title, each).expr.meta.eq(each.expr):
-                raise EvalError(f"Two different columns in segments are named {each.title!r}. Rename one with .alias().")
+                raise EvalError(
+                    f"Two different columns in segments are named {each.title!r}. Rename one with .alias()."
+                )
     places = [[[*columns].index(each.title) for each in split] for split in splits]
     return [*columns.values()], dict(zip(titles, places, strict=True))

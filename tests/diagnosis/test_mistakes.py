@@ -40,11 +40,19 @@ def test_top_is_for_each_group_and_model():
         ({"label": [*"abc"], "prediction": [*"cab"]}, {"positive": "b"}, [(1, "a", None), (2, "b", None)]),
         ({"label": [*"ab"], "prediction": ["?", "b"]}, {"unknown": "wrong"}, [(0, "?", None)]),
         ({"label": [*"ab"], "score": [{"b": 0.75, "a": 0.25}] * 2}, {}, [(0, "b", 0.75)]),
-        ({"label": [*"ab"], "prediction": [*"aa"], "score": [{"b": 0.75, "a": 0.25}] * 2}, {"score": "score", "prediction": "prediction"}, [(1, "a", 0.25)]),
-        ({"label": [0, 1, None], "prediction": [1, 0, 1], "w": [0, 2, 1]}, {"weight": "w", "missing": "drop"}, [(1, 0, None)]),
+        (
+            {"label": [*"ab"], "prediction": [*"aa"], "score": [{"b": 0.75, "a": 0.25}] * 2},
+            {"score": "score", "prediction": "prediction"},
+            [(1, "a", 0.25)],
+        ),
+        (
+            {"label": [0, 1, None], "prediction": [1, 0, 1], "w": [0, 2, 1]},
+            {"weight": "w", "missing": "drop"},
+            [(1, 0, None)],
+        ),
         ({"label": [0, 1], "score": [0.0, 5.0]}, {"logits": True}, [(0, 1, 0.5)]),
     ],
-)  # fmt: skip
+)
 def test_every_kind_of_input(columns, options, expected):
     frame = pl.DataFrame(columns)
     assert frame.eval.errors(**options).select("row", "predicted", "confidence").rows() == expected
@@ -60,7 +68,7 @@ def test_every_kind_of_input(columns, options, expected):
         ({"label": ["a", "b"], "score": [0.1, 0.9]}, {}),
         ({"label": ["a", "b", "A"], "prediction": ["a", "b", "A"]}, {}),
         ({"label": [0, 1], "prediction": [0.2, 1.0]}, {}),
-        ({"label": [0, 1, 1], "prediction": [0, 1, 1], "n": [1, 1, 1.5]}, {"count": "n"}),
+        ({"label": [0, 1, 1], "prediction": [0, 1, 1], "n": [1.0, 1.0, 1.5]}, {"count": "n"}),
         ({"label": [0, 1], "prediction": [0, 1]}, {"logits": True}),
     ],
 )
@@ -74,7 +82,9 @@ def test_the_refusals_are_those_of_accuracy_though_the_odd_row_is_right(columns,
 
 
 def test_no_input_column_is_lost_to_a_name():
-    frame = pl.DataFrame({"label": [1], "predicted": [0], "row": ["a"], "row_input": ["b"], "^.*$": [2], "input:0": [3]})
+    frame = pl.DataFrame(
+        {"label": [1], "predicted": [0], "row": ["a"], "row_input": ["b"], "^.*$": [2], "input:0": [3]}
+    )
     found = frame.eval.errors("label", "predicted")
     assert found.columns[:6] == ["label", "predicted_input", "row_input_input", "row_input", "^.*$", "input:0"]
     assert found.rows() == [(1, 0, "a", "b", 2, 3, 0, 0, None)]
