@@ -1,6 +1,7 @@
 """The routes by which rows reach the counts. All give the same numbers and refusals; they differ in time and memory."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import Enum
 
 import numpy as np
@@ -60,6 +61,10 @@ def tallies(route: Route, query: Query, source: Source) -> Iterable[Tally]:
     if route is Route.ROWS and isinstance(source, pl.DataFrame):
         return [Tally(source)]
     batches = [source] if isinstance(source, pl.DataFrame) else source
+    task = query.task
+    # A sum of costs needs only their mean. An interval needs each, and so does the dearest error of an unknown answer.
+    if task.cost_columns and query.coarse and not (task.settings.ci or task.rules.unknown_is_wrong):
+        query = replace(query, task=replace(task, mean_costs=True))
     if route is Route.DISK:
         from polarseval.engine.disk import disk_tallies
 

@@ -59,7 +59,15 @@ def as_tally(task: Task, kinds: pl.DataFrame, unit: float) -> Tally:
     def extreme(name: str) -> pl.Expr:
         return pl.when(pl.col(f"{name}:low") < 0).then(f"{name}:low").otherwise(f"{name}:high").alias(name)
 
-    columns = [pl.col(name) if name in kinds else extreme(name) for name in task.titles]
+    def merged(name: str) -> pl.Expr:
+        if name not in task.cost_columns:
+            return extreme(name)
+        mean = pl.col(f"sum:{name}") / pl.col("sum:1" if "sum:1" in kinds else "sum:0")
+        low, high = pl.col(f"{name}:low"), pl.col(f"{name}:high")
+        bounded = low.is_finite() & high.is_finite() & mean.is_finite()
+        return pl.when(bounded).then(mean).when(high.is_infinite()).then(high).otherwise(low).alias(name)
+
+    columns = [pl.col(name) if name in kinds else merged(name) for name in task.titles]
     sums = {power: kinds[f"sum:{power}"].to_numpy() for power in POWERS if f"sum:{power}" in kinds}
     return Tally(kinds.select(*columns, *(model.decision for model in task.decided)), sums, unit)
 
@@ -67,18 +75,21 @@ def as_tally(task: Task, kinds: pl.DataFrame, unit: float) -> Tally:
 def _merged(task: Task, merge_scores: bool) -> list[str]:
     merge_scores |= not task.needs & Needs.SCORES
     scores = [name for model in task.models for name in model.scores if merge_scores]
-    # The interval of a cost looks at each amount beside its own weight.
-    summed = ("count",) if task.cost_columns else ("weight", "count")
+    # Where each cost is kept so is its weight, since an interval looks at the two together.
+    summed = ["weight", "count", *task.cost_columns] if task.mean_costs or not task.cost_columns else ["count"]
     return scores + [name for name in summed if name in task.titles]
 
 
 def _sums(task: Task, unit: float) -> list[pl.Expr]:
     counted = "count" in task.titles
     count = pl.col("count").cast(pl.Float64).fill_nan(None).fill_null(1)
-    sums = {0: count.sum() if counted else pl.len().cast(pl.Float64)}
+    sums: dict[int | str, pl.Expr] = {0: count.sum() if counted else pl.len().cast(pl.Float64)}
     if "weight" in task.titles:
         # Only intervals need the higher powers.
         for power in POWERS[1:] if task.settings.ci else (1,):
             term = (pl.col("weight").cast(pl.Float64) / unit) ** power
             sums[power] = (term * count if counted else term).sum()
+    for name in task.cost_columns if task.mean_costs else ():
+        term = pl.col(name) * (pl.col("weight").cast(pl.Float64) / unit if "weight" in task.titles else 1)
+        sums[name] = (term * count if counted else term).sum()
     return [each.alias(f"sum:{power}") for power, each in sums.items()]

@@ -17,7 +17,7 @@ class Tally:
     """A task's rows, in which those that the task cannot tell apart may have been merged into one.
 
     Where a merged column had several values, `rows` keeps the lowest if that is negative and else the highest. So the
-    usual checks still see any value that they would refuse.
+    usual checks still see any value that they would refuse. Merged costs are their mean, unless one would be refused.
     """
 
     rows: pl.DataFrame

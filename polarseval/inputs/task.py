@@ -66,6 +66,7 @@ class Task:
     nullable: list[str]  # columns in which null is a value like any other
     thresholds: dict[str, float] = field(default_factory=dict)  # by score column
     costs: Costs | None = None  # with internal names for their columns, so that a query of the task's rows takes them
+    mean_costs: bool = False  # whether rows that differ in cost may be merged into one with their mean
 
     @property
     def decided(self) -> list[Model]:

@@ -147,3 +147,29 @@ def test_dropped_labels_stay_dropped_in_a_long_frame():
     frame = pl.DataFrame({"label": np.where(np.arange(600_000) % 3, 1.0, np.nan), "score": 0.9})
     assert frame.eval.brier(missing="drop").item() == pytest.approx(0.01)
     assert frame.eval.confusion(missing="drop")["count"].sum() == 400_000
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_costs_and_thresholds_of_their_own_by_every_route(seed, small, monkeypatch):
+    frame, _, drawn = draw(seed)
+    amount = pl.Series(np.random.default_rng(seed).lognormal(0, 2, frame.height).round(seed % 2) - 1)
+    amount = amount.scatter(7, [0.0, 0.0, None, np.nan, np.inf, -np.inf, 0.0][seed % 7])
+    frame = frame.with_columns(amount=amount, other=pl.col("score") ** 2)
+    options = {name: drawn[name] for name in drawn.keys() & {"weight", "count", "positive", "missing"}}
+    options |= {"score": ["score", "other"], "costs": {"fn": "amount", "tp": pl.col("amount") / 3}}
+    on_disk = seed % 4 == 0
+    own = {"threshold": {"score": 0.6, "other": 0.2}, "metrics": ["cost", "f1"] + ["auc"] * on_disk}
+    own |= {"ci": 0.9} if seed % 4 == 1 else {}
+    expected = outcome(lambda: frame.eval.metrics(**options, **own))
+    small()
+    assert_same_outcome(outcome(lambda: samples.read_once(frame, 25).eval.metrics(**options, **own)), expected)
+    monkeypatch.setattr(pipeline, "choose_route", lambda *_: Route.TALLY)
+    assert_same_outcome(outcome(lambda: frame.eval.metrics(**options, **own)), expected)
+
+
+def test_a_tally_for_a_cost_does_not_grow_with_the_amounts(small, monkeypatch):
+    frame, heights, check = samples.binary(400).with_columns(amount=pl.row_index()), [], pipeline.Sample
+    small()
+    monkeypatch.setattr(pipeline, "Sample", lambda task, rows: heights.append(rows.rows.height) or check(task, rows))
+    samples.read_once(frame, 25).eval.metrics(metrics="cost", costs={"fn": "amount"}, weight="w").collect()
+    assert heights == [4]
