@@ -5,7 +5,7 @@ takes the keywords of `Look`.
 """
 
 from polarseval.charts.curves import cost_curve, det, gains, lift, pr, roc
-from polarseval.charts.decisions import decision_curve, threshold_by_cost, thresholds
+from polarseval.charts.decisions import decision_curve, risk_coverage, threshold_by_cost, thresholds
 from polarseval.charts.estimates import compare, folds, metrics, odds_ratios, per_class, segments
 from polarseval.charts.figure import Chart, Look
 from polarseval.charts.histogram import score_bins, scores
@@ -14,6 +14,7 @@ from polarseval.charts.ranks import leaderboard, rank_models
 from polarseval.charts.regions import decision_regions
 from polarseval.charts.reliability import calibration
 from polarseval.charts.render import embed, to_png, to_spec, to_svg
+from polarseval.charts.spots import weak_spots
 from polarseval.charts.thinning import MAX_POINTS
 from polarseval.charts.trends import learning_curve, over_time
 
@@ -40,6 +41,7 @@ __all__ = [
     "per_class",
     "pr",
     "rank_models",
+    "risk_coverage",
     "roc",
     "score_bins",
     "scores",
@@ -49,4 +51,5 @@ __all__ = [
     "to_png",
     "to_spec",
     "to_svg",
+    "weak_spots",
 ]

@@ -16,6 +16,7 @@ from polarseval.engine.routes import Route, choose_route
 from polarseval.engine.sums import NativeSums
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import ColumnFinder, Named, one_column
+from polarseval.inputs.costs import split_costs
 from polarseval.inputs.options import Settings
 from polarseval.inputs.task import settle
 from polarseval.metrics.request import Request, options_used
@@ -46,6 +47,8 @@ def _aggregate(name: str, asked: Request, given: Mapping[str, Any], settings: Se
     roles = [role for role in given if role != "score" or not classes]
     columns = [EITHER if given[role] is EITHER else one_column(given[role], role) for role in roles]
     columns += [one_column(given["score"][each], "score") for each in classes]
+    costs, amounts = split_costs(settings.costs)
+    columns += [one_column(each, "costs") for each in amounts.values()]
     titles = [each.meta.output_name(raise_if_undetermined=False) or "expression" for each in columns]
 
     def plan(inputs: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
@@ -53,7 +56,10 @@ def _aggregate(name: str, asked: Request, given: Mapping[str, Any], settings: Se
         found = [Named(title, *each) for title, each in zip(titles, inputs[:-2], strict=True)]
         named: dict[str, Any] = dict(zip(roles, found, strict=False))
         if classes:
-            named["score"] = dict(zip(classes, found[len(roles) :], strict=True))
+            named["score"] = dict(zip(classes, found[len(roles) :], strict=False))
+        if costs and amounts:
+            priced: dict[Any, Named] = dict(zip(amounts, found[-len(amounts) :], strict=True))
+            named["costs"] = {key: priced.get(cost, cost) for key, cost in costs.items()}
         if given.get("prediction") is EITHER:
             named |= _first_field(named.pop("prediction"))
         label, prediction = named.pop("label"), named.pop("prediction", None)

@@ -13,6 +13,7 @@ from polarseval.errors import EvalError, listing
 from polarseval.experiments.plans import MAX_SPLITS, ROLES, KFold, Plan, Split, Units
 from polarseval.inputs.checks import missing_rows
 from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct, select
+from polarseval.inputs.costs import require_numbers
 from polarseval.inputs.options import Column, Columns, Settings
 from polarseval.models.labels import Labels, checked_weights, require_complete
 from polarseval.numeric.codes import encode
@@ -28,6 +29,7 @@ class Dataset:
     def __init__(
         self, frame: Frame, label: Column, features: Columns | None, plan: Any, group: Column | None, settings: Settings
     ) -> None:
+        require_numbers(settings.costs, "An experiment")
         self.settings = settings
         self.plan: Any = KFold() if plan is None else plan
         if not isinstance(self.plan, Plan) and (isinstance(plan, type | str) or not hasattr(plan, "split")):

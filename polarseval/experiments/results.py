@@ -13,6 +13,7 @@ from polarseval.experiments.dataset import Dataset
 from polarseval.experiments.fitting import Fit
 from polarseval.experiments.plans import ROLES, Bootstrap632, Split
 from polarseval.inference.proportions import normal_quantile
+from polarseval.inputs.costs import require_numbers
 from polarseval.inputs.options import Settings
 from polarseval.metrics.request import LOSS_DEFAULTS, RANKING_DEFAULTS, Request, request, requests
 from polarseval.numeric.traced import Array
@@ -66,6 +67,7 @@ class Results:
     def options(self, asked: Request, formula: Arguments) -> dict[str, Any]:
         """The keywords of a query for this metric, and none that it would not read."""
         given = {"costs": self.data.settings.costs, **formula}
+        require_numbers(given["costs"], "An experiment")
         read = {name: given[name] for name in given.keys() & asked.metric.options}
         # Margins are no logits, and are ranked as they are.
         return self.data.options | read | ({"logits": False} if asked.metric.reads.family == "ranking" else {})
