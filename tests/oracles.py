@@ -5,7 +5,7 @@ An oracle takes arrays and the weights. A metric with no entry here fails `test_
 
 import numpy as np
 import statsmodels.api as sm
-from scipy import optimize, special, stats
+from scipy import interpolate, optimize, special, stats
 from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 
@@ -107,6 +107,23 @@ def logistic(y, x, w, offset=None):
     return sm.GLM(y, x, sm.families.Binomial(), offset=offset, var_weights=w).fit(tol=1e-13).params[-1]
 
 
+def smooth_curve(y, p, w):
+    """A function of the probability: statsmodels' regression on SciPy's natural splines, with Platt's outcomes."""
+    x, sizes = special.logit(p), np.array([w[y == 0].sum(), w[y == 1].sum()])
+    shares = np.array([0.05, 0.35, 0.65, 0.95]) - 1e-12
+    knots = -np.quantile(-x, shares, weights=w / sizes[y], method="inverted_cdf")[::-1]
+    splines = interpolate.CubicSpline(knots, np.eye(4), bc_type="natural")
+
+    def terms(x):
+        within = x.clip(knots[0], knots[-1])
+        return splines(within) + splines(within, 1) * (x - within)[:, None]
+
+    half = min(w[y == 0].mean(), w[y == 1].mean()) / 2
+    outcome = (y * sizes[y] + half) / (sizes[y] + 2 * half)
+    fit = sm.GLM(outcome, terms(x), sm.families.Binomial(), var_weights=w).fit(tol=1e-13)
+    return lambda p: fit.get_prediction(terms(special.logit(p)))
+
+
 def brier(y, p, w):
     return sk.brier_score_loss(y, p, sample_weight=w)
 
@@ -167,6 +184,7 @@ SCORE = {
     "quadratic_loss": scikit(sk.brier_score_loss, scale_by_half=False),
     "ece": lambda *a: np.average(bin_gaps(*a)[0], weights=bin_gaps(*a)[1]),
     "mce": lambda *a: bin_gaps(*a)[0].max(),
+    "ici": lambda y, p, w: np.average(np.abs(smooth_curve(y, p, w)(p).predicted - p), weights=w),
     "calibration_slope": lambda y, p, w: logistic(y, sm.add_constant(special.logit(p)), w),
     "calibration_intercept": lambda y, p, w: logistic(y, np.ones(len(y)), w, special.logit(p)),
     "observed_expected": lambda y, p, w: (y @ w) / (p @ w),

@@ -10,9 +10,11 @@ import polars as pl
 from polarseval.counts.count import Count, Members, Reading
 from polarseval.counts.losses import BinaryForecast, one_event
 from polarseval.counts.ranking.sweep import Sweep
+from polarseval.errors import OPTION, EvalError
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.threshold import cut
 from polarseval.numeric.blocks import BLOCK, fill, map_blocks
+from polarseval.numeric.codes import extremes
 from polarseval.numeric.groups import Groups, Runs, compact
 from polarseval.numeric.traced import Array, Floats
 
@@ -58,7 +60,8 @@ class BinSums:
     @property
     def lacks_a_bin(self) -> Array:
         settings = self.bins.mass.sample.settings
-        return self.bins.runs.lengths < settings.bins * (settings.binning == "uniform")
+        asked = len(settings.bins) - 1 if isinstance(settings.bins, tuple) else settings.bins
+        return self.bins.runs.lengths < asked * (settings.binning == "uniform")
 
     @property
     def total(self) -> Floats:
@@ -100,13 +103,27 @@ class Bins:
         return BinSums(self, read)
 
 
-def uniform_bins(sample: Sample, forecast: Callable[..., BinaryForecast], scores: pl.Series, bins: int) -> Bins:
-    """Bins of equal width. Each holds its upper edge, as in scikit-learn, and the first also holds 0."""
-    edges = np.arange(bins + 1) / bins
+def uniform_bins(
+    sample: Sample, forecast: Callable[..., BinaryForecast], scores: pl.Series, asked: int | tuple[float, ...]
+) -> Bins:
+    """Bins of equal width, or between given edges.
+
+    Each holds its upper edge, as in scikit-learn, and the first also holds its lower one.
+    """
+    edges = np.array(asked) if isinstance(asked, tuple) else np.arange(asked + 1) / asked
     upper = np.append(-1, cut(edges[1:], scores.dtype))
-    groups = sample.groups
+    groups, bins = sample.groups, len(edges) - 1
+    if isinstance(asked, tuple) and len(scores):
+        low, high = extremes(scores.cast(pl.Float64))
+        if low < cut(edges[0], scores.dtype) or high > upper[-1]:
+            raise EvalError(
+                f"The probabilities run from {low:g} to {high:g}, but the edges in {OPTION:bins} only from "
+                f"{edges[0]:g} to {edges[-1]:g}. Begin them with 0 and end them with 1."
+            )
 
     def locate(probability: Array) -> Array:
+        if isinstance(asked, tuple):
+            return upper[1:].searchsorted(probability)
         place: Array = (probability * bins + 0.5).astype(np.intp)
         place -= probability <= upper.take(place)
         return place

@@ -17,6 +17,7 @@ from polarseval.counts.ranking import rises
 from polarseval.counts.ranking.steps import Formula
 from polarseval.counts.ranking.sweep import Ranked, Sweep
 from polarseval.counts.sets import Sets
+from polarseval.counts.spline import Spline
 from polarseval.errors import OPTION, EvalError
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
@@ -114,9 +115,11 @@ class Target(Memo):
     def hull(self) -> Sweep:
         return self.corners.only(hull_cuts(self.corners))
 
-    def bins(self, binning: str, bins: int) -> Bins:
+    def bins(self, binning: str, bins: int | tuple[float, ...]) -> Bins:
         def make() -> Bins:
-            if binning == "uniform":
+            if binning == "smooth":
+                raise EvalError(f"{OPTION:binning=smooth} has no bins. The mean gap to that curve is the metric ici.")
+            if binning == "uniform" or isinstance(bins, tuple):
                 return uniform_bins(self.sample, self.forecast, self.scores, bins)
             full = self.full
             return swept_bins(
@@ -128,6 +131,10 @@ class Target(Memo):
     @cached_property
     def fit(self) -> LogitFit:
         return LogitFit(self.sample, self.forecast())
+
+    @cached_property
+    def spline(self) -> Spline:
+        return Spline(self.full)
 
 
 class ModelCounts(Memo):

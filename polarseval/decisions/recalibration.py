@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polarseval.counts.logit import LogitFit, finite_limits, log_odds, mean_weights
+from polarseval.counts.logit import LogitFit
 from polarseval.counts.model import ModelCounts, Target
+from polarseval.counts.odds import finite_limits, log_odds, mean_weights
 from polarseval.decisions.maps import FAR, Map, Method, Scale
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import BLOCK, Reader, fill, map_threads, slices

@@ -32,6 +32,7 @@ class Reads(Enum):
     TOTALS = "probability", Needs.VALUES, "BinSums of a single bin"
     BLOCKS = "probability", Needs.SCORES, "BinSums of the blocks of the isotonic fit"
     FIT = "probability", Needs.VALUES, "a LogitFit and the Reading"
+    SPLINE = "probability", Needs.SCORES, "a Spline and the Reading"
 
     def __init__(self, family: str, needs: Needs, argument: str) -> None:
         self.family = family
@@ -123,7 +124,7 @@ class Metric:
             return "macro", "micro", "weighted", "samples"
         if self.reads is Reads.STEPS:
             return ("macro", "micro", "weighted", "samples") + ("ovo", "ovo_weighted") * (self.name == "auc")
-        return ("macro", "weighted") if self.reads in (Reads.BINS, Reads.TOTALS, Reads.BLOCKS, Reads.FIT) else ()
+        return ("macro", "weighted") if self.reads.family == "probability" and not self.is_row_mean else ()
 
 
 METRICS: dict[str, Metric] = {}

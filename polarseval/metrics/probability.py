@@ -6,6 +6,7 @@ from polarseval.counts.bins import BinSums
 from polarseval.counts.count import Reading
 from polarseval.counts.logit import LogitFit
 from polarseval.counts.losses import Forecast
+from polarseval.counts.spline import Spline
 from polarseval.metrics.declare import REAL, UNBOUNDED, Reads, metric
 from polarseval.numeric.traced import Floats
 
@@ -99,6 +100,20 @@ def _worst_bin_could_be(b: BinSums) -> Floats:
 def mce(b: BinSums) -> Floats:
     """By how much does a stated probability miss the observed rate, at worst?"""
     return b.max(np.abs(b.observed - b.expected) / b.mass)
+
+
+@metric(
+    Reads.SPLINE,
+    "mean of |smooth calibration curve - probability|",
+    "Austin and Steyerberg (2019)",
+    title="ICI",
+    better="lower",
+    noise=lambda curve, read: HALF_NORMAL_MEAN * curve.mean_error,
+    ceiling=lambda curve, read: ici(curve, read) + curve.moved,
+)
+def ici(curve: Spline, read: Reading) -> Floats:
+    """By how much does a stated probability miss the smooth calibration curve, on average?"""
+    return np.maximum(curve.gap(read), 0)
 
 
 @metric(Reads.FIT, "b in the logistic regression y ~ a + b logit(p)", "Cox (1958)", range=REAL, better=None, target=1.0)

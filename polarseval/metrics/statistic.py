@@ -156,8 +156,8 @@ class Measure:
             return formula(read.view(target.sweep(most_steps).steps))
 
         def of(target: Target) -> Statistic:
-            if reads is Reads.FIT:
-                return partial(formula, target.fit)
+            if reads in (Reads.FIT, Reads.SPLINE):
+                return partial(formula, target.fit if reads is Reads.FIT else target.spline)
             if reads is Reads.STEPS:
                 return partial(on_sweep, target)
             binning = {Reads.TOTALS: ("uniform", 1), Reads.BLOCKS: ("isotonic", 0)}

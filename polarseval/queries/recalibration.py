@@ -81,39 +81,35 @@ class Recalibration:
 
     def summary(self) -> pl.DataFrame:
         names = ["log_loss", "brier", "ece", *["observed_expected"] * (not self.model.classes)]
-        return pl.DataFrame(
-            [names, self._judged("none", names), self._judged(self.method, names)], SUMMARY, orient="col"
-        )
+        columns = [names, self._judged("none", names), self._judged(self.method, names)]
+        return pl.DataFrame(columns, SUMMARY, orient="col")
 
-    def held_out(self, **methods: Method) -> tuple[pl.DataFrame, dict[str, Any]]:
-        """The rows with each method's probabilities from a fit of the other half, and the arguments that read them.
+    def held_out(self, method: Method) -> tuple[pl.DataFrame, dict[str, Any]] | None:
+        """The rows with their probabilities from a fit of the other half, and the arguments that read them.
 
-        A method that cannot give every row one is left out.
+        None if some row gets no probability.
         """
-        found = {name: self._probabilities(method) for name, method in methods.items()}
-        whole = [each.alias(name) for name, each in found.items() if each is not None]
-        rows = pl.concat(half.rows.drop(self.model.scores) for half in self._halves).hstack(whole)
-        arguments: dict[str, Any] = {"score": [each.name for each in whole], "count": "count"}
-        if self.model.classes:
-            fields = list(enumerate(self.model.classes))
-            arguments["score"] = [{name: pl.col(each.name).arr.get(i) for i, name in fields} for each in whole]
-        arguments |= {"weight": "weight"} if self.sample.weighted else {}
-        return rows, arguments | {"classes": self.task.settings.classes, "positive": self.task.rules.positive}
+        if method not in self._held_out:
+            self._held_out[method] = self._crossed(method)
+        if (new := self._held_out[method]) is None:
+            return None
+        rows = pl.concat(half.rows.drop(self.model.scores) for half in self._halves).with_columns(new=new)
+        score = {name: pl.col("new").arr.get(i) for i, name in enumerate(self.model.classes or ())} or "new"
+        classes = {"classes": self.task.settings.classes, "positive": self.task.rules.positive}
+        return rows, {"score": [score], "count": "count", "weight": "weight" if "weight" in rows else None, **classes}
 
     def _judged(self, method: Method, metrics: list[str]) -> list[float | None]:
-        rows, arguments = self.held_out(probability=method)
-        if not arguments["score"]:
+        if (found := self.held_out(method)) is None:
             return [None] * len(metrics)
-        return MetricQueries(rows).metrics(metrics=metrics, **arguments)["value"].to_list()
+        return MetricQueries(found[0]).metrics(metrics=metrics, **found[1])["value"].to_list()
 
-    def _probabilities(self, method: Method) -> pl.Series | None:
-        if method not in self._held_out:
-            halves = self._halves
-            pairs = zip(halves, halves if method == "none" else halves[::-1], strict=True)
-            possible = self.scale != "margin" if method == "none" else all(half.height for half in halves)
-            parts = [self._applied(method, own, other) for own, other in pairs if possible and own.height]
-            self._held_out[method] = pl.concat(parts) if parts and not any(map(pl.Series.has_nulls, parts)) else None
-        return self._held_out[method]
+    def _crossed(self, method: Method) -> pl.Series | None:
+        halves = self._halves
+        if self.scale == "margin" if method == "none" else not all(half.height for half in halves):
+            return None
+        pairs = zip(halves, halves if method == "none" else halves[::-1], strict=True)
+        new = pl.concat(self._applied(method, own, other) for own, other in pairs if own.height)
+        return None if new.has_nulls() else new
 
     def _applied(self, method: Method, own: Sample, other: Sample) -> pl.Series:
         found = fit(method, self.scale, ModelCounts(other, self.model))

@@ -46,8 +46,9 @@ CALLS = {
     "decision_curve": (samples.binary, "decision_curve", {}),
     **{
         binning: (samples.binary, "calibration", {"binning": binning, "ci": 0.9})
-        for binning in ("uniform", "quantile", "isotonic")
+        for binning in ("uniform", "quantile", "isotonic", "smooth")
     },
+    "top label": (samples.multiclass, "calibration", {"score": CLASS_SCORES, "top_label": True, "bins": [0, 0.4, 1]}),
     **{
         f"compare {name}": (samples.binary, "compare", {"metric": name, **MODELS})
         for name in ("auc", "accuracy", "f1", "log_loss")
