@@ -27,7 +27,10 @@ def smooth_curve(spline: Spline, probability: Array, runs: Runs, level: float | 
     spreads = [spline.expected_spread, spline.products(squares.neg * negative**2 + squares.pos * positive**2)]
     if sweep.ranked.sample.clusters is not None:
         between, clusters = _between_clusters(spline, np.append(negative, positive))
-        spreads.append(between * (clusters / degrees(clusters))[:, None, None])
+        between *= (clusters / degrees(clusters))[:, None, None]
+        # The clusters multiply what the curve implies as they do, on the whole, what the residuals show.
+        effect = np.divide(*((spline.response * each).sum(axis=(1, 2)) for each in (between, spreads[1])))
+        spreads = [spreads[0] * np.fmax(effect, 1)[:, None, None], between]
         dof = runs.spread(degrees(clusters))
     variance = np.max([spline.variance(each, terms, runs) for each in spreads], axis=0)
     half = t_quantile(level, dof) * np.sqrt(variance)

@@ -109,7 +109,7 @@ def mce(b: BinSums) -> Floats:
     title="ICI",
     better="lower",
     noise=lambda curve, read: HALF_NORMAL_MEAN * curve.mean_error,
-    ceiling=lambda curve, read: ici(curve, read) + curve.moved,
+    ceiling=lambda curve, read: curve.gap(read) + curve.moved,
 )
 def ici(curve: Spline, read: Reading) -> Floats:
     """By how much does a stated probability miss the smooth calibration curve, on average?"""
