@@ -285,7 +285,7 @@ def folds(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -
     names = list(figure.series)
     figure.height = look.get("height", max(len(names), 1) * max(44, text.height(names) * style.LINE_HEIGHT + 8))
     x, y = number("value", metric_title(metric), extent(rows, "value", pad=0.06)), style.category("name", names)
-    tips = style.tooltip({"value": "Value"})
+    tips = marks.hints(figure, {"value": "Value"})
     for title in parts.values():
         part = rows.filter(part=title)
         shift = 0 if rows["part"].n_unique() < 2 else 8 if title == "test" else -8

@@ -10,8 +10,9 @@ import polars as pl
 from polarseval.charts import numbers, style, text
 from polarseval.charts.frames import MOST_CLASSES, require_columns, worst
 from polarseval.charts.names import metric_title
+from polarseval.charts.sizes import PHONE, current_size, require_length
 from polarseval.charts.style import Channel
-from polarseval.errors import EvalError, listing, require_whole, unknown
+from polarseval.errors import EvalError, listing, unknown
 
 Chart: TypeAlias = alt.LayerChart | alt.VConcatChart
 
@@ -65,7 +66,13 @@ class Figure:
     ) -> None:
         require_columns(frame, columns)
         _require_look(look, hues)
-        self.look, self._null_model = look, null_model
+        asked = current_size()
+        # In place, since the caller reads its own `look` too.
+        if asked.width:
+            look["width"] = asked.width
+        if asked.height:
+            look["height"] = asked.height
+        self.look, self.narrow, self._null_model = look, asked.narrow, null_model
         self.notes: list[str] = []
         self._layers: list[alt.Chart] = []
         self._values: list[dict[str, Any]] = []
@@ -82,6 +89,9 @@ class Figure:
         shrink = {1: 1, 2: 0.8, 3: 0.66}.get(self.across, 0.44)
         self.width = look.get("width", round(size[0] * shrink))
         self.height = look.get("height", round(size[1] * shrink))
+        if self.narrow:
+            self.width = min(self.width, PHONE)
+            self.across = min(self.across, PHONE // self.width)
 
     @property
     def panels(self) -> list[str]:
@@ -141,6 +151,8 @@ class Figure:
 
     def draw(self, rows: pl.DataFrame, mark: Channel, **channels: Any) -> None:
         """Add a layer. Only the fields that it uses are embedded, as strict JSON."""
+        if "tooltip" in channels and self._faceted and "panel" in rows:
+            channels["tooltip"] = [style.nominal("panel", title="Panel"), *channels["tooltip"]]
         specs = [*channels.values(), *channels.get("tooltip", ())]
         fields = dict.fromkeys(["panel"] * self._faceted + [spec["field"] for spec in specs if "field" in spec])
         floats = pl.selectors.float()
@@ -192,10 +204,11 @@ class Figure:
         # any chart that the user puts beside it.
         chart: Any
         if self._faceted:
-            chart = alt.VConcatChart(vconcat=[self._in_panels(free)])
+            chart = alt.VConcatChart()
+            chart.vconcat = [self._in_panels(free)]
         else:
             chart = alt.LayerChart(width=self.width, height=self.height)
-            chart.layer = [alt.LayerChart(layer=self._layers)]
+            chart.layer = [self._layered()]
         chart.resolve = {"scale": dict.fromkeys(OWN_SCALES, "independent")}
         # Set last and as a plain dict: Altair would copy and validate every row, and refuse a frame of over 5,000.
         chart.description = " ".join([text.spell(description) + ".", *self.notes])
@@ -212,12 +225,19 @@ class Figure:
         # An axis that all panels share would also stand under the gaps of the last row.
         ragged = {"x": "independent"} if len(place) % self.across else {}
         resolve = {"scale": dict.fromkeys(free, "independent"), "axis": ragged}
-        layers = alt.LayerChart(layer=self._layers, width=self.width, height=self.height)
-        return alt.FacetChart(facet=facet, spec=layers, columns=self.across, spacing=16, resolve=resolve)
+        chart = alt.FacetChart(facet=facet, spec=alt.LayerChart(), columns=self.across, spacing=16, resolve=resolve)
+        chart.spec = self._layered(width=self.width, height=self.height)
+        return chart
+
+    def _layered(self, **size: Any) -> alt.LayerChart:
+        # Parts are assigned, here and above, since each of Altair's constructors would copy them several times.
+        chart = alt.LayerChart(**size)
+        chart.layer = list(self._layers)
+        return chart
 
     @property
     def _faceted(self) -> bool:
-        return any(self.panels)
+        return bool((self._table["panel"] != "").any())
 
     def _title(self) -> Any:
         letters = max(int(self.width * min(self.across, len(self.panels)) / 5.2), 52)
@@ -282,7 +302,7 @@ def _require_look(look: Look, hues: Sequence[str]) -> None:
         if name not in Look.__optional_keys__:
             raise unknown("option", name, sorted(Look.__optional_keys__))
         if name in ("width", "height"):
-            require_whole(name, value, 20, 10_000)
+            require_length(name, value)
 
 
 def _spelt(key: str, value: object) -> str:

@@ -17,6 +17,7 @@ from polarseval.metrics.label import fnr, fpr, precision, recall, selection_rate
 Tips = dict[str, str]  # the title of each field in a tooltip
 
 BAND = ("lower", "upper")
+RATES = {"recall": "Recall", "precision": "Precision", "fpr": "False positive rate", "selection_rate": "Share flagged"}
 CELLS = ("threshold", *OUTCOMES)
 
 
@@ -43,6 +44,8 @@ def lines(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel, tips: Tips
 
 def dots(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel, tips: Tips, size: int = 28) -> None:
     mark = {"type": "circle", "size": size, "opacity": 1}
+    if all(name in rows for name in RATES):  # an operating point
+        tips = tips | RATES
     figure.draw(finite(rows, "x", "y"), mark, x=x, y=y, tooltip=hints(figure, tips), **figure.hue())
 
 
@@ -88,7 +91,7 @@ def mark_thresholds(figure: Figure, point: pl.DataFrame | None, x: Channel) -> N
     # Above the plot and one over another, so that they cover neither data nor each other.
     level = pl.int_range(pl.len()).over("panel")
     rows = rows.with_columns(text=pl.Series(words, dtype=pl.String), y=-8 - 12 * level)
-    figure.draw(rows, {"type": "text", "fontSize": 10}, x=x, y=style.PIXELS, text=style.nominal("text"))
+    figure.draw(rows, {"type": "text", "fontSize": 11}, x=x, y=style.PIXELS, text=style.nominal("text"))
 
 
 def on_axes(figure: Figure, marked: pl.DataFrame, domain: style.Domain, *columns: str) -> pl.DataFrame:

@@ -12,13 +12,14 @@ from polarseval.errors import EvalError, require_choice
 # From clear to solid, so that the scale reads the same way on a dark page.
 SHADES = ["rgba(8, 94, 160, 0.04)", "rgba(8, 94, 160, 1)"]
 SHARES = {"label": "Share of the true class", "prediction": "Share of the predicted class", "all": "Share of all rows"}
+RANKS = ("Itself", "Most often", "Second", "Third", "Less often")
 REST, UNKNOWN = "(the rest)", "(unknown)"
 
 
 def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[Look]) -> Chart:
     """Draw the confusion matrix, with a panel for each model.
 
-    Past 30 classes, those of lowest recall are shown, with a last column for any other prediction.
+    Past 30 classes, those of lowest recall are shown, each with the three classes that it is most often taken for.
 
     Parameters
     ----------
@@ -52,22 +53,25 @@ def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[L
         raise EvalError(f"normalize={normalize!r} needs the column 'share'. Pass it to df.eval.confusion too.")
     rows = rows.with_columns(count, share="share" if normalized else count / count.sum().over("panel", "label"))
     classes = pl.concat([rows["label"], rows["prediction"]]).unique(maintain_order=True)
-    if len(classes) > MOST_CLASSES:
-        figure.notes.append(f"The {MOST_CLASSES} classes of lowest recall, of {len(classes):,}.")
-        rows, classes = _worst_rows(rows, classes, normalize != "prediction")
-    # A null label is the rest. A null that is only ever predicted is an unknown answer, or the classes not drawn.
-    actual = classes if rows["label"].has_nulls() else classes.drop_nulls()
-    names = text.labels(classes, REST if figure.notes or rows["label"].has_nulls() else UNKNOWN)
+    # A null label is the rest. A null that is only ever predicted is an unknown answer.
+    names = text.labels(classes, REST if rows["label"].has_nulls() else UNKNOWN)
+    actual = [name for name, null in zip(names, classes.is_null(), strict=True) if not null or rows["label"].has_nulls()]
     spelt = pl.col("label", "prediction").replace_strict(classes, names, return_dtype=pl.String)
-    rows = rows.with_columns(spelt, pl.col("share").fill_nan(None))
-    printed = [_printed(count, part if normalized else None) for count, part in rows.select("count", "share").rows()]
+    rows = rows.with_columns(spelt, pl.col("share").fill_nan(None), named=pl.lit(""))
+    ranked, place, title = len(classes) > MOST_CLASSES, "prediction", "Predicted class"
+    if ranked:
+        figure.notes.append(f"The {MOST_CLASSES} classes of lowest recall, of {len(actual):,}.")
+        rows, actual = _commonest_mistakes(rows, normalize != "prediction")
+        names, place, title = list(RANKS), "rank", "What the class is taken for"
+    cells = rows.select("count", "share", "named").rows()
+    printed = [_printed(count, part if normalized else None) + named for count, part, named in cells]
     rows = rows.with_columns(text=pl.Series(printed, dtype=pl.String))
 
-    font = 13 if len(names) <= 4 else 11 if len(names) <= 12 else 9
-    level = _fit(figure, names, len(actual), printed, font)
+    font = 13 if len(names) <= 4 else 11 if len(names) <= 12 else 10
+    level = _fit(figure, names, actual, printed, font)
     turned: Any = {"labelAngle": 0, "labelOffset": 0} if level else {"labelAngle": -90, "labelBaseline": "middle"}
-    x = style.category("prediction", names, "Predicted class", **turned)
-    y = style.category("label", names[: len(actual)], "True class")
+    x = style.category(place, names, title, **turned, **{"orient": "top"} if ranked else {})
+    y = style.category("label", actual, "True class")
     bar = {"format": ".0%", "gradientLength": 150, "gradientThickness": 8}
     top = rows.select(pl.col("share").max()).item() if normalize == "all" else 1
     scale = {"domain": [0, top or 1], "range": SHADES, "interpolate": "rgb"}
@@ -85,33 +89,38 @@ def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[L
     return figure.finish("Confusion matrix")
 
 
-def _fit(figure: Figure, names: list[str], rows: int, printed: list[str], font: int) -> bool:
+def _fit(figure: Figure, names: list[str], rows: list[str], printed: list[str], font: int) -> bool:
     """Size the cells to hold their numbers and labels. Gives whether the columns' labels fit without turning."""
     columns, longest = max(len(names), 1), max(map(text.span, names), default=0) * style.LETTER + 6
-    roomy = min(260 / columns, 90) * (1 if figure.across == 1 else 0.75)
+    roomy = min(260 / max(columns, len(rows)), 90) * (1 if figure.across == 1 else 0.75)
     wide = max(roomy, max(map(text.span, printed), default=1) * font * 0.58 + 6, 20)
-    level = longest <= max(wide, 330 / columns / figure.across)
-    label_height = text.height(names) * style.LINE_HEIGHT + 4
-    wide = max(wide, longest if level else label_height)
-    high = max(roomy, label_height, text.height(printed) * (font + 2) + 6, 20)
+    level = longest <= max(wide, (260 if figure.narrow else 330) / columns / figure.across)
+    wide = max(wide, longest if level else text.height(names) * style.LINE_HEIGHT + 4)
+    high = max(roomy, text.height(rows) * style.LINE_HEIGHT + 4, text.height(printed) * (font + 2) + 6, 20)
     figure.width = figure.look.get("width", round(wide * columns))
-    figure.height = figure.look.get("height", round(high * max(rows, 1)))
+    figure.height = figure.look.get("height", round(high * max(len(rows), 1)))
     figure.across = max(1, min(figure.across, 900 // figure.width))
     return level
 
 
-def _worst_rows(rows: pl.DataFrame, classes: pl.Series, additive: bool) -> tuple[pl.DataFrame, pl.Series]:
-    """The rows of the classes of lowest recall, with the other predictions pooled as null."""
-    right = pl.col("count").filter(pl.col("label") == pl.col("prediction")).sum() / pl.col("count").sum()
-    kept = worst(rows.group_by("panel", "label", maintain_order=True).agg(merit=right), "label")["label"].implode()
-    pooled = (
-        rows.filter(pl.col("label").is_in(kept))
-        .group_by("panel", "label", pl.when(pl.col("prediction").is_in(kept)).then("prediction"), maintain_order=True)
-        .agg(pl.col("count", "share").sum())
+def _commonest_mistakes(rows: pl.DataFrame, additive: bool) -> tuple[pl.DataFrame, list[str]]:
+    """The rows of the classes of lowest recall, and those classes. A cell's column is its `rank` within its row.
+
+    A column for each class would hide most errors, since no 30 classes are what all the weak ones are taken for.
+    """
+    right, count = pl.col("label") == pl.col("prediction"), pl.col("count")
+    recall = rows.group_by("panel", "label", maintain_order=True).agg(merit=count.filter(right).sum() / count.sum())
+    kept = worst(recall, "label")["label"]
+    rows = rows.filter(pl.col("label").is_in(kept.implode()), right | (count > 0))
+    place = pl.when(~right).then(count).rank("ordinal", descending=True).over("panel", "label").fill_null(0)
+    rank = place.clip(0, len(RANKS) - 1).replace_strict(dict(enumerate(RANKS)), return_dtype=pl.String)
+    pooled = rows.group_by("panel", "label", rank.alias("rank"), maintain_order=True).agg(
+        count.sum(),
+        share=pl.when(additive | (pl.len() == 1)).then(pl.col("share").sum()),
+        prediction=pl.when(pl.len() == 1).then(pl.col("prediction").first()).otherwise(pl.format("{} others", pl.len())),
     )
-    if not additive:
-        pooled = pooled.with_columns(pl.when(pl.col("prediction").is_not_null()).then("share"))
-    return pooled, classes.filter(classes.is_in(kept)).extend_constant(None, 1)
+    named = pl.when(pl.col("rank") != RANKS[0]).then(" as " + pl.col("prediction")).otherwise(pl.lit(""))
+    return pooled.with_columns(named=named), kept.to_list()
 
 
 def _printed(count: float, share: float | None) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import math
 import re
 from os import PathLike
@@ -179,9 +180,10 @@ def _drawn(chart: Drawing, inline: bool, name: str) -> ElementTree.Element:
     spec = to_spec(chart)
     if inline:
         spec["config"].setdefault("background", "transparent")
-    root = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec))
+    written = json.dumps(spec)
+    root = ElementTree.fromstring(vl_convert.vegalite_to_svg(written))
     # Vega numbers clip paths and gradients by what the process has drawn before, so two files can share an id.
-    prefix = "chart-" + hashlib.sha256(repr((name, spec)).encode()).hexdigest()[:10]
+    prefix = "chart-" + hashlib.sha256(f"{name!r}{written}".encode()).hexdigest()[:10]
     ids = {element.attrib["id"]: f"{prefix}-{i}" for i, element in enumerate(root.iterfind(".//*[@id]"))}
     for element in root.iter():
         element.tag = element.tag.removeprefix(f"{{{SVG}}}")
@@ -208,10 +210,12 @@ def _description(spec: dict[str, Any]) -> str:
 
 def _plain(value: Any) -> Any:
     """Strict JSON that cannot abort the export, whatever a user has added to the chart."""
-    if isinstance(value, str):
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str) and not value.isprintable():
         return "\n".join(map(text.clean, value.replace(text.DEFUSED, "<").split("\n")))
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return value

@@ -65,7 +65,8 @@ def legend(names: Sequence[str], title: str | None, width: float) -> Channel:
 
 def tooltip(titles: dict[str, str]) -> list[Channel]:
     """Numeric fields under titles of our own: Vega-Lite pastes these into code."""
-    return [quantitative(field, title=title, format=".4~r") for field, title in titles.items()]
+    forms = {"count": ",.12~r", "threshold": ",.7~r"}
+    return [quantitative(field, title=title, format=forms.get(field, ",.4~r")) for field, title in titles.items()]
 
 
 def _axis(title: str | None) -> Channel:
