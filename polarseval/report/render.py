@@ -16,6 +16,7 @@ from markupsafe import Markup
 from polarseval.charts import text
 from polarseval.charts.render import Drawing, to_spec
 from polarseval.errors import EvalError
+from polarseval.report import phone
 from polarseval.report.links import Links, anchor
 
 
@@ -36,7 +37,8 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
     environment.filters |= {"clean": text.clean, "markdown_link": text.markdown_link, "code_span": _code_span}
-    environment.filters |= {"specs": _specs, "packed": _packed, "width": _width, "anchor": anchor, "remedy": _remedy}
+    environment.filters |= {"specs": _specs, "packed": _packed, "anchor": anchor, "remedy": _remedy}
+    environment.filters |= {"width": phone.width, "least_width": phone.least_width, "too_wide": phone.too_wide}
     environment.globals["vega"] = _vega
     return environment
 
@@ -57,10 +59,6 @@ def _code_span(code: str) -> str:
     return f"{fence}{text.clean(code)}{fence}" if len(fence) == 1 else f"{fence} {text.clean(code)} {fence}"
 
 
-def _width(svg: str) -> str:
-    return svg.partition(' width="')[2].partition('"')[0]
-
-
 def _packed(script: str) -> str:
     """A third of the size, and in an alphabet that cannot end a script."""
     return base64.b64encode(zlib.compress(script.encode())).decode()
@@ -73,6 +71,8 @@ def _vega() -> str:
 
 def render(template: str, folder: str | PathLike[str] | None, **context: Any) -> str:
     context["places"] = Links(context["report"].sections, context["report"].verdict)
+    if "drawings" in context:
+        context["narrow"] = phone.NarrowCharts(context["drawings"])
     try:
         return _environment(template.split(".")[1], folder).get_template(template).render(context)
     except jinja2.TemplateError as error:
