@@ -55,13 +55,15 @@ def confusion(frame: pl.DataFrame, *, normalize: str = "label", **look: Unpack[L
     classes = pl.concat([rows["label"], rows["prediction"]]).unique(maintain_order=True)
     # A null label is the rest. A null that is only ever predicted is an unknown answer.
     names = text.labels(classes, REST if rows["label"].has_nulls() else UNKNOWN)
-    actual = [name for name, null in zip(names, classes.is_null(), strict=True) if not null or rows["label"].has_nulls()]
+    actual = [
+        name for name, null in zip(names, classes.is_null(), strict=True) if not null or rows["label"].has_nulls()
+    ]
     spelt = pl.col("label", "prediction").replace_strict(classes, names, return_dtype=pl.String)
     rows = rows.with_columns(spelt, pl.col("share").fill_nan(None), named=pl.lit(""))
     ranked, place, title = len(classes) > MOST_CLASSES, "prediction", "Predicted class"
     if ranked:
         figure.notes.append(f"The {MOST_CLASSES} classes of lowest recall, of {len(actual):,}.")
-        rows, actual = _commonest_mistakes(rows, normalize != "prediction")
+        rows, actual = _commonest_mistakes(rows, normalize != "prediction", "\n" if figure.narrow else " as ")
         names, place, title = list(RANKS), "rank", "What the class is taken for"
     cells = rows.select("count", "share", "named").rows()
     printed = [_printed(count, part if normalized else None) + named for count, part, named in cells]
@@ -103,7 +105,7 @@ def _fit(figure: Figure, names: list[str], rows: list[str], printed: list[str], 
     return level
 
 
-def _commonest_mistakes(rows: pl.DataFrame, additive: bool) -> tuple[pl.DataFrame, list[str]]:
+def _commonest_mistakes(rows: pl.DataFrame, additive: bool, link: str) -> tuple[pl.DataFrame, list[str]]:
     """The rows of the classes of lowest recall, and those classes. A cell's column is its `rank` within its row.
 
     A column for each class would hide most errors, since no 30 classes are what all the weak ones are taken for.
@@ -117,9 +119,11 @@ def _commonest_mistakes(rows: pl.DataFrame, additive: bool) -> tuple[pl.DataFram
     pooled = rows.group_by("panel", "label", rank.alias("rank"), maintain_order=True).agg(
         count.sum(),
         share=pl.when(additive | (pl.len() == 1)).then(pl.col("share").sum()),
-        prediction=pl.when(pl.len() == 1).then(pl.col("prediction").first()).otherwise(pl.format("{} others", pl.len())),
+        prediction=pl.when(pl.len() == 1)
+        .then(pl.col("prediction").first())
+        .otherwise(pl.format("{} others", pl.len())),
     )
-    named = pl.when(pl.col("rank") != RANKS[0]).then(" as " + pl.col("prediction")).otherwise(pl.lit(""))
+    named = pl.when(pl.col("rank") != RANKS[0]).then(link + pl.col("prediction")).otherwise(pl.lit(""))
     return pooled.with_columns(named=named), kept.to_list()
 
 

@@ -33,7 +33,7 @@ async function unpacked(id) {
 }
 
 const FADED = 0.06;
-const REACH = 48; // pixels from the pointer to the furthest mark that answers it
+const REACH = 80; // pixels from the pointer to the furthest mark that answers it
 
 function layersOf(spec) {
   return spec.mark ? [spec] : (spec.layer ?? spec.vconcat ?? (spec.spec ? [spec.spec] : [])).flatMap(layersOf);
@@ -117,8 +117,7 @@ for (const [layout, id] of [["chart", "specs"], ["narrow", "narrow-specs"]]) {
     const live = document.createElement("div");
     const spec = { ...specs[holder.dataset[layout]], background: "transparent" };
     bindLegend(spec);
-    const { view } = await vegaEmbed(live, spec, { renderer: "svg", actions: false, tooltip: false });
-    view.tooltip(() => {});
+    const { view } = await vegaEmbed(live, spec, { renderer: "svg", actions: false, tooltip: () => {} });
     const point = (event) => pointAt(event, view, live.querySelector("svg"));
     live.addEventListener("pointermove", (event) => event.pointerType === "mouse" && point(event));
     live.addEventListener("pointerup", point);

@@ -46,6 +46,21 @@ def test_past_30_classes_the_worst_are_shown_with_all_their_rows():
     assert {*layers(table, "point")[0]["name"]} == {str(i) for i in range(70, 100)}
 
 
+def test_past_30_classes_each_row_names_what_it_is_taken_for():
+    # The weak classes, 90 and up, are taken only for strong ones.
+    mistakes = {0: 50, 40: 9, 50: 20, 60: 5, 70: 2, 80: 1}
+    cells = [(k, k - shift, count) for k in range(90, 120) for shift, count in mistakes.items()]
+    frame = pl.DataFrame(cells + [(k, k, 9) for k in range(90)], ["label", "prediction", "n"], orient="row")
+    row = layers(frame.eval.plot.confusion(count="n"), "text")[0].filter(label="100")
+    assert dict(row.select("rank", "text").rows()) == {
+        "Itself": "50",
+        "Most often": "20 as 50",
+        "Second": "9 as 60",
+        "Third": "5 as 40",
+        "Less often": "3 as 2 others",
+    }
+
+
 def test_labels_that_look_alike_stay_apart():
     names = ["a\x0b", "a\\x0b", "x" * 150 + "1" + "x" * 150, "x" * 150 + "2" + "x" * 150]
     frame = pl.DataFrame({"label": names, "prediction": names})

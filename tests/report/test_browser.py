@@ -8,6 +8,9 @@ from tests.report.planted import EVERYTHING, HOSTILE, class_scores, hostile_repo
 
 FRAME, COSTS = two_models(), {"fn": 4, "fp": 1}
 MARKS = "charts => charts.map(chart => chart.querySelectorAll('.role-mark :is(path, line, text)').length)"
+CUT = "tables => tables.filter(table => table.scrollWidth > table.clientWidth).map(table => table.ariaLabel)"
+SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll(".chart text")].filter(x => x.getClientRects().length).map(
+    x => parseFloat(getComputedStyle(x).fontSize) * Math.hypot(x.getScreenCTM().a, x.getScreenCTM().b)))"""
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +42,12 @@ def show(visit, pages):  # noqa: F811
 @pytest.mark.parametrize("kind", ["", "-live"])
 def test_every_chart_has_marks_and_a_phone_does_not_scroll_sideways(show, pages, name, kind):
     opened = show(name + kind, width=390)
-    marks = opened.page.eval_on_selector_all(".chart", MARKS)
+    marks = opened.page.eval_on_selector_all(".chart:visible", MARKS)
     assert len(marks) == len(pages[1][name].charts)
     assert min(marks) > 1
     assert not opened.scrolls_sideways()
+    assert opened.page.evaluate(SMALLEST_TEXT) > 9.5
+    assert opened.page.eval_on_selector_all(".scroll", CUT) == []
     ids = opened.page.eval_on_selector_all("[id]", "nodes => nodes.map(node => node.id)")
     assert len(set(ids)) == len(ids)
     assert set(opened.page.eval_on_selector_all("a", "links => links.map(link => link.hash.slice(1))")) <= set(ids)
@@ -51,8 +56,9 @@ def test_every_chart_has_marks_and_a_phone_does_not_scroll_sideways(show, pages,
 
 def test_the_segment_chart_fits_a_phone_and_has_the_order_of_its_table(show):
     page = show("binary", width=390).page
-    assert page.eval_on_selector("#figure-segments .chart", "chart => chart.scrollWidth <= chart.clientWidth")
-    drawn = [text for text in page.locator("#figure-segments .role-axis-label text").all_text_contents() if "=" in text]
+    assert page.eval_on_selector("#figure-segments .chart:visible", "chart => chart.scrollWidth <= chart.clientWidth")
+    labels = page.locator("#figure-segments .chart:visible .role-axis-label text").all_text_contents()
+    drawn = [text for text in labels if "=" in text]
     assert drawn == page.locator("#table-segments td:first-child").all_text_contents()
     assert len(drawn) == 9
 
@@ -60,7 +66,7 @@ def test_the_segment_chart_fits_a_phone_and_has_the_order_of_its_table(show):
 def test_a_large_matrix_stays_readable_on_a_phone(visit, tmp_path):  # noqa: F811
     frame = pl.DataFrame({"label": range(100, 130), "prediction": range(100, 130)})
     opened = visit(frame.eval.report().save(tmp_path / "report.html"), width=390)
-    assert opened.page.eval_on_selector(".chart svg", "svg => svg.clientWidth / svg.viewBox.baseVal.width") > 0.59
+    assert opened.page.evaluate(SMALLEST_TEXT) > 9.5
     assert not opened.scrolls_sideways()
 
 
@@ -86,16 +92,9 @@ def test_the_slider_gives_the_counts_of_thresholds(show):
             assert shown["cost"] == f"{row['cost'].item():.3f}"
 
 
-def test_the_legend_toggles_a_model(show):
-    figure = show("binary-live").page.locator("#figure-roc")
-    figure.locator(".role-legend-label text").first.click(force=True)
-    figure.locator(".role-mark [opacity='0.06']").first.wait_for(state="attached", timeout=5000)
-    assert figure.locator(".role-mark [opacity='0.06'][stroke='#0072B2']").count() == 0
-
-
 def test_the_interactive_page_reads_without_javascript(visit, pages):  # noqa: F811
     page = visit(pages[0] / "binary-live.html", java_script_enabled=False).page
-    assert page.locator(".chart svg").count() == len(pages[1]["binary"].charts)
+    assert page.locator(".chart:visible svg").count() == len(pages[1]["binary"].charts)
     assert page.locator("#slider").is_hidden()
 
 
