@@ -14,7 +14,9 @@ QUIET_SECONDS = 2
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield the items, with a bar on a terminal or in a notebook once the work has proved slow."""
-    notebook = "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython() is not None
+    notebook = (
+        all(name in sys.modules for name in ("ipykernel", "IPython.display")) and sys.modules["IPython"].get_ipython()
+    )
     if not notebook and not (sys.stderr is not None and sys.stderr.isatty()):
         yield from items
         return
