@@ -61,7 +61,6 @@ def _dots(figure: Figure, rows: pl.DataFrame, channels: dict[str, Any], opacity:
             bounded = bounded.with_columns(pl.col(end).fill_null(edge).clip(*domain) for end, edge in ends)
         whisker: Any = channels | {"x": x | {"field": "lower"}, "x2": {"field": "upper"}}
         figure.draw(finite(bounded, *marks.BAND), {"type": "rule", "strokeWidth": 1.5, "opacity": opacity}, **whisker)
-    tips = marks.hints(figure, {name: name.capitalize() for name in ("value", *marks.BAND) if name in rows})
-    tips = [style.nominal("name", title="Name"), *tips]
+    tips = marks.hints(figure, {name: name.capitalize() for name in ("name", "value", *marks.BAND) if name in rows})
     dot = {"type": "point", "filled": True, "size": 48, "opacity": opacity}
     figure.draw(rows, dot, tooltip=tips, **figure.hue("shape") | channels)

@@ -64,9 +64,14 @@ def legend(names: Sequence[str], title: str | None, width: float) -> Channel:
 
 
 def tooltip(titles: dict[str, str]) -> list[Channel]:
-    """Numeric fields under titles of our own: Vega-Lite pastes these into code."""
+    """Fields under titles of our own, since Vega-Lite pastes titles into code. All but `name` are numbers."""
     forms = {"count": ",.12~r", "threshold": ",.7~r"}
-    return [quantitative(field, title=title, format=forms.get(field, ",.4~r")) for field, title in titles.items()]
+    return [
+        nominal(field, title=title)
+        if field == "name"
+        else quantitative(field, title=title, format=forms.get(field, ",.4~r"))
+        for field, title in titles.items()
+    ]
 
 
 def _axis(title: str | None) -> Channel:

@@ -77,7 +77,7 @@ def test_a_tooltip_gives_the_rates_of_the_threshold_in_use(user):
 
 
 def test_a_tooltip_names_its_segment_and_needs_no_exact_hit(user):
-    assert tooltip_near(user, "#figure-segments .mark-symbol.role-mark path")[0].startswith("region = ")
+    assert tooltip_near(user, "#figure-segments .mark-symbol.role-mark path")[1].startswith("region = ")
     user.click(*centre(user.page, "#figure-gains h3"))
     assert user.page.evaluate("document.querySelector('.tooltip').hidden")
     assert "Share of positives found" in tooltip_near(user, "#figure-gains .mark-symbol.role-mark path", off=35)
