@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from polarseval.api.expression import ExprEval
     from polarseval.api.frame import Eval
     from polarseval.charts import embed
+    from polarseval.decisions.calibrator import Calibrator
     from polarseval.decisions.expressions import cost_weights, decide
     from polarseval.engine.remote import tally
     from polarseval.experiments import Bootstrap632, Experiment, Holdout, KFold, LeaveOneOut
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 __all__ = [
     "Bootstrap632",
+    "Calibrator",
     "Eval",
     "EvalError",
     "EvalWarning",
@@ -44,6 +46,7 @@ __all__ = [
 
 # Loaded on first use, so that importing polarseval costs next to nothing.
 _HOMES = {
+    "Calibrator": "decisions.calibrator",
     "Eval": "api.frame",
     "ExprEval": "api.expression",
     "Report": "report",

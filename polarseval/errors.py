@@ -20,6 +20,7 @@ class _Spelling:
     """
 
     on_command_line = False
+    command = ""  # as it was typed, for a report to say how to make it again
 
     def __format__(self, spec: str) -> str:
         name, sign, value = spec.partition("=")

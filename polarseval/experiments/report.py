@@ -14,15 +14,17 @@ from polarseval.experiments.learning import checked_sizes, learning_curve
 from polarseval.experiments.plans import Plan, Split
 from polarseval.experiments.training import trained
 from polarseval.inference.intervals import LEVEL
-from polarseval.inputs.options import Settings
 from polarseval.metrics.request import request
 from polarseval.models.logistic import LogisticRegression
 from polarseval.report import Report, words
 from polarseval.report.build import build
-from polarseval.report.context import require_ranking, sign
-from polarseval.report.model import Block, Cell, Code, Facts, Finding, Picture, Section, Text
-from polarseval.report.sections.scorecard import comparison_columns, winner
+from polarseval.report.contest import MARGIN, Contest, with_standing
+from polarseval.report.context import sign
+from polarseval.report.evidence import error
+from polarseval.report.model import Block, Cell, Code, Facts, Picture, Section, Text, Verdict
+from polarseval.report.questions import require_ranking
 from polarseval.report.tables import Shown, looked_up, table
+from polarseval.report.verdict import between, cautioned, comparisons_table
 
 ESTIMATES = {
     "mean": "the mean over the splits",
@@ -50,7 +52,8 @@ def experiment_report(run: CrossValidation, metric: str, sizes: Sequence[float],
     *sections, method = sorted(report.sections, key=lambda each: each.name != "experiment")
     blocks = [_call(run, metric, shares) if isinstance(block, Code) else block for block in method.blocks]
     subtitle = f"{words.series(run.models)} on {words.plural(len(run.data.rows), 'row')}"
-    return replace(report, subtitle=subtitle, sections=[*sections, replace(method, blocks=blocks)])
+    verdict = cautioned(story.verdict, [finding for section in sections for finding in section.findings])
+    return replace(report, subtitle=subtitle, verdict=verdict, sections=[*sections, replace(method, blocks=blocks)])
 
 
 def _call(run: CrossValidation, metric: str, sizes: Sequence[float]) -> Code:
@@ -72,7 +75,7 @@ def _of_held_out(run: CrossValidation, model: str, title: str | None) -> Report:
         options["score"] = pl.col("score").alias(model)
         options["logits"] = None if results.fits[0].probabilities else False
     columns = {"label": pl.col("label").alias(label), "prediction": pl.col("prediction").alias(model)}
-    return build(rows, Settings(**options), columns | options | {"title": title or "Experiment"})
+    return build(rows, columns | options | {"title": title or "Experiment"})
 
 
 class _Story:
@@ -106,7 +109,7 @@ class _Story:
             "figures can differ a little from those here."
         )
 
-    def estimates(self) -> Iterator[Block | Finding]:
+    def estimates(self) -> Iterator[Block]:
         usual = self.run.estimate().filter(pl.col("metric") != self.metric)
         frame = pl.concat([self.primary, usual])
         columns: dict[str, Shown] = {"Metric": lambda row: words.metric_title(row["metric"])}
@@ -116,44 +119,30 @@ class _Story:
         note += f" The {self.name} is {ESTIMATES[self.primary['method'][0]]}."
         shown = frame.unique("metric", maintain_order=True)
         yield table("estimates", "Expected results on new rows", frame, columns, note, shown=shown)
-
-        leader = self.primary.row(0, named=True)
-        if leader["value"] is not None:
-            evidence = words.with_interval(f"{self.name} {words.number(leader['value'])}", leader, LEVEL)
-            claim = f"has the best estimated {self.name}" if self.primary.height > 1 else "was tested on held-out rows"
-            yield Finding("estimate", "neutral", f"{self.best} {claim}", evidence)
+        evidence = words.measured(self.metric, self.primary.row(0, named=True), LEVEL)
+        self.verdict = Verdict(
+            self.best, None, "single", f"What to expect of {self.best} on new rows", evidence, target="row-estimates-1"
+        )
 
     def folds(self) -> Block:
         chart = charts.folds(self.run.scores(self.metric), metric=self.metric, **self.look)
         caption = "A training result far better than the test result means that the model overfits."
         return Picture("folds", "Each split, training against test", chart, caption)
 
-    def comparison(self) -> Iterator[Block | Finding]:
+    def comparison(self) -> Iterator[Block]:
         if self.primary.height < 2:
             return
         found = self.run.compare(self.metric)
-        columns = comparison_columns(LEVEL)
-        del columns["Metric"]  # there is only one, which the title names
+        values = dict(self.primary.select("model", "value").rows())
+        margin = MARGIN * error(self.metric, values[self.best] or 0)
+        own = found.filter((pl.col("model_a") == self.best) | (pl.col("model_b") == self.best))
+        leads = pl.from_dicts([_from_side(row, self.best) for row in own.to_dicts()], found.schema)
+        leads = with_standing(leads, self.metric, LEVEL, margin, len(self.run.data.rows), values)
         how = TESTS.get(found["test"][0], "A paired test on the held-out rows")
-        note = f"{how}. The p-values are corrected for the number of pairs (Holm)."
-        yield table("paired_tests", f"Paired differences in {self.name}", found, columns, note, labels=2)
-
-        pairs = found.filter((pl.col("model_a") == self.best) | (pl.col("model_b") == self.best))
-        rivals = [(_from_side(row, self.best), winner(row, LEVEL)) for row in pairs.to_dicts()]
-        for won in (self.best, None):
-            if rows := [row for row, better in rivals if better == won and row["difference"] is not None]:
-                yield self._verdict(rows, won is not None)
-
-    def _verdict(self, rows: list[dict[str, Any]], established: bool) -> Finding:
-        nearest = min(rows, key=lambda row: abs(row["difference"]))
-        others = words.series(row["model_b"] for row in rows)
-        against = f" against {nearest['model_b']}" * (len(rows) > 1)
-        evidence = words.with_interval(f"{self.name} {words.signed(nearest['difference'])}{against}", nearest, LEVEL)
-        evidence += f", corrected {words.p_equals(nearest['p_adjusted'])}" * (nearest["p_adjusted"] is not None)
-        if established:
-            return Finding("winner", "good", f"{self.best} is better than {others}", evidence)
-        claim = f"A difference between {self.best} and {others} is not established"
-        return Finding("tie", "neutral", claim, evidence)
+        note = f"{how}. The p-values are corrected for the number of pairs (Holm). A lead matters if it is over the margin of {words.number(margin)}."
+        shown = replace(comparisons_table("paired_tests", leads, note), frame=found)
+        self.verdict = between(Contest(leads, margin), shown, LEVEL)
+        yield shown
 
     def learning(self, sizes: Sequence[float]) -> Iterator[Block]:
         run, points = self.run, []

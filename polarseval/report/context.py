@@ -1,120 +1,217 @@
 """One evaluation, settled once, of which every section asks its questions."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import wraps
+from threading import Lock
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import polars as pl
 
 from polarseval import charts
-from polarseval.caching import cached_property
 from polarseval.charts.figure import MAX_SERIES
+from polarseval.decisions.expressions import decide
+from polarseval.engine.snapshot import snapshot
 from polarseval.errors import OPTION, EvalError
 from polarseval.inference.intervals import LEVEL
-from polarseval.inference.paired import t_test
-from polarseval.inputs.columns import ColumnFinder, Frame, Named, require_distinct
+from polarseval.inputs.columns import ColumnFinder, Frame
 from polarseval.inputs.costs import Prices
-from polarseval.inputs.options import Column, Columns, Settings
-from polarseval.inputs.task import Model, default_needs, describe
+from polarseval.inputs.options import Column, Columns, Settings, unused
+from polarseval.inputs.task import Model, Needs, default_needs, describe
 from polarseval.metrics.request import default_requests, options_used, request
 from polarseval.queries import SharedQueries
-from polarseval.report import words
+from polarseval.report.calendar import Calendar
 from polarseval.report.evidence import search_alpha
-from polarseval.report.rows import Rows
+from polarseval.report.questions import Questions
+from polarseval.report.rows import Rows, centred
+from polarseval.report.words import UNNAMED
 
-UNNAMED = "the model"
+C = TypeVar("C", bound=Callable[..., Any])
+
+
+def once(make: C) -> C:
+    """For a function of the context, so that sections on several threads share one result for the same arguments."""
+
+    @wraps(make)
+    def shared(context: "ReportContext", *arguments: Any) -> Any:
+        key = make, *(each.name if isinstance(each, Model) else each for each in arguments)
+        lock, made = context.made.setdefault(key, (Lock(), []))
+        with lock:
+            if not made:
+                made.append(make(context, *arguments))
+        return made[0]
+
+    return cast(C, shared)
 
 
 class ReportContext:
     def __init__(
-        self,
-        frame: Frame,
-        label: Column,
-        prediction: Columns | None,
-        keys: Mapping[str, Columns | None],
-        metric: str | None,
-        settings: Settings,
+        self, frame: Frame, label: Column, prediction: Columns | None, questions: Questions, settings: Settings
     ) -> None:
-        """`keys` are the columns given as `segments`, `time` and `group`."""
-        self.settings = settings
+        self.settings, self.questions = settings, questions
         self.level = settings.ci or LEVEL
-        found = _key_columns(ColumnFinder(frame), keys)
-        needs = default_needs(frame, prediction, self.settings)
-        aliased = [column.expr.alias(str(i)) for i, (_, column) in enumerate(found)]
-        self.task, rows = describe(frame.lazy(), label, prediction, self.settings, needs, aliased)
-        self.keys: dict[str, list[str]] = {role: [] for role in keys}
-        for name, (role, column) in zip(self.task.segments, found, strict=True):
-            self.keys[role].append(name)
-            self.task.titles[name] = column.title
-        self.task.share_classes()
-        self.rows = Rows(self.task, rows)
-        self.sample = self.rows.sample
-        self.unknown = sorted(self.sample.classes.unknown) if self.task.rules.unknown_is_wrong else []
-        if not self.sample.height:
-            raise EvalError("There are no rows to report on. Check the filters, and whether all rows were dropped.")
-        self.models = self.task.models
+        self.made: dict[Hashable, tuple[Lock, list[Any]]] = {}
+        self._read(frame, label, prediction)
+        task, classes = self.task, self.sample.classes
+        self.unknown = sorted(classes.unknown) if task.rules.unknown_is_wrong else []
+        self.models = task.models
         # A lone model with no column of its own, or with one named after a class, reads better without that name.
-        if not self.task.several and self.models[0].name in ("model 1", *map(str, self.sample.classes.values)):
-            self.models = [replace(self.models[0], name=UNNAMED)]
+        if not task.several and self.models[0].name in ("model 1", *map(str, classes.values)):
+            self.models[0].name = UNNAMED
         self.scored = bool(self.models[0].scores)
-        classes = self.sample.classes
-        self.binary = not self.task.multilabel and (
+        self.binary = not task.multilabel and (
             classes.has_positive or any(model.scores and not model.classes for model in self.models)
         )
-        self.positive = classes.positive if self.binary else self.task.rules.positive
-        if settings.costs is not None and self.task.multilabel:
+        self.positive = classes.positive if self.binary else task.rules.positive
+        self._refuse_misfits()
+        names: Any = {name: name for name in task.cost_columns}
+        self.prices = Prices(task.costs, classes, names).outcomes if self.binary and task.costs is not None else None
+        self._decide()
+        self.threshold_fault = (
+            None if self.tuned else next(filter(None, map(self.sample.threshold_fault, self.models)), None)
+        )
+        self._choose_metrics()
+        used = options_used(task, [*map(request, [*self.metrics, *questions.limited])])
+        # The seed deals the rows into the halves on which a threshold or a weak spot is judged.
+        deals = ["seed"] * (self.scored or bool(self.crossings))
+        replace(settings, ci=self.level).refuse_unused({*used, *deals, "cluster", "costs"})
+
+    def _read(self, frame: Frame, label: Column, prediction: Columns | None) -> None:
+        found = self.questions.columns(ColumnFinder(frame))
+        columns = {(role, column.title): column for role, each in found for column in each}
+        aliased = [column.expr.alias(str(i)) for i, column in enumerate(columns.values())]
+        needs = default_needs(frame, prediction, self.settings)
+        self.task, plan = describe(frame.lazy(), label, prediction, self.settings, needs, aliased)
+        names = dict(zip(columns, self.task.segments, strict=True))
+        self.task.titles |= {name: title for (_, title), name in names.items()}
+        roles = ("segments", "time", "group", "examples")
+        self.keys = {role: [name for (own, _), name in names.items() if own == role] for role in roles}
+        self.crossings = [[names[role, x.title] for x in each] for role, each in found if role == "segments"]
+        self.task.share_classes()
+        rows = snapshot(plan)
+        self.calendar = Calendar(self.task, rows, *self.keys["time"]) if self.keys["time"] else None
+        self.rows = Rows(self.task, self.calendar.labelled(rows) if self.calendar else rows)
+        self.sample = self.rows.sample
+        if not self.sample.height:
+            raise EvalError("There are no rows to report on. Check the filters, and whether all rows were dropped.")
+
+    def _refuse_misfits(self) -> None:
+        if self.settings.costs is not None and self.task.multilabel:
             raise EvalError(
                 f"{OPTION:costs} price one decision a row, but these rows have several classes. Leave it out."
             )
-        self.prices = Prices(settings.costs, classes).outcomes if self.binary and settings.costs is not None else None
-        self.threshold_fault = next(filter(None, map(self.sample.threshold_fault, self.models)), None)
-        self.metrics, self.left_out = self._metrics(metric)
-        self.metric = self.metrics[0]
-        # The seed deals the rows into the halves on which a threshold is judged.
-        held_out = ["seed"] * (self.scored and self.binary)
-        used = options_used(self.task, [*map(request, self.metrics)])
-        replace(settings, ci=self.level).refuse_unused({*used, *held_out, "cluster", "costs"})
+        for option in () if self.binary and self.scored else self.questions.limits:
+            raise unused(option, "choosing a threshold, which needs scores for one class against the rest")
+        if self.questions.margin is not None and len(self.models) == 1:
+            raise unused("margin", "comparing two or more models")
 
-    def _metrics(self, primary: str | None) -> tuple[list[str], list[str]]:
-        """The scorecard's metrics, the primary one first, and why any of the usual ones are left out."""
+    def _decide(self) -> None:
+        """Where the user gave costs or limits but no decisions, each model makes its best ones."""
+        model, asked = self.models[0], self.questions
+        free = self.scored and not model.predicts and self.settings.threshold is None and not self.one_class
+        self.tuned = (
+            free and self.binary and not model.classes and (self.settings.costs is not None or bool(asked.limits))
+        )
+        self.decided_by = "as given" if model.predicts else "highest score"
+        if self.tuned:
+            # A model with no threshold within the limits flags nobody.
+            chosen = self.choices["threshold"].fill_null(np.inf)
+            self.task.thresholds |= {x.scores[0]: at for x, at in zip(self.models, chosen, strict=True)}
+        elif (
+            free
+            and model.classes
+            and self.settings.costs is not None
+            and not any(map(self.sample.probability_fault, self.models))
+        ):
+            self.decided_by = "least expected cost"
+            for model in self.models:
+                self.rows.derive(model.decision, self.cheapest_class(model))
+                model.predicts = True
+
+    def _choose_metrics(self) -> None:
+        """`metric` is the verdict's, `followed` that of segments and time, and `metrics` are the scorecard's."""
         view = self.sample.regrouped(self.sample.groups)
-        view.task = self.task  # beyond memory, the sample's own task has only the decisions
-        if self.unknown:
-            view.task = replace(self.task, settings=replace(self.settings, unknown="wrong"))
-        requests, left_out = default_requests(view)
-        usual = [each.name for each in requests]
-        costed = ["cost"] * (self.settings.costs is not None)
-        if primary is None:
-            primary = next(x for x in ("auc", "auc_macro", *costed, "accuracy", "f1_micro") if x in usual)
-        require_ranking(primary)
-        return list(dict.fromkeys([primary, *(name for name in costed if name in usual), *usual])), left_out
+        view.settings = replace(
+            self.settings,
+            unknown="wrong" if self.unknown else None,
+            threshold=0 if self.tuned else self.settings.threshold,
+        )
+        # Beyond memory, the sample's own task has only the decisions.
+        view.task = replace(self.task, settings=view.settings)
+        requests, self.left_out = default_requests(view)
+        usual, asked = [each.name for each in requests], self.questions
+        self.followed = asked.metric or next(
+            x for x in ("auc", "auc_macro", "cost", "accuracy", "f1_micro") if x in usual
+        )
+        self.metric = asked.metric or (self.criterion if self.tuned else "cost" if "cost" in usual else self.followed)
+        extra = [name for name in asked.limited if request(name).metric.better and not self.threshold_fault]
+        self.metrics = list(dict.fromkeys([self.metric, self.followed, *["cost"] * ("cost" in usual), *usual, *extra]))
 
     @property
-    def threshold(self) -> float | None:
-        """The threshold that makes the decisions, if one does."""
-        model = self.models[0]
+    def criterion(self) -> str:
+        """What a recommended threshold is best at."""
+        asked = self.questions
+        if (
+            asked.metric is not None
+            and request(asked.metric).fits_a_threshold
+            and (self.settings.costs is None or asked.limits)
+        ):
+            return asked.metric
+        if self.settings.costs is not None:
+            return "cost"
+        return "youden" if not asked.limits else "precision" if {"recall", "fnr"} & {*asked.limited} else "recall"
+
+    @property
+    @once
+    def choices(self) -> pl.DataFrame:
+        """Each model's recommended threshold."""
+        return self.each("best_threshold", criterion=self.criterion, ci=self.level, **self.questions.limits)
+
+    @once
+    def held_out(self, guarantee: float | None = None) -> pl.DataFrame:
+        """The rows, with each model's decisions at the threshold that the other half of them chose."""
+        own: dict[str, Any] = {"criterion": self.criterion, "guarantee": guarantee, **self.questions.limits}
+        rows = self.rows_of(*self.models)
+        scores = [self.score(model).alias(model.decision) for model in self.models]
+        found = self.query(
+            "held_out", rows, "label", score=scores, cluster="cluster" if "cluster" in rows else None, **own
+        )
+        nobody = pl.lit(self.unflagged, self.task.rules.dtype)
+        return found.with_columns(pl.col(f"{model.decision}_held_out").fill_null(nobody) for model in self.models)
+
+    def ask_held_out(self, method: str, models: Sequence[Model], **own: Any) -> pl.DataFrame:
+        decisions = [self.prediction(model, held_out=True) for model in models]
+        return self.query(method, self.held_out(), "label", decisions, score=None, threshold=None, **own)
+
+    def threshold_of(self, model: Model) -> float | None:
+        """The threshold that makes a model's decisions, if a single one does."""
         if model.predicts or self.threshold_fault or (model.classes and not self.task.multilabel):
             return None
-        return self.task.threshold
+        return None if isinstance(found := self.task.threshold_of(model), dict) else found
 
-    @cached_property
+    @property
+    @once
     def class_sizes(self) -> pl.DataFrame:
-        """`class, count, weight, share` in class order."""
+        """`class, count, weight, share` in class order, and the mean of each column of costs."""
         sample = self.sample
         rows, codes = sample.members("label") if self.task.multilabel else (slice(None), sample.label_codes)
-        count, weight = (
-            np.bincount(codes, None if x is None else x[rows], len(sample.classes.values))
-            for x in (sample.moment(0), sample.mass)
-        )
+
+        def sums(values: Any) -> Any:
+            return np.bincount(codes, None if values is None else values[rows], len(sample.classes.values))
+
+        count, weight, mass = sums(sample.moment(0)), sums(sample.mass), 1 if sample.mass is None else sample.mass
         classes = pl.Series("class", sample.classes.values, self.task.rules.dtype)
         sizes = pl.DataFrame({"class": classes, "count": count.astype(int), "weight": weight * sample.unit})
-        return sizes.with_columns(share=weight / sample.groups.total(sample.mass))
+        costs = {
+            name: sums(sample.numbers(name) * mass) / np.where(weight, weight, 1) for name in self.task.cost_columns
+        }
+        return sizes.with_columns(share=weight / sample.groups.total(sample.mass), **costs)
 
-    @cached_property
+    @property
     def size(self) -> int:
-        return int(self.sample.groups.total(self.sample.moment(0))[0])
+        return int(self.rows.size)
 
     @property
     def prevalence(self) -> float:
@@ -126,23 +223,36 @@ class ReportContext:
         """In a binary task, the other class. None stands for the rest, where one class is set against several."""
         return next(name for name in self.sample.classes.pair if name != self.positive)
 
-    @cached_property
+    @property
+    def unflagged(self) -> Any:
+        """The prediction for a row that is not flagged. Of several other classes, any will do."""
+        return next((x for x in (self.negative, *self.sample.classes.values) if x not in (self.positive, None)), None)
+
+    @property
     def one_class(self) -> bool:
         """Whether the labels leave nothing to tell apart."""
         present = self.class_sizes.filter(pl.col("count") > 0)["class"].to_list()
         return not self.task.multilabel and (len(present) < 2 or (self.binary and self.positive not in present))
 
-    @cached_property
+    def has_probabilities(self, model: Model) -> bool:
+        return self.scored and not self.sample.probability_fault(model)
+
+    @property
+    @once
     def scorecard(self) -> pl.DataFrame:
         return self.each("metrics", metrics=self.metrics, ci=self.level)
 
     def result(self, model: Model, metric: str) -> dict[str, Any]:
         return self.scorecard.filter(model=model.name, metric=metric).row(0, named=True)
 
-    def evidence(self, result: Mapping[str, Any]) -> str:
-        """A row of `metrics` in words, as in "AUC 0.812, 95% CI 0.790 to 0.833"."""
-        said = f"{words.metric_name(result['metric'])} {words.number(result['value'])}"
-        return words.with_interval(said, result, self.level)
+    @once
+    def held_out_results(self, metric: str) -> pl.DataFrame:
+        return self.ask_held_out("metrics", self.models, metrics=metric, ci=self.level)
+
+    def values(self, metric: str) -> dict[str, float | None]:
+        """Each model's value. Thresholds that the report chose are judged on the rows that did not choose them."""
+        found = self.held_out_results(metric) if self.tuned and reads_decisions(metric) else self.scorecard
+        return dict(found.filter(metric=metric).select("model", "value").rows())
 
     def excludes(self, model: Model, metric: str, value: float) -> bool:
         """Whether a metric differs from a value, at the level that a search among all the models calls for."""
@@ -150,30 +260,18 @@ class ReportContext:
         lower, upper = self.ask("metrics", model, metrics=metric, ci=level).select("lower", "upper").row(0)
         return lower is not None and not lower <= value <= upper
 
-    @cached_property
+    @property
+    @once
     def per_class(self) -> pl.DataFrame:
         # Where no threshold is known any will do, since only the ranking columns are then read.
-        return self.each("per_class", ci=self.level, threshold=0 if self.threshold_fault else self.settings.threshold)
+        return self.each("per_class", ci=self.level, **({"threshold": 0} if self.threshold_fault else {}))
 
-    @cached_property
-    def span(self) -> tuple[Any, ...]:
-        """The first and the last time, if any row has one."""
-        times = [self.time(name) for name in self.keys["time"]]
-        ends = self.rows.frame.lazy().select(first=times[0].min(), last=times[0].max()).collect() if times else None
-        return () if ends is None or ends["first"][0] is None else ends.row(0)
-
-    def time(self, name: str) -> pl.Expr:
-        """A time column on its own clock, with null where a number is not finite."""
-        column, dtype = pl.col(name), self.task.dtypes[name]
-        if dtype.is_numeric():
-            return pl.when(column.cast(pl.Float64).is_finite()).then(column.cast(pl.Float64))
-        return column.dt.replace_time_zone(None) if dtype == pl.Datetime else column
-
-    @cached_property
+    @property
+    @once
     def ranked(self) -> list[Model]:
-        """The models by the primary metric, best first."""
-        values = self.scorecard.filter(metric=self.metric)["value"] * -sign(self.metric)
-        return [self.models[i] for i in np.argsort(values.fill_null(np.inf).to_numpy(), kind="stable")]
+        """The models by the verdict's metric, best first."""
+        values, better = self.values(self.metric), sign(self.metric)
+        return sorted(self.models, key=lambda x: np.inf if (value := values[x.name]) is None else -better * value)
 
     @property
     def best(self) -> Model:
@@ -191,6 +289,7 @@ class ReportContext:
         """A result for a chart: a lone model needs no legend."""
         return result if len(self.models) > 1 else result.drop("model")
 
+    @once
     def sweep(self, model: Model) -> pl.DataFrame:
         """The counts at enough of a model's thresholds to draw any curve by."""
         return self.ask("thresholds", model, metrics=(), max_points=charts.MAX_POINTS)
@@ -210,9 +309,9 @@ class ReportContext:
         """Rows or a tally with these models' columns and the `keys`."""
         return self.rows.of(models, keys)
 
-    def query(self, method: str, rows: pl.DataFrame, *columns: Any, **own: Any) -> pl.DataFrame:
+    def query(self, method: str, rows: pl.DataFrame, /, *columns: Any, **own: Any) -> Any:
         """A method of some rows, with those of the user's options that it takes."""
-        given = vars(self.settings) | {"positive": self.positive, "ci": None}
+        given = vars(self.settings) | {"positive": self.positive, "ci": None, "costs": self.task.costs}
         given |= {role: role if role in rows else None for role in ("weight", "count", "cluster")}
         # Logits were turned into probabilities when the rows were read, so only logits=False is passed on.
         given |= {"logits": self.settings.logits and None, "unknown": "wrong" if self.unknown else None}
@@ -220,21 +319,22 @@ class ReportContext:
             given["cluster"] = None
         query = getattr(SharedQueries(rows), method)
         taken = inspect.signature(query).parameters.keys() & given.keys() - {"bins", "binning"}
-        found: pl.DataFrame = query(*columns, **{name: given[name] for name in taken} | own)
-        return found
+        return query(*columns, **{name: given[name] for name in taken} | own)
 
     def ask(
-        self, method: str, *models: Model, keys: Sequence[str] = (), where: pl.Expr | None = None, **own: Any
+        self, method: str, *models: Model, keys: Sequence[str] = (), rows: pl.DataFrame | None = None, **own: Any
     ) -> pl.DataFrame:
-        """A query about one model, or with `compare` two. `keys` are the other columns that it reads."""
+        """A query about some models, on their `rows_of` unless others are given. `keys` are other columns that it reads."""
+        takes = inspect.signature(getattr(SharedQueries, method)).parameters
         columns: dict[str, Any] = {"score": [self.score(model) for model in models] if self.scored else None}
-        if models[0].predicts and "prediction" in inspect.signature(getattr(SharedQueries, method)).parameters:
+        if models[0].predicts and "prediction" in takes:
             columns["prediction"] = [pl.col(model.decision).alias(model.name) for model in models]
-        rows = self.rows.of(models, keys, own.get("at", ()))
-        found = self.query(method, rows if where is None else rows.filter(where), "label", **columns | own)
-        if len(models) > 1 and self.rows.beyond_memory:
-            a, b = (self.ask("metrics", x, keys=keys, metrics=own["metric"], by=own.get("by"))["value"] for x in models)
-            found = _centred(found, a - b, self.level)
+        if "threshold" in takes and (self.settings.threshold is not None or self.tuned):
+            columns["threshold"] = {model.name: self.task.threshold_of(model) for model in models}
+        whole = self.rows.of(models, keys, own.get("at", ())) if rows is None else rows
+        found: pl.DataFrame = self.query(method, whole, "label", **columns | own)
+        if method == "compare" and self.rows.beyond_memory and rows is None and not reads_decisions(own["metric"]):
+            found = centred(found, self.values(own["metric"]), self.level)
         return found.drop("class") if self.binary and method != "per_class" and "class" in found else found
 
     def each(self, method: str, models: Sequence[Model] | None = None, **own: Any) -> pl.DataFrame:
@@ -250,30 +350,16 @@ class ReportContext:
         dtype = self.task.rules.dtype
         return pl.col(column).cast(dtype) == pl.lit(self.positive, dtype)
 
-    def decision(self, model: Model) -> pl.Expr:
-        """The predicted class, or in a binary task whether it is the positive one."""
-        if model.predicts:
-            if not self.binary:
-                return pl.col(model.decision)
-            unknown = pl.Series(self.unknown, dtype=self.task.rules.dtype)
-            wrong = pl.col(model.decision).cast(unknown.dtype).is_in(unknown.implode()) & ~self.is_positive("label")
-            return self.is_positive(model.decision) | wrong
-        if model.classes is None:
-            return self.task.decision(model)
-        if self.binary:
-            return self.task.decision(model) == model.classes.index(self.positive)
-        return pl.lit(pl.Series(model.classes, dtype=self.task.rules.dtype)).gather(self.task.decision(model))
+    def prediction(self, model: Model, held_out: bool = False) -> pl.Expr:
+        """The predicted class, under the model's name."""
+        if held_out or model.predicts:
+            return pl.col(model.decision + "_held_out" * held_out).alias(model.name)
+        classes = pl.Series(model.classes or [self.unflagged, self.positive], dtype=self.task.rules.dtype)
+        return pl.lit(classes).gather(self.task.decision(model).cast(pl.UInt32)).alias(model.name)
 
-
-def _centred(comparison: pl.DataFrame, difference: pl.Series, level: float) -> pl.DataFrame:
-    """A comparison from a coarse tally of two models, moved to the difference between their own, finer tallies."""
-    shift = difference - comparison["difference"]
-    statistic = difference * comparison["statistic"] / comparison["difference"]
-    if not shift.abs().gt(1e-12).any():
-        return comparison
-    p_value = pl.Series(t_test(statistic.to_numpy(), np.ones(1), np.full(1, np.inf), level)[3], nan_to_null=True)
-    moved = pl.col("difference", "lower", "upper") + shift
-    return comparison.with_columns(moved, statistic=statistic.fill_nan(None), p_value=p_value, p_adjusted=p_value)
+    def cheapest_class(self, model: Model) -> pl.Expr:
+        scores = dict(zip(model.classes or (), model.scores, strict=True))
+        return decide(scores, costs=self.task.costs, positive=self.task.rules.positive).cast(self.task.rules.dtype)
 
 
 def sign(metric: str) -> int:
@@ -281,22 +367,5 @@ def sign(metric: str) -> int:
     return request(metric).metric.sign
 
 
-def require_ranking(metric: str) -> None:
-    if request(metric).metric.better is None:
-        raise EvalError(f"{OPTION:metric=}{metric!r} cannot rank models: it is best at neither end. Choose another.")
-
-
-def _key_columns(finder: ColumnFinder, keys: Mapping[str, Columns | None]) -> list[tuple[str, Named]]:
-    found = []
-    for role, given in keys.items():
-        if given is not None:
-            columns = finder.many(given, role) if role == "segments" else [finder.one(given, role)]
-            require_distinct([column.title for column in columns], role)
-            found += [(role, column) for column in columns]
-    for role, column in found:
-        dtype = column.dtype
-        if role == "time" and not (dtype.is_numeric() or dtype in (pl.Date, pl.Datetime)):
-            raise EvalError(f"The time column {column.title!r} holds {dtype}, not dates or numbers. Parse it as dates.")
-        if dtype.is_nested() or dtype == pl.Object:
-            raise EvalError(f"Column {column.title!r} in {role} holds {dtype}. Give a column of single values.")
-    return found
+def reads_decisions(metric: str) -> bool:
+    return request(metric).metric.reads.needs == Needs.DECISIONS

@@ -19,7 +19,7 @@ from polarseval.files import write_all
 from polarseval.progress import track
 from polarseval.report.evidence import foremost
 from polarseval.report.model import Finding, Picture, Section, Table, Verdict
-from polarseval.report.plain import plain_finding, plain_rows, plain_section
+from polarseval.report.plain import plain_finding, plain_rows, plain_section, plain_verdict
 from polarseval.report.render import render
 
 Location: TypeAlias = str | PathLike[str]
@@ -39,6 +39,8 @@ class Report:
         The headings of the page.
     sections
         The parts of the page, in order, each with its own findings.
+    verdict
+        The one answer. It has a `model`, its `threshold` if one decides, a `status` and its `text`.
 
     Examples
     --------
@@ -53,7 +55,7 @@ class Report:
     title: str
     subtitle: str
     sections: Sequence[Section]
-    verdict: Verdict | None = None
+    verdict: Verdict
 
     @property
     def findings(self) -> list[Finding]:
@@ -62,7 +64,7 @@ class Report:
         Returns
         -------
         list of Finding
-            Each has a `kind`, a `tone`, its `text`, and the `section` that holds its evidence.
+            Each has a `kind`, a `tone`, the `model` and `metric` that it is about, and its `text`.
 
         Examples
         --------
@@ -72,7 +74,7 @@ class Report:
         >>> df.eval.report().findings[0].section
         'scorecard'
         """
-        return foremost(finding for section in self.sections for finding in section.findings)
+        return foremost((finding for section in self.sections for finding in section.findings), self.verdict.model)
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
@@ -114,7 +116,7 @@ class Report:
 
     @property
     def _figures(self) -> list[Picture]:
-        blocks = [self.verdict and self.verdict.picture, *(x for section in self.sections for x in section.blocks)]
+        blocks = [self.verdict.picture, *(x for section in self.sections for x in section.blocks)]
         return [block for block in blocks if isinstance(block, Picture)]
 
     def with_section(self, section: Section, without: Collection[str] = ()) -> "Report":
@@ -210,7 +212,7 @@ class Report:
         Returns
         -------
         dict
-            The keys are `title`, `subtitle`, `findings`, `sections` and `tables`.
+            The keys are `title`, `subtitle`, `verdict`, `findings`, `sections` and `tables`.
 
         Examples
         --------
@@ -223,6 +225,7 @@ class Report:
         return {
             "title": self.title,
             "subtitle": self.subtitle,
+            "verdict": plain_verdict(self.verdict),
             "findings": [plain_finding(finding) for finding in self.findings],
             "sections": [plain_section(section) for section in self.sections],
             "tables": {name: plain_rows(frame) for name, frame in self.tables.items()},

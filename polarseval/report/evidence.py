@@ -1,30 +1,21 @@
-"""How strong the evidence for a finding must be, and which findings are told first."""
+"""How strong the evidence for a finding must be, how much it matters, and which findings are told first."""
 
+import math
 from collections.abc import Iterable
-from typing import Any
 
+from polarseval.metrics.request import request
 from polarseval.report.model import Finding
 
 MOST_FINDINGS = 8
-# A report searches for up to ten kinds of trouble that nobody asked about. They share one error rate.
+# A report searches for trouble that nobody asked about. The searches share one error rate, in so many equal parts.
 SEARCHES = 10
-# With enough rows every difference is significant. One under this share of the metric is not worth a sentence.
-LEAST_SHARE = 0.01
-# Kinds that are not listed, such as an experiment's, come first.
-ORDER = (
-    "comparison",
-    "cost",
-    "chance",
-    "majority",
-    "reversal",
-    "segment",
-    "drift",
-    "calibration",
-    "threshold",
-    "fairness",
-    "prevalence",
-    "class",
-    "operating_point",
+# With enough rows every difference is significant. One under this share of the error is not worth a sentence.
+LEAST_SHARE = 0.1
+CHANGES = ("outage", "drift", "trend")
+# The kinds of warning.
+KINDS = (
+    *("chance", "majority", "limit", "threshold", "calibration", "class", "unknown"),
+    *("segment", "reversal", "fairness", *CHANGES, "prevalence", "labels"),
 )
 
 
@@ -32,18 +23,31 @@ def search_alpha(level: float) -> float:
     return (1 - level) / SEARCHES
 
 
-def is_material(difference: Any, value: Any) -> Any:
-    """For numbers or expressions."""
-    return abs(difference) >= LEAST_SHARE * abs(value)
+def error(metric: str, value: float) -> float:
+    """How far a value is from perfect. Where the range has no good end, the value's own size stands in."""
+    found = request(metric).metric
+    best = found.range[found.sign > 0]
+    return abs(value - best) if math.isfinite(best) else abs(value)
 
 
-def foremost(findings: Iterable[Finding]) -> list[Finding]:
-    """The findings in reading order. Where there are too many, repeats of a kind go first, then mere reassurance."""
-    ordered = sorted(findings, key=lambda each: ORDER.index(each.kind) if each.kind in ORDER else -1)
+def excess(metric: str, value: float, usual: float) -> float:
+    """How much worse than usual a value is, as a share of the usual error, or for a ratio as a share of its target."""
+    found = request(metric).metric
+    if found.target is not None:
+        ratio = value / found.target
+        return max(ratio, 1 / ratio) - 1 if ratio > 0 else math.inf
+    gap = found.sign * (usual - value)
+    return gap / error(metric, usual) if error(metric, usual) else math.copysign(math.inf, gap) if gap else 0.0
+
+
+def at_stake(more: float, share: float = 1.0) -> float:
+    """The part of all the error that is due to a `share` of the rows having `more` of it than usual."""
+    return 1 - 1 / (1 + abs(more) * share) if share else 0.0
+
+
+def foremost(findings: Iterable[Finding], model: str | None) -> list[Finding]:
+    """Warnings first, those about the chosen model before the rest, then by size. Repeats of a kind give way first."""
+    ordered = sorted(findings, key=lambda x: (x.tone != "warning", x.model not in (None, model), -x.size))
     kinds = [each.kind for each in ordered]
-
-    def dispensable(i: int) -> tuple[bool, bool, int]:
-        reassures = kinds[i] in ("chance", "majority", "operating_point") and ordered[i].tone != "warning"
-        return kinds[i] in kinds[:i], reassures, i
-
-    return [ordered[i] for i in sorted(sorted(range(len(ordered)), key=dispensable)[:MOST_FINDINGS])]
+    kept = sorted(range(len(ordered)), key=lambda i: (ordered[i].tone != "warning", kinds[i] in kinds[:i]))
+    return [ordered[i] for i in sorted(kept[:MOST_FINDINGS])]

@@ -1,6 +1,6 @@
 """What a report is made of. All text here is plain: the templates escape it for their format."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
@@ -10,6 +10,7 @@ from polarseval.caching import cached_property
 from polarseval.charts.render import Drawing
 from polarseval.charts.text import heading
 
+Status: TypeAlias = Literal["better", "equivalent", "undecided", "single"]
 Tone: TypeAlias = Literal["good", "warning", "neutral"]
 
 
@@ -30,7 +31,7 @@ class Finding:
 
     @property
     def text(self) -> str:
-        return f"{self.claim} ({self.evidence}). {self.remedy}".strip()
+        return f"{self.claim} ({self.evidence}). {' '.join(self.remedy.splitlines())}".strip()
 
     def __str__(self) -> str:
         return self.text
@@ -75,10 +76,16 @@ class Table:
     note: str = ""
     labels: int = 1  # how many leading columns hold words, not numbers
     muted: Sequence[int] = ()
+    records: Sequence[Mapping[str, Any]] = ()  # the numbers of the rows that are shown
 
     def anchor(self, row: int) -> str:
         """The id of a row that is shown."""
         return f"row-{self.name}-{row + 1}"
+
+    def target(self, **values: Any) -> str:
+        """The id of the first row shown that has these values, or else of the table."""
+        found = (i for i, row in enumerate(self.records) if values and all(row[x] == values[x] for x in values))
+        return next(map(self.anchor, found), f"table-{self.name}")
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,7 @@ class Verdict:
 
     model: str
     threshold: float | None
-    status: Literal["better", "equivalent", "undecided", "single"]
+    status: Status
     claim: str
     evidence: str
     cautions: Sequence[Finding] = ()

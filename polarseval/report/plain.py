@@ -7,11 +7,15 @@ from typing import Any
 
 import polars as pl
 
-from polarseval.report.model import Block, Code, Facts, Finding, Picture, Section, Table, Text
+from polarseval.report.model import Block, Code, Facts, Finding, Picture, Section, Table, Text, Verdict
 
 
 def plain_finding(finding: Finding) -> dict[str, Any]:
     return {"text": finding.text, **asdict(finding)}
+
+
+def plain_verdict(verdict: Verdict) -> dict[str, Any]:
+    return {name: _value(getattr(verdict, name)) for name in ("model", "threshold", "status", "text", "target")}
 
 
 def plain_section(section: Section) -> dict[str, Any]:

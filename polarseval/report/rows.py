@@ -1,15 +1,17 @@
 """The rows behind a report, under internal column names: in memory, or beyond it as the engine's tallies."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from threading import RLock
 
+import numpy as np
 import polars as pl
 
 from polarseval.diagnosis.segments import Segments
-from polarseval.engine.snapshot import Batches, snapshot
+from polarseval.engine.snapshot import Batches
 from polarseval.engine.tally import pre_aggregate
 from polarseval.errors import EvalError
+from polarseval.inference.paired import holm, t_test
 from polarseval.inputs.checks import check_rows
 from polarseval.inputs.columns import Frame
 from polarseval.inputs.sample import Sample
@@ -18,16 +20,20 @@ from polarseval.inputs.task import Model, Needs, Task
 
 MOST_VALUES = 200_000
 MOST_WEIGHTS = 100
+MOST_MODELS = 3
 LEAST_SEGMENT = 30
 # A tally of two models has a cell for each pair of scores, so it gives only the width of their difference's interval.
 PAIRED_TOLERANCE = 0.05
 
 
 class Rows:
-    """Checked rows. `sample` knows their classes, and `given` is their number before any was dropped."""
+    """Checked rows. `sample` knows their classes, and `given` is their number before any was dropped.
+
+    The rows must be a snapshot, which every query may read again.
+    """
 
     def __init__(self, task: Task, rows: Frame) -> None:
-        self.task, rows = task, snapshot(rows)
+        self.task = task
         self.frame: Frame
         if isinstance(rows, pl.LazyFrame) and _can_tally(task, rows):
             checked = _of_decisions(task)
@@ -41,6 +47,7 @@ class Rows:
             self.sample = Sample(task, tally)
             self.frame = self.sample.rows
         self.beyond_memory, self.given = isinstance(self.frame, pl.LazyFrame), float(tally.times().sum())
+        self.size = float(self.sample.groups.total(self.sample.moment(0))[0]) if self.sample.height else 0.0
         self._tallies: dict[Hashable, pl.DataFrame] = {}
         self._lock = RLock()  # sections are computed side by side
 
@@ -66,9 +73,9 @@ class Rows:
             self.frame = self.frame.with_columns(column.alias(name))
 
     def divide(self, name: str) -> None:
-        """Replace a column by the names of its segments, so that every query sees the same ones."""
+        """Add the names of a column's segments as `part(name)`, so that every query sees the same ones."""
         if not self.beyond_memory:
-            return self.derive(name, pl.lit(_segment_names(self.sample, name)))
+            return self.derive(part(name), pl.lit(_segment_names(self.sample, name)))
         column, dtype = pl.col(name), self.task.dtypes[name]
         if self.frame.lazy().select(column.to_physical().approx_n_unique()).collect().item() > MOST_VALUES:
             if not (dtype.is_numeric() or dtype == pl.Datetime):
@@ -80,7 +87,26 @@ class Rows:
         task = _of_decisions(self.task, name)
         values = Sample(task, pre_aggregate(task, Batches(self.frame)))
         pairs = pl.DataFrame({"value": values.rows[name], "segment": _segment_names(values, name)}).unique("value")
-        return self.derive(name, column.replace_strict(pairs["value"], pairs["segment"]))
+        return self.derive(part(name), column.replace_strict(pairs["value"], pairs["segment"]))
+
+
+def part(name: str) -> str:
+    return f"{name}:part"
+
+
+def centred(comparisons: pl.DataFrame, values: Mapping[str, float | None], level: float) -> pl.DataFrame:
+    """Comparisons from a coarse tally of several models, moved to the differences between their own, finer tallies."""
+    a, b = (comparisons[side].replace_strict(values, return_dtype=pl.Float64) for side in ("model_a", "model_b"))
+    shift = a - b - comparisons["difference"]
+    if not shift.abs().gt(1e-12).any():
+        return comparisons
+    statistic = ((a - b) * comparisons["statistic"] / comparisons["difference"]).fill_nan(None)
+    p_value = t_test(statistic.to_numpy(), np.ones(1), np.full(1, np.inf), level)[3]
+    tests = {"p_value": p_value, "p_adjusted": holm(p_value[:, None])[:, 0]}
+    moved = pl.col("difference", "lower", "upper") + shift
+    return comparisons.with_columns(
+        moved, *(pl.Series(*each, nan_to_null=True) for each in tests.items()), statistic=statistic
+    )
 
 
 def row_count(rows: pl.DataFrame) -> pl.Expr:
@@ -89,8 +115,9 @@ def row_count(rows: pl.DataFrame) -> pl.Expr:
 
 
 def _can_tally(task: Task, rows: pl.LazyFrame) -> bool:
-    """A tally keeps each distinct cluster, weight and set of class scores, and so would be as large as the rows."""
-    if task.multilabel or "cluster" in task.titles or any(model.classes for model in task.models):
+    """A tally keeps each distinct cluster, weight, cost and set of scores, and so could be as large as the rows."""
+    many_scores = len(task.models) > MOST_MODELS or any(model.classes for model in task.models)
+    if task.multilabel or "cluster" in task.titles or task.cost_columns or many_scores:
         return False
     weights = pl.col("weight").cast(pl.Float64).approx_n_unique()
     return "weight" not in task.titles or rows.select(weights).collect().item() <= MOST_WEIGHTS
@@ -101,6 +128,6 @@ def _of_decisions(task: Task, *segments: str) -> Task:
 
 
 def _segment_names(sample: Sample, name: str) -> pl.Series:
-    found = Segments(sample, {name: sample.rows[name]}, LEAST_SEGMENT)
+    found = Segments(sample, {name: [sample.rows[name]]}, LEAST_SEGMENT)
     named = pl.Series(found.names, dtype=pl.String)
     return named.cast(pl.Enum(named.drop_nulls().unique(maintain_order=True))).gather(found.splits[0].codes)

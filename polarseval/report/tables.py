@@ -37,14 +37,18 @@ def table(
     if shown.height > len(rows):
         note = f"The first {len(rows)} of {shown.height:,} rows; the JSON report has all. {note}".strip()
     cells = [[_cell(row, column, i < labels) for i, column in enumerate(columns.values())] for row in rows]
-    return Table(name, title, frame, list(columns), cells, note, labels, [i for i, x in enumerate(rows) if muted(x)])
+    grey = [i for i, row in enumerate(rows) if muted(row)]
+    return Table(name, title, frame, list(columns), cells, note, labels, grey, rows)
 
 
 def estimate(
     column: str = "value", prefix: str = "", form: Callable[[Any], str] = words.number
 ) -> Callable[[Row], Cell]:
     """A value with its interval, which is in the columns `<prefix>lower` and `<prefix>upper`."""
-    return lambda row: Cell(form(row[column]), words.interval(row.get(f"{prefix}lower"), row.get(f"{prefix}upper")))
+    ends = words.number if form is words.signed else form
+    return lambda row: Cell(
+        form(row[column]), words.interval(row.get(f"{prefix}lower"), row.get(f"{prefix}upper"), ends)
+    )
 
 
 def looked_up(results: pl.DataFrame, key: str) -> Shown:

@@ -8,7 +8,7 @@ import numpy as np
 
 from polarseval.errors import EvalError
 from polarseval.progress import track
-from polarseval.report.context import UNNAMED, ReportContext
+from polarseval.report.context import ReportContext
 from polarseval.report.model import Block, Finding, Section, Text
 from polarseval.report.sections.calibration import calibration
 from polarseval.report.sections.data import data
@@ -19,7 +19,7 @@ from polarseval.report.sections.ranking import ranking
 from polarseval.report.sections.scorecard import scorecard
 from polarseval.report.sections.segments import segments
 from polarseval.report.sections.time import time
-from polarseval.report.words import heading
+from polarseval.report.words import sentence
 
 Maker = Callable[[ReportContext], Iterable[Block | Finding]]
 
@@ -50,5 +50,5 @@ def _section(context: ReportContext, maker: Maker) -> Section:
             raise
         parts.append(Text(f"Not computed: {refusal}"))
     section = Section.of(maker.__name__, parts)
-    findings = [replace(x, claim=heading(x.claim)) if x.claim.startswith(UNNAMED) else x for x in section.findings]
+    findings = [replace(each, claim=sentence(each.claim)) for each in section.findings]
     return replace(section, findings=findings)

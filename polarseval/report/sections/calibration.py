@@ -2,69 +2,121 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import polars as pl
 
 from polarseval import charts
+from polarseval.errors import EvalError
 from polarseval.inputs.task import Model
 from polarseval.report import words
-from polarseval.report.context import ReportContext
-from polarseval.report.model import Block, Finding, Picture, Text
+from polarseval.report.contest import searched
+from polarseval.report.context import ReportContext, once
+from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
+from polarseval.report.model import Block, Cell, Finding, Picture, Text
 from polarseval.report.sections.ranking import MOST_CURVES, SIZE, weakest_classes
-from polarseval.report.tables import looked_up, table
+from polarseval.report.tables import Shown, looked_up, table
 
 BINS = 10
 ROWS_IN_BIN = 25
 SPLIT = ("miscalibration", "discrimination", "uncertainty")
-# A ratio or slope within this factor of 1 is not worth a sentence.
-TOLERANCE = 1.1
+MOST_CLASSES = 30
+# Probabilities that are off by a factor cost far less than as many times the errors would.
+SHARE = 0.25
 
 
 def calibration(context: ReportContext) -> Iterator[Block | Finding]:
     if not context.scored:
         return
-    faults = {model.name: context.sample.probability_fault(model) for model in context.models}
-    models = [model for model in context.models if not faults[model.name]]
-    if unfit := [name for name, fault in faults.items() if fault]:
+    models = [model for model in context.models if context.has_probabilities(model)]
+    if unfit := [model.name for model in context.models if model not in models]:
         yield Text(f"The scores of {words.series(unfit)} are not probabilities, so they have no calibration to check.")
     if context.one_class and models:
         yield Text("Calibration needs rows of two classes.")
     if context.one_class or not models:
         return
     yield _diagram(context, models)
-    mean = "" if context.binary else "_macro"
+    mean = "" if context.binary or _top_label(context) else "_macro"
     # The heading of each metric that is tested against 1, and of each part of the Brier score.
-    tested = {f"calibration_slope{mean}": "Slope"}
-    if context.binary:
-        tested["observed_expected"] = "Observed / expected"
+    tested = {f"calibration_slope{mean}": "Slope"} | ({} if mean else {"observed_expected": "Observed / expected"})
     split = {f"{name}{mean}": words.heading(name) for name in SPLIT}
-    tests = context.each("metrics", models, metrics=list(tested), ci=context.level)
-    found = pl.concat([tests, context.each("metrics", models, metrics=list(split))], how="diagonal")
-    columns = {title: looked_up(found.filter(metric=metric), "model") for metric, title in (tested | split).items()}
-    yield table(
-        "calibration",
-        "Calibration and the parts of the Brier score" + ", averaged over the classes" * (not context.binary),
-        found,
-        {"Model": "model", **columns},
-        "A slope below 1 means probabilities that are too extreme. "
-        + "Observed / expected below 1 means that they are too high. " * context.binary
-        + "The Brier score is miscalibration less discrimination plus uncertainty"
-        + ("." if context.binary or context.task.multilabel else ", summed over the classes."),
-        shown=found.select("model").unique(maintain_order=True),
+    tests = pl.concat(_ask(context, model, "metrics", metrics=list(tested), ci=context.level) for model in models)
+    found = pl.concat(
+        [tests, *(_ask(context, model, "metrics", metrics=list(split)) for model in models)], how="diagonal"
     )
-    for model in context.ranked:
-        yield from _faults(context, model, tests.filter(model=model.name))
+    faults = {model.name: _faults(context, model, tests.filter(model=model.name)) for model in models}
+    gains = {model.name: _gain(context, model) for model in searched(context) if faults.get(model.name)}
+    columns: dict[str, Shown] = {"Model": lambda row: Cell(row["model"], " and ".join(faults[row["model"]]))}
+    columns |= {title: looked_up(found.filter(metric=metric), "model") for metric, title in (tested | split).items()}
+    if any(gains.values()):
+        columns["Log loss, if calibrated"] = lambda row: gains.get(row["model"]) or Cell("")
+    whose = ", of the highest probability" if _top_label(context) else ", averaged over the classes" * bool(mean)
+    note = "A slope below 1 means probabilities that are too extreme. "
+    note += "Observed / expected below 1 means that they are too high. " * (not mean)
+    note += "The Brier score is miscalibration less discrimination plus uncertainty"
+    note += ", summed over the classes." if mean and not context.task.multilabel else "."
+    each = found.select("model").unique(maintain_order=True)
+    shown = table(
+        "calibration", f"Calibration and the parts of the Brier score{whose}", found, columns, note, shown=each
+    )
+    yield shown
+    for name, rows in ((name, rows) for name, rows in faults.items() if rows):
+        evidence = "; ".join(words.measured(row["metric"], row, context.level) for row in rows.values())
+        worst = max(rows.values(), key=lambda row: excess(row["metric"], row["value"], 1))
+        remedy = _remedy(context, name, gain) if (gain := gains.get(name)) else ""
+        size = at_stake(excess(worst["metric"], worst["value"], 1), SHARE)
+        yield Finding(
+            "calibration",
+            "warning",
+            f"{name} {' and '.join(rows)}",
+            evidence,
+            shown.target(model=name),
+            name,
+            worst["metric"],
+            remedy,
+            size,
+        )
+
+
+def _top_label(context: ReportContext) -> bool:
+    """With many classes each has too few rows to check, so it is the probability of the predicted one that is."""
+    return not (context.binary or context.task.multilabel) and context.class_sizes.height > MOST_CLASSES
+
+
+@once
+def _confidences(context: ReportContext, model: Model) -> pl.DataFrame:
+    classes = pl.lit(pl.Series(model.classes, dtype=context.task.rules.dtype)).gather(context.task.decision(model))
+    right = classes == pl.col("label").cast(context.task.rules.dtype)
+    return context.rows_of(model).select(
+        pl.selectors.by_name("weight", "count", "cluster", require_all=False),
+        label=right,
+        score=pl.max_horizontal(model.scores),
+    )
+
+
+def _ask(context: ReportContext, model: Model, method: str, **own: Any) -> pl.DataFrame:
+    if not _top_label(context):
+        return context.ask(method, model, **own)
+    own |= {"classes": None, "positive": None, "score": [pl.col("score").alias(model.name)]} | (
+        {"costs": None} if method == "metrics" else {}
+    )
+    found: pl.DataFrame = context.query(method, _confidences(context, model), "label", **own)
+    return found
 
 
 def _diagram(context: ReportContext, models: list[Model]) -> Picture:
     caption = "On the diagonal, a stated probability is the rate observed."
     leaders = [model for model in context.ranked if model in models][:MOST_CURVES]
-    if context.binary:
+    if context.binary or _top_label(context):
         models = [model for model in models if model in leaders]
         many = min(max(context.size // ROWS_IN_BIN, 3), BINS)
-        bins = context.each("calibration", models, binning="quantile", bins=many, ci=context.level)
+        bins = pl.concat(
+            _ask(context, x, "calibration", binning="quantile", bins=many, ci=context.level) for x in models
+        )
         chart = partial(charts.calibration, context.drawn(bins), **context.look(models) | SIZE)
-        return Picture("calibration", "Reliability", chart, caption)
+        return Picture(
+            "calibration", "Reliability" + " of the highest probability" * _top_label(context), chart, caption
+        )
     model = leaders[0]
     # Most of a class's probabilities are near 0, where bins of equal size would all lie.
     bins = context.ask("calibration", model, bins=BINS // 2, ci=context.level)
@@ -73,19 +125,46 @@ def _diagram(context: ReportContext, models: list[Model]) -> Picture:
     return Picture("calibration", title, partial(charts.calibration, bins, **SIZE), f"{caption} {note}".strip())
 
 
-def _faults(context: ReportContext, model: Model, results: pl.DataFrame) -> Iterator[Finding]:
-    """One sentence on a model's level, its spread or both, if either is off."""
-    claims, evidence = [], []
+def _faults(context: ReportContext, model: Model, results: pl.DataFrame) -> dict[str, dict[str, Any]]:
+    """What is off in a model's level or spread, in words, with the result that shows it."""
+    found = {}
     for row in reversed(results.to_dicts()):
-        value = row["value"]
-        if row["lower"] is None or row["lower"] <= 1 <= row["upper"] or 1 / TOLERANCE < value < TOLERANCE:
+        value, metric = row["value"], row["metric"]
+        if row["lower"] is None or row["lower"] <= 1 <= row["upper"] or excess(metric, value, 1) < LEAST_SHARE:
             continue
-        if not context.excludes(model, row["metric"], 1):
+        level = 1 - search_alpha(context.level) / len(context.models)
+        strict = _ask(context, model, "metrics", metrics=metric, ci=level).row(0, named=True)
+        if strict["lower"] is None or strict["lower"] <= 1 <= strict["upper"]:
             continue
-        if row["metric"] != "observed_expected":
-            claims.append("is overconfident" if value < 1 else "is underconfident")
+        if metric != "observed_expected":
+            found["is overconfident" if value < 1 else "is underconfident"] = row
         else:
-            claims.append(f"{'over' if value < 1 else 'under'}-predicts by {max(value, 1 / value):,.1f} times")
-        evidence.append(context.evidence(row))
-    if claims:
-        yield Finding("calibration", "warning", f"{model.name} {' and '.join(claims)}", "; ".join(evidence))
+            factor = f" by {max(value, 1 / value):,.1f} times" if value else ""
+            found[f"{'over' if value < 1 else 'under'}-predicts{factor}"] = row
+    return found
+
+
+def _gain(context: ReportContext, model: Model) -> Cell | None:
+    """The log loss after `calibrate` and before, on held-out rows, if calibrating helps."""
+    rows = context.rows_of(model)
+    method = "temperature" if model.classes and not context.binary else "auto"
+    try:
+        fitted = context.query(
+            "calibrate",
+            rows,
+            "label",
+            score=context.score(model),
+            method=method,
+            cluster="cluster" if "cluster" in rows else None,
+        )
+        before, after = fitted.summary().filter(metric="log_loss").select("before", "after").row(0)
+    except EvalError:
+        return None
+    return Cell(words.number(after), f"now {words.number(before)}") if after is not None and after < before else None
+
+
+def _remedy(context: ReportContext, model: str, gain: Cell) -> str:
+    score = repr(model) if model != words.UNNAMED else "score"
+    weight = f", weight={context.title('weight')!r}" if context.sample.weighted else ""
+    call = f"df.eval.calibrate({context.title('label')!r}, {score}{weight})"
+    return f"Calibrating takes its held-out log loss from {gain.detail.removeprefix('now ')} to {gain.text}:\n{call}"

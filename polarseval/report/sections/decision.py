@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import polars as pl
 
 from polarseval import charts
-from polarseval.decisions.expressions import decide
-from polarseval.metrics.request import request
+from polarseval.errors import OPTION
+from polarseval.inputs.task import Model
+from polarseval.inputs.threshold import DEFAULT
 from polarseval.queries import Queries
 from polarseval.report import words
 from polarseval.report.context import ReportContext, sign
-from polarseval.report.evidence import search_alpha
-from polarseval.report.holdout import held_out
-from polarseval.report.model import Block, Cell, Finding, Picture, Text
+from polarseval.report.evidence import at_stake, excess, search_alpha
+from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text
+from polarseval.report.sections.ranking import MOST_CURVES, SIZE
 from polarseval.report.slider import slider, stops
 from polarseval.report.sweeps import as_rows
 from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, per_thousand, table, threshold_cell
@@ -41,87 +43,149 @@ def decision(context: ReportContext) -> Iterator[Block | Finding]:
         yield _class_thresholds(context)
 
 
-def _criterion(context: ReportContext) -> str:
-    own = request(context.metric).fits_a_threshold
-    return "cost" if context.settings.costs is not None else context.metric if own else "youden"
-
-
 def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
-    criterion, rows, tables = _criterion(context), [], {}
-    metrics = list(dict.fromkeys([*RATES, criterion]))
-    for model in context.models:
-        row = context.ask("best_threshold", model, criterion=criterion, ci=context.level).row(0, named=True)
-        candidates = context.sweep(model)["threshold"]
-        rows.append(row | held_out(context, model, criterion, candidates))
-        at = stops(candidates, [row["threshold"], context.threshold])
-        tables[model.name] = context.ask("thresholds", model, metrics=metrics, at=at)
-    best, name = rows[context.models.index(context.best)], words.metric_name(criterion)
+    criterion, choices = context.criterion, context.choices
+    metrics, name = list(dict.fromkeys([*RATES, criterion])), words.metric_name(criterion)
     aim = "the least cost" if criterion == "cost" else f"the best {name}"
-    advice = " Give costs= to weigh a miss against a false alarm." * (criterion == "youden")
-    yield Text(f"The recommended threshold is the one with {aim}.{advice}")
-    yield _recommendations(context, pl.from_dicts(rows), criterion)
-    saving = list(_saving(context, best, criterion)) if criterion != "youden" or context.metric == "youden" else []
-    yield from saving
-    if not saving and (context.threshold_fault or criterion == "cost"):
-        yield from _recommendation(context, best, criterion)
-    if context.threshold_fault and None not in (best["recall"], best["precision"]):
-        # With no threshold in use, the errors section has no decisions to describe.
-        finds = words.finds(context.best.name, best["recall"], best["precision"])
-        claim = f"At threshold {words.threshold(best['threshold'])}, {finds}"
-        evidence = "on the rows that chose this threshold, so expect less on new ones"
-        yield Finding("operating_point", "neutral", claim, evidence)
+    advice = f" Give {OPTION:costs} to weigh a miss against a false alarm." * (criterion == "youden")
+    yield Text(f"The recommended threshold is the one with {aim}{_limits(context)}.{advice}")
+    held_out = context.held_out_results(criterion).select(
+        held_out="value", held_out_lower="lower", held_out_upper="upper"
+    )
+    found = choices.hstack(held_out)
+    # A tuned threshold is set against the default, where that means something and has no limits to break.
+    default_fits = all(map(context.has_probabilities, context.models)) and not context.questions.limits
+    if default_fits if context.tuned else not context.threshold_fault:
+        found = found.hstack(pl.concat(_change(context, model) for model in context.models))
+    shown = _recommendations(context, found)
+    yield shown
+    yield from _findings(context, shown)
 
-    marked = {"threshold": [best["threshold"], context.threshold], "name": ["recommended", "in use"]}
-    marks = pl.DataFrame(marked, strict=False).drop_nulls()
-    draw = partial(charts.thresholds, point=marks, steps=False, width=370, height=230)
-    found, against = tables[context.best.name], f"{context.of(context.best)} against the threshold"
-    yield Picture("thresholds", f"Rates{against}", partial(draw, found.select("threshold", *RATES)))
-    values = context.drawn(found.select("model", "threshold", criterion))
-    yield Picture("criterion", words.heading(name) + against, partial(draw, values, **context.look([context.best])))
-    yield slider(context, tables, {row["model"]: row["threshold"] for row in rows}, metrics)
+    chosen = dict(choices.select("model", "threshold").rows())
+    tables = {}
+    for model in context.models:
+        at = stops(context.sweep(model)["threshold"], [chosen[model.name], _present(context, model)])
+        tables[model.name] = context.ask("thresholds", model, metrics=metrics, at=at)
+    best = context.best
+    marked = {
+        "threshold": [chosen[best.name], None if context.tuned else context.threshold_of(best)],
+        "name": ["recommended", "in use"],
+    }
+    draw = partial(
+        charts.thresholds, point=pl.DataFrame(marked, strict=False).drop_nulls(), steps=False, width=370, height=230
+    )
+    curves, against = tables[best.name], f"{context.of(best)} against the threshold"
+    yield Picture("thresholds", f"Rates{against}", partial(draw, curves.select("threshold", *RATES)))
+    values = context.drawn(curves.select("model", "threshold", criterion))
+    yield Picture("criterion", words.heading(name) + against, partial(draw, values, **context.look([best])))
+    yield slider(context, tables, chosen, metrics)
     yield _cost_ratios(context)
+    if context.settings.costs is None:
+        yield from _decision_curve(context)
 
 
-def _recommendations(context: ReportContext, found: pl.DataFrame, criterion: str) -> Block:
-    name = words.metric_title(criterion)
+def _limits(context: ReportContext) -> str:
+    limits = context.questions.limits.items()
+    said = [
+        f"{words.metric_name(name)} {side.replace('_', ' ')} {x:g}"
+        for side, given in limits
+        for name, x in given.items()
+    ]
+    return f", given {words.series(said)}" if said else ""
+
+
+def _present(context: ReportContext, model: Model) -> float | None:
+    """The threshold that the recommended one would replace."""
+    return DEFAULT if context.tuned else context.threshold_of(model)
+
+
+def _change(context: ReportContext, model: Model) -> pl.DataFrame:
+    """The held-out decisions against the present ones."""
+    now = context.prediction(model)
+    if context.tuned:
+        answers = pl.Series([context.unflagged, context.positive], dtype=context.task.rules.dtype)
+        now = pl.lit(answers).gather((pl.col(model.scores[0]) >= DEFAULT).cast(pl.UInt32))
+    both = [context.prediction(model, held_out=True).alias("tuned"), now.alias("now")]
+    own: dict[str, Any] = {"score": None, "threshold": None, "metric": context.criterion, "ci": context.level}
+    found: pl.DataFrame = context.query("compare", context.held_out(), "label", both, **own)
+    return found.select(change="difference", **{f"change_{x}": x for x in ("lower", "upper", "p_value")})
+
+
+def _recommendations(context: ReportContext, found: pl.DataFrame) -> Table:
     columns: dict[str, Shown] = {"Model": "model", "Threshold": threshold_cell}
-    if "held_out" in found:
-        columns[f"{name}, held out"] = estimate("held_out", "held_out_")
-    if "change" in found:
-        columns["Change from now"] = estimate("change", "change_", words.signed)
+    columns[f"{words.metric_title(context.criterion)}, held out"] = estimate("held_out", "held_out_")
     note = "Held out: each half of the rows is judged at the threshold that the other half chose."
     if "change" in found:
+        columns["Change from now" if not context.tuned else f"Change from {DEFAULT}"] = estimate(
+            "change", "change_", words.signed
+        )
         note += f" A change is called established only at the {100 * search_alpha(context.level):g}% level."
-    return table("recommended", "Recommended threshold", found, columns | EFFECTS, note * ("held_out" in found))
+        if (now := _present(context, context.best)) is not None and not context.tuned:
+            note += f" Now {context.best.name} is at {words.at_threshold(now)}."
+    note += f" The threshold has {_limits(context).removeprefix(', given ')}." * bool(context.questions.limits)
+    ranked = found[[context.models.index(model) for model in context.ranked]]
+    return table("recommended", "Recommended threshold", found, columns | EFFECTS, note, shown=ranked)
 
 
-def _recommendation(context: ReportContext, row: Row, criterion: str) -> Iterator[Finding]:
-    if row.get("held_out") is None or row["threshold"] == float("inf"):
+def _findings(context: ReportContext, shown: Table) -> Iterator[Finding]:
+    criterion, row, best = context.criterion, shown.records[0], context.best.name
+    for i, each in enumerate(shown.records):
+        if each["threshold"] is None and context.questions.limits:
+            claim, evidence = (
+                f"No threshold of {each['model']} keeps to the limits",
+                _limits(context).removeprefix(", given "),
+            )
+            yield Finding(
+                "limit", "warning", claim, evidence, shown.anchor(i), each["model"], remedy="Loosen them.", size=1
+            )
+    if row["threshold"] is None or row["held_out"] is None:
         return
-    name = words.metric_name(criterion)
-    claim = f"The recommended threshold for {context.best.name} is {words.threshold(row['threshold'])}"
-    claim += ", though a gain from moving to it is not established" * (row.get("change_p_value") is not None)
-    evidence = words.with_interval(f"held-out {name} {words.number(row['held_out'])}", row, context.level, "held_out_")
-    yield Finding("operating_point", "neutral", claim, evidence)
+    name, at, now = words.metric_name(criterion), words.at_threshold(row["threshold"]), _present(context, context.best)
+    about: dict[str, Any] = {"target": shown.anchor(0), "model": best, "metric": criterion}
+    p_value, wanted = row.get("change_p_value"), criterion != "youden" or context.metric == "youden"
+    if wanted and p_value is not None and p_value < search_alpha(context.level) and sign(criterion) * row["change"] > 0:
+        does = "costs less" if criterion == "cost" else f"has a better {name}"
+        before = "its present decisions" if now is None else "the default " * context.tuned + words.threshold(now)
+        evidence = words.with_interval(f"held-out {name} {words.signed(row['change'])}", row, context.level, "change_")
+        size = at_stake(excess(criterion, row["held_out"] - row["change"], row["held_out"]))
+        # Where the verdict is already at the better threshold, there is nothing to warn of.
+        yield Finding(
+            "threshold",
+            "neutral" if context.tuned else "warning",
+            f"{best} {does} at {at} than at {before}",
+            evidence,
+            size=size,
+            **about,
+        )
+    elif context.threshold_fault:
+        evidence = words.with_interval(
+            f"held-out {name} {words.number(row['held_out'])}", row, context.level, "held_out_"
+        )
+        yield Finding("operating_point", "neutral", f"{best} does best at {at}", evidence, size=0.2, **about)
 
 
-def _saving(context: ReportContext, row: Row, criterion: str) -> Iterator[Finding]:
-    p_value = row.get("change_p_value")
-    if p_value is None or p_value >= search_alpha(context.level) or sign(criterion) * row["change"] <= 0:
-        return
-    name, best = words.metric_name(criterion), context.best.name
-    now = "its present decisions" if context.threshold is None else words.threshold(context.threshold)
-    does = "costs less" if criterion == "cost" else f"has a better {name}"
-    claim = f"{best} {does} at threshold {words.threshold(row['threshold'])} than at {now}"
-    if row["threshold"] == float("inf"):
-        claim = f"Flagging nobody {does} than {best} at {now}"
-    evidence = words.with_interval(f"held-out {name} {words.signed(row['change'])}", row, context.level, "change_")
-    yield Finding("threshold", "warning", claim, evidence)
+def _decision_curve(context: ReportContext) -> Iterator[Block]:
+    models = [model for model in context.leaders(MOST_CURVES) if context.has_probabilities(model)]
+    if models:
+        rows = pl.concat(as_rows(context.sweep(model)).with_columns(model=pl.lit(model.name)) for model in models)
+        curves = context.drawn(Queries(rows).decision_curve(weight="weight", by="model"))
+        caption = "The net benefit is the share of rows rightly flagged, less the false alarms at the price that a threshold implies."
+        yield Picture(
+            "decision_curve",
+            "Decision curve",
+            partial(charts.decision_curve, curves, **context.look(models) | SIZE),
+            caption,
+        )
 
 
 def _cost_ratios(context: ReportContext) -> Block:
     ratios, given = set(map(float, RATIOS)), None
-    if (costs := context.prices) and costs["fn"] > costs["tp"] and costs["fp"] > costs["tn"]:
+    if (
+        (costs := context.prices)
+        and not context.task.cost_columns
+        and costs["fn"] > costs["tp"]
+        and costs["fp"] > costs["tn"]
+    ):
         ratios.add(given := (costs["fn"] - costs["tp"]) / (costs["fp"] - costs["tn"]))
     # A threshold of least cost is a corner of the cost curve, so a table of the corners stands in for the rows.
     corners = context.ask("cost_curve", context.best)["threshold"].unique().sort(descending=True).to_list()
@@ -142,18 +206,44 @@ def _cost_ratios(context: ReportContext) -> Block:
 
 def _least_expected_cost(context: ReportContext) -> Iterator[Block | Finding]:
     """With several classes, the costs choose a class in place of a threshold."""
-    best, costs = context.best, context.settings.costs
-    if costs is None or context.task.multilabel or not best.classes or context.sample.probability_fault(best):
+    best, in_use = context.best, context.decided_by == "least expected cost"
+    if context.settings.costs is None or not best.classes or not context.has_probabilities(best):
         return
-    rule = decide(dict(zip(best.classes, best.scores, strict=True)), costs=costs)
-    rules = [rule.cast(context.task.rules.dtype).alias("rule"), context.decision(best).alias("now")]
+    highest = pl.lit(pl.Series(best.classes, dtype=context.task.rules.dtype)).gather(context.task.decision(best))
+    other = "the highest score" if in_use else "its present decisions"
+    rules = [
+        context.cheapest_class(best).alias("least expected cost"),
+        (highest if in_use else context.prediction(best)).alias(other),
+    ]
     found = context.query("compare", context.rows_of(best), "label", rules, metric="cost", score=None, ci=context.level)
-    row = found.row(0, named=True)
-    evidence = words.with_interval(f"cost per row {words.signed(row['difference'])}", row, context.level)
+    columns: dict[str, Shown] = {
+        "Rule": "model_a",
+        "In place of": "model_b",
+        "Cost per row": estimate("difference", form=words.signed),
+    }
+    shown = table(
+        "cheapest_class", f"Predicting the class of least expected cost{context.of(best)}", found, columns, labels=2
+    )
+    yield shown
+    row = shown.records[0]
     if row["difference"] < 0 and row["p_value"] is not None and row["p_value"] < search_alpha(context.level):
         claim = f"{best.name} costs less if it predicts the class of least expected cost"
-        yield Finding("threshold", "warning", claim, evidence)
-    yield Text(f"polarseval.decide predicts the class of least expected cost. Its effect on {best.name}: {evidence}.")
+        evidence = words.with_interval(f"cost per row {words.signed(row['difference'])}", row, context.level)
+        remedy, size = (
+            "That class is\npolarseval.decide(score, costs=costs)",
+            at_stake(row["difference"] / (context.result(best, "cost")["value"] or 1)),
+        )
+        yield Finding(
+            "threshold",
+            "neutral" if in_use else "warning",
+            claim,
+            evidence,
+            shown.anchor(0),
+            best.name,
+            "cost",
+            remedy,
+            size,
+        )
 
 
 def _class_thresholds(context: ReportContext) -> Block:

@@ -6,39 +6,39 @@ from functools import partial
 import polars as pl
 
 from polarseval import charts
+from polarseval.errors import OPTION
 from polarseval.inputs.task import Model
 from polarseval.report import words
 from polarseval.report.context import ReportContext
-from polarseval.report.evidence import is_material, search_alpha
+from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
 from polarseval.report.model import Block, Finding, Picture, Text
-from polarseval.report.tables import MOST_ROWS, Shown, counted, estimate, table
+from polarseval.report.tables import MOST_ROWS, Row, Shown, counted, estimate, table, threshold_cell
 
 # The cells that all matrices together may have. The best model's is always drawn.
 MOST_CELLS = 400
 MOST_MATRICES = 4
 MOST_CLASSES = 1000
 COMMONEST = 8
+EXAMPLES = 10
 # Past this many classes, a cell has room for its count but not its share.
 ROOMY = 8
 
 
 def errors(context: ReportContext) -> Iterator[Block | Finding]:
     if context.threshold_fault:
-        yield Text(f"{context.threshold_fault}, so there is no default threshold to count errors at. Give threshold=.")
+        remedy = f"Give {OPTION:threshold}, or {OPTION:costs} to choose one."
+        yield Text(f"{context.threshold_fault}, so there is no default threshold to count errors at. {remedy}")
         return
+    if not context.one_class:
+        yield from _operating_point(context)
     classes = 2 if context.binary else context.class_sizes.height
     if not context.task.multilabel and classes <= MOST_CLASSES:
         yield from _confusion(context, context.leaders(min(max(MOST_CELLS // classes**2, 1), MOST_MATRICES)))
     yield from _per_class(context)
-    if context.one_class:
-        return
-    yield from _operating_point(context)
-    if context.task.multilabel:
-        row = context.result(context.best, "subset_accuracy")
-        claim = f"{context.best.name} gets the whole set of classes right in {words.percent(row['value'])} of the rows"
-        yield Finding("operating_point", "neutral", claim, context.evidence(row))
-    elif not context.binary:
+    if not (context.one_class or context.binary or context.task.multilabel):
         yield from _weakest_class(context)
+    if context.keys["examples"]:
+        yield _examples(context)
 
 
 def _confusion(context: ReportContext, models: list[Model]) -> Iterator[Block]:
@@ -79,25 +79,87 @@ def _per_class(context: ReportContext) -> Iterator[Block]:
     yield table("per_class", title, frame, columns, labels=labels, shown=shown)
 
 
-def _operating_point(context: ReportContext) -> Iterator[Finding]:
+def _operating_point(context: ReportContext) -> Iterator[Block | Finding]:
+    """What the decisions find, and which rows the leader gets right that the runner-up does not."""
     average = "" if context.binary or context.positive is not None else "_macro"
-    recall, precision = (context.result(context.best, metric + average) for metric in ("recall", "precision"))
-    if precision["lower"] is not None and recall["lower"] is not None:
-        where = "" if context.threshold is None else f"At threshold {words.threshold(context.threshold)}, "
-        where, nouns = ("In the average class, ", ("the rows", "its predictions")) if average else (where, ())
-        claim = where + words.finds(context.best.name, recall["value"], precision["value"], *nouns)
-        limits = (f"{words.percent(row['lower'])} to {words.percent(row['upper'])}" for row in (recall, precision))
-        yield Finding("operating_point", "neutral", claim, f"{100 * context.level:g}% CIs {' and '.join(limits)}")
+    rows = []
+    for model in context.ranked:
+        rows.append({"model": model.name, "threshold": context.threshold_of(model)})
+        for metric in ("recall", "precision"):
+            found = context.result(model, metric + average)
+            rows[-1] |= {metric: found["value"], **{f"{metric}_{end}": found[end] for end in ("lower", "upper")}}
+    best, frame = rows[0], pl.from_dicts(rows, infer_schema_length=None)
+    columns: dict[str, Shown] = {
+        "Model": "model",
+        **({"Threshold": threshold_cell} if frame["threshold"].count() else {}),
+    }
+    nouns = ("the rows", "its predictions") if average else ("the positives", "its alerts")
+    columns[f"Share of {nouns[0]} found"] = estimate("recall", "recall_", words.percent)
+    columns[f"Share of {nouns[1]} right"] = estimate("precision", "precision_", words.percent)
+    shown = table("decisions", "What the decisions do" + ", in the average class" * bool(average), frame, columns)
+    yield shown
+    if best["precision_lower"] is not None and best["recall_lower"] is not None:
+        where = "" if best["threshold"] is None else f"At {words.at_threshold(best['threshold'])}, "
+        claim = ("In the average class, " if average else where) + words.finds(
+            context.best.name, best["recall"], best["precision"], *nouns
+        )
+        limits = (
+            words.interval(best[f"{x}_lower"], best[f"{x}_upper"], words.percent) for x in ("recall", "precision")
+        )
+        evidence = f"{100 * context.level:g}% CIs {' and '.join(limits)}"
+        by_default = (
+            context.binary
+            and best["threshold"] is not None
+            and context.settings.threshold is None
+            and not context.tuned
+        )
+        remedy = f"That is only the default threshold; {OPTION:costs} chooses one." * by_default
+        yield Finding(
+            "operating_point", "neutral", claim, evidence, shown.anchor(0), context.best.name, remedy=remedy, size=0.2
+        )
+    if len(context.models) > 1:
+        metric = "subset_accuracy" if context.task.multilabel else "accuracy"
+        found = context.ask("compare", *context.ranked[:2], metric=metric, ci=context.level)
+        changes = found.select("model_a", "model_b", "fixed", "broken")
+        columns = {"Model": "model_a", "In place of": "model_b", "Rows fixed": "fixed", "Rows broken": "broken"}
+        note = "A fixed row is one that only the first model gets right, and a broken row one that only it gets wrong."
+        yield table("changes", "What a switch changes", changes, columns, note, labels=2)
 
 
-def _weakest_class(context: ReportContext) -> Iterator[Finding]:
+def _weakest_class(context: ReportContext) -> Iterator[Block | Finding]:
     # Accuracy among the rows of one class is its recall.
-    classes = pl.col("label").cast(pl.String)
+    classes, best = pl.col("label").cast(pl.String), context.best.name
     found = context.ask("segments", context.best, segments=classes, metric="accuracy", min_count=0, ci=context.level)
     weak = found.filter("reliable", pl.col("difference") < 0, pl.col("p_adjusted") < search_alpha(context.level))
-    for row in weak.head(1).to_dicts():
-        if is_material(row["difference"], row["value"]):
-            evidence = words.with_interval(f"recall {words.number(row['value'])}", row, context.level)
-            evidence += f", against {words.number(row['value'] - row['difference'])} for the other classes"
-            claim = f"{context.best.name} is weakest on the class {words.name(row['segment'])}"
-            yield Finding("class", "warning", claim, evidence)
+    weak = weak.with_columns(elsewhere=pl.col("value") - pl.col("difference"))
+    if weak.is_empty():
+        return
+    columns: dict[str, Shown] = {"Class": "segment", "Recall": estimate(), "Other classes": "elsewhere"}
+    shown = table("weak_classes", f"Classes that {best} finds less often than the rest", weak, columns)
+    yield shown
+    row = shown.records[0]
+    if (more := excess("recall", row["value"], row["elsewhere"])) >= LEAST_SHARE:
+        evidence = f"{words.measured('recall', row, context.level)}, against {words.number(row['elsewhere'])} for the other classes"
+        claim, size = (
+            f"{best} is weakest on the class {words.name(row['segment'])}",
+            at_stake(more, row["count"] / context.size),
+        )
+        yield Finding("class", "warning", claim, evidence, shown.anchor(0), best, "recall", size=size)
+
+
+def _examples(context: ReportContext) -> Block:
+    found = context.ask("errors", context.best, keys=context.keys["examples"], top=EXAMPLES)
+    titles = {name: context.title(name) for name in (*context.keys["examples"], "label")}
+    own = {"predicted": "Predicted", **({"confidence": "Confidence"} if found["confidence"].count() else {})}
+    headings = words.distinct(titles | own)
+    frame = found.select(pl.col(name).alias(heading) for name, heading in headings.items())
+
+    def cell(heading: str) -> Shown:
+        return heading if frame[heading].dtype.is_numeric() else partial(_shortened, heading)
+
+    title = f"{'The surest errors' if 'confidence' in own else 'Some errors'}{context.of(context.best)}"
+    return table("examples", title, frame, {x: cell(x) for x in frame.columns}, labels=len(titles) + 1)
+
+
+def _shortened(column: str, row: Row) -> str:
+    return words.shortened(words.name(row[column]), 200)

@@ -36,7 +36,8 @@ def _models(context: ReportContext) -> Iterator[Block]:
     point = None
     if not context.threshold_fault:
         point = context.per_class.filter(context.is_positive("class"), pl.col("model").is_in(list(outlines)))
-        point = point.select("model", pl.lit(context.threshold, pl.Float64).alias("threshold"), "tp", "fp", "fn", "tn")
+        at = pl.Series("threshold", [context.threshold_of(model) for model in models], pl.Float64)
+        point = point.select("model", at, "tp", "fp", "fn", "tn")
     look = context.look(models) | SIZE
     roc, pr, gains = (
         context.drawn(query(weight="weight", by="model")) for query in (curves.roc, curves.pr, curves.gains)
@@ -50,8 +51,8 @@ def _models(context: ReportContext) -> Iterator[Block]:
     yield Picture("gains", "Gains", chart, "What checking the top scores finds.")
     chart = partial(charts.lift, gains, point=point, **look)
     yield Picture("lift", "Lift", chart, "How many times better than picking at random.")
-    marked = None if context.threshold is None else pl.DataFrame({"threshold": [context.threshold]})
     for i, model in enumerate(context.leaders(2)):
+        marked = None if (at := context.threshold_of(model)) is None else pl.DataFrame({"threshold": [at]})
         bins = charts.score_bins(outlines[model.name], weight="weight")
         chart = partial(charts.scores, bins, point=marked, width=370, height=190)
         yield Picture(f"scores_{i + 1}" if i else "scores", f"Scores{context.of(model)} in each class", chart)

@@ -1,140 +1,284 @@
-"""Where the two best models fail, and where the runner-up beats the best."""
+"""Where the models fail, and where the runner-up beats the leader."""
 
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from polarseval import charts
-from polarseval.inference.paired import holm
+from polarseval.diagnosis.segments import CROSS
+from polarseval.inference.standing import detectable
 from polarseval.inputs.task import Model
-from polarseval.report import words
-from polarseval.report.context import ReportContext, sign
-from polarseval.report.evidence import is_material, search_alpha
-from polarseval.report.model import Block, Cell, Finding, Picture, Text
+from polarseval.report import spots, words
+from polarseval.report.contest import searched
+from polarseval.report.context import ReportContext, once, sign
+from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
+from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text, Tone
+from polarseval.report.rows import part
 from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, table
 
 KEYS = ["column", "segment"]
 MOST_DRAWN = 20
+MOST_TOLD = 3
 
 
 def segments(context: ReportContext) -> Iterator[Block | Finding]:
-    if not context.keys["segments"]:
+    if not context.crossings:
         return
-    for name in context.keys["segments"]:
-        context.rows.divide(name)
-    strict = _below_the_rest(context, search_alpha(context.level)).fill_null(False)
-    results = [_against_rest(context, model).with_columns(worse=strict) for model in context.ranked[:2]]
-    found = results[0]
-    if found["value"].is_null().all():
-        yield Text(f"{words.metric_title(context.metric)} is undefined in every segment.")
+    # The runner-up is drawn beside the leader, even where it is clearly behind.
+    models = [model for model in context.ranked if model in (*searched(context), *context.ranked[:2])]
+    results = [_against_rest(context, model) for model in models]
+    if results[0]["value"].is_null().all():
+        yield Text(f"{words.metric_title(context.followed)} is undefined in every segment.")
         return
-    found = _with_reversals(context, found) if len(context.models) > 1 else found.with_columns(reversed=False)
+    # Weak segments have two of the shares of the error rate: one for the table, and one for the crossings.
+    alpha = search_alpha(context.level) / len(models)
+    weak = [_weak(context, model, found, alpha) for model, found in zip(models, results, strict=True)]
+    named = [row["where"] for row in weak[0] if row["kind"] == "segment"]
+    found = results[0].with_columns(worse=_are_worse(context, results[0], alpha))
+    found = _with_reversals(context, found, results[1]) if len(models) > 1 else found.with_columns(reversed=False)
     # Among thousands of segments the lowest values are those of the smallest, so the established ones go first.
     telling = found.sort(pl.col("worse") | pl.col("reversed"), "reliable", descending=True, maintain_order=True)
-    eventful = (found["worse"] | found["reversed"]).any()
-    if not eventful:
-        said = f"In no segment is {context.best.name} shown to be sizeably worse than elsewhere."
-        if (near := found.filter(_below_the_rest(context, 1 - context.level), ~strict)).height:
-            said += f" There are signs of it where {_place(near)}, but too weak for a finding."
-        yield Text(said)
-    yield from _reversal(context, found.filter("reversed"))
-    for result in results:
-        yield from _weakness(context, result.filter("worse"))
+    listed = _table(context, found, telling, alpha, "" if named else _searched(context, found, alpha))
+    if any(weak):
+        yield from _weak_spots(context, [row for rows in weak for row in rows])
+    yield _picture(context, telling, results[:2])
+    yield listed
+    yield from _reversal(context, listed)
+    if not named:
+        claim = f"No weak spot{context.of(context.best)} was found"
+        yield Finding("nothing", "neutral", claim, _searched(context, found, alpha), listed.target(), context.best.name)
 
+
+@once
+def _divisions(context: ReportContext) -> dict[str, str]:
+    """The title of each column of segment names. A crossing's joins those of its columns."""
+    for name in context.keys["segments"]:
+        context.rows.divide(name)
+    found = {}
+    for names in context.crossings:
+        found[joined := "+".join(map(part, names))] = CROSS.join(map(context.title, names))
+        if len(names) > 1:
+            spelt = (pl.col(part(name)).cast(pl.String).fill_null(words.name(None)) for name in names)
+            context.rows.derive(joined, pl.concat_str(spelt, separator=CROSS))
+    return found
+
+
+def _against_rest(context: ReportContext, model: Model) -> pl.DataFrame:
+    names = [*_divisions(context)]
+    # A tally of all the columns at once would have a cell for each combination of their values.
+    batches = [names] if spots.can_cross(context) else [[name] for name in names]
+    own: dict[str, Any] = {"metric": context.followed, "min_count": 0, "ci": context.level}
+    found = pl.concat(
+        context.ask("segments", model, rows=_rows(context, model, batch), segments=batch, **own) for batch in batches
+    )
+    return found.with_columns(
+        pl.col("column").replace(_divisions(context)),
+        (pl.col("p_adjusted") * len(batches)).clip(0, 1),
+        elsewhere=pl.col("value") - pl.col("difference"),
+        key="column",
+    ).sort(pl.col("value") * sign(context.followed), nulls_last=True, maintain_order=True)
+
+
+def _rows(context: ReportContext, model: Model, keys: list[str]) -> pl.DataFrame:
+    if spots.can_cross(context):
+        return spots.rows_with_features(context, model, *_divisions(context))
+    return context.rows_of(model, keys=keys)
+
+
+def _are_worse(context: ReportContext, found: pl.DataFrame, alpha: float) -> pl.Series:
+    clear = found["reliable"] & (found["p_adjusted"] < alpha)
+    pairs = zip(clear, found["value"], found["elsewhere"], strict=True)
+    return pl.Series(
+        [bool(x) and excess(context.followed, *both) >= LEAST_SHARE for x, *both in pairs], dtype=pl.Boolean
+    )
+
+
+def _place(row: Row) -> str:
+    return f"{row['column']} is {words.name(row['segment'])}"
+
+
+def _inside(row: Row) -> pl.Expr:
+    return pl.col(row["key"]).cast(pl.String).eq_missing(row["segment"])
+
+
+def _weak(context: ReportContext, model: Model, found: pl.DataFrame, alpha: float) -> list[dict[str, Any]]:
+    """A model's weak spots: confirmed rules first, since they are the more exact, then segments of the table."""
+    listed = found.filter(_are_worse(context, found, alpha)).head(MOST_TOLD).to_dicts()
+    whole = [spots.Spot(model, context.followed, _place(row), None, _inside(row), row) for row in listed]
+    if not spots.can_cross(context):
+        each = (spots.told(context, [spot], context.rows_of(model, keys=[spot.row["key"]])) for spot in whole)
+        return [row for rows in each for row in rows]
+    rules = [*spots.confirmed(context, model, alpha)] if model in searched(context) else []
+    # A rule that is a segment of the table takes its interval, which rests on all the rows.
+    same = found.rows_by_key(["count", "value"], named=True, unique=True, include_key=True)
+    for rule in (rule for rule in rules if rule.metric == context.followed):
+        rule.row = same.get((rule.row["count"], rule.row["value"]), rule.row)
+    # A weakness in the ranking or the calibration explains those of the decisions on the same rows.
+    ordered = sorted([*rules, *whole], key=lambda spot: spot.metric not in spots.FAIR)
+    return spots.told(context, ordered, _rows(context, model, []))
+
+
+def _weak_spots(context: ReportContext, rows: list[dict[str, Any]]) -> Iterator[Block | Finding]:
+    rows.sort(key=lambda row: (row["model"] != context.best.name, row["kind"] != "segment", -row["size"]))
+    columns: dict[str, Shown] = {"Model": "model"} if len(context.models) > 1 else {}
+    columns |= {
+        "Where": "where",
+        "Weak in": lambda row: Cell(
+            words.heading(_measure(row)), "by the mix of classes" * (row["kind"] == "base_rate")
+        ),
+    }
+    labels = len(columns)
+    columns |= {"Rows": "count", "There": estimate(), "Elsewhere": "elsewhere"}
+    note = "Crossings and cut points were found on one half of the rows, and are confirmed on the other."
+    frame = pl.from_dicts(rows, infer_schema_length=None)
+    shown = table(
+        "weak_spots",
+        "Weak spots",
+        frame.drop("size"),
+        columns,
+        note,
+        labels=labels,
+        shown=frame,
+        muted=lambda row: row["kind"] == "base_rate",
+    )
+    yield shown
+    said: list[tuple[str, str]] = []
+    for i, row in enumerate(shown.records):
+        said.append((model := row["model"], kind := row["kind"]))
+        if said.count(said[-1]) > (MOST_TOLD if kind == "segment" else model == context.best.name):
+            continue
+        evidence = words.with_interval(f"{_measure(row)} {words.number(row['value'])}", row, context.level)
+        evidence += f", against {words.number(row['elsewhere'])} elsewhere"
+        claim, remedy = f"{model} {_fault(row)} where {row['where']}", ""
+        if kind == "base_rate":
+            claim = f"The {_measure(row)} of {model} is worse where {row['where']}, but only as the classes are mixed differently there"
+        elif row["metric"] == "observed_expected":
+            remedy = "A calibration of their own would mend these rows' probabilities."
+        tone: Tone = "warning" if kind == "segment" else "neutral"
+        yield Finding(kind, tone, claim, evidence, shown.anchor(i), model, row["metric"], remedy, row["size"])
+
+
+def _measure(row: Row) -> str:
+    return words.metric_name(row["metric"]) + ("" if row["class"] is None else f" for {words.name(row['class'])}")
+
+
+def _fault(row: Row) -> str:
+    if row["metric"] == "observed_expected":
+        return "under-predicts" if row["value"] > 1 else "over-predicts"
+    if row["metric"] == "recall":
+        return "misses more " + ("positives" if row["class"] is None else f"of the class {words.name(row['class'])}")
+    faults = {"auc": "ranks worse", "auc_macro": "ranks worse", "specificity": "raises more false alarms"}
+    return faults.get(row["metric"], "does worse")
+
+
+def _searched(context: ReportContext, found: pl.DataFrame, alpha: float) -> str:
+    """What was searched, and how large a fault could have been missed."""
+    crossed = " and their crossings" * (spots.can_cross(context) and len(context.keys["segments"]) > 1)
+    said = f"searched {words.plural(found.height, 'segment')} of {words.series(_divisions(context).values())}{crossed}"
+    judged = found.filter("reliable").drop_nulls("lower").sort(pl.col("upper") - pl.col("lower"))
+    if judged.is_empty():
+        return f"{said}, but all have too few events to judge"
+    row = judged.row(judged.height // 2, named=True)
+    missed = detectable(row["lower"], row["upper"], context.level, alpha / judged.height)
+    return f"{said}; in a typical one, a loss of up to {words.number(missed)} in {words.metric_name(context.followed)} could be missed"
+
+
+def _with_reversals(context: ReportContext, found: pl.DataFrame, rival: pl.DataFrame) -> pl.DataFrame:
+    """Add the difference from the runner-up in each segment, with a paired test where the runner-up is ahead."""
+    found = found.join(
+        rival.select(*KEYS, theirs="value"), on=KEYS, how="left", nulls_equal=True, maintain_order="left"
+    )
+    found = found.with_columns(gap=pl.col("value") - pl.col("theirs")).drop("theirs")
+    ahead, tests = found.filter("reliable", sign(context.followed) * pl.col("gap") < 0), []
+    for (key,), behind in ahead.group_by("key", maintain_order=True):
+        names = pl.col(key).cast(pl.String)
+        rows = context.rows_of(*context.ranked[:2], keys=[key]).filter(
+            names.is_in(behind["segment"].implode(), nulls_equal=True)
+        )
+        # DeLong's normal tail is too thin for the small segments among many.
+        own: dict[str, Any] = {
+            "by": names.alias("segment"),
+            "metric": context.followed,
+            "test": "wald",
+            "ci": context.level,
+        }
+        tests.append(context.ask("compare", *context.ranked[:2], rows=rows, **own).with_columns(key=pl.lit(key)))
+    schema = {"key": pl.String, "segment": pl.String} | dict.fromkeys(
+        ["difference", "lower", "upper", "p_value"], pl.Float64
+    )
+    tested = pl.concat([pl.DataFrame(schema=schema), *(each.select(*schema) for each in tests)])
+    tested = tested.select(
+        "key",
+        "segment",
+        "difference",
+        gap_lower="lower",
+        gap_upper="upper",
+        gap_p_adjusted=(pl.col("p_value") * found["reliable"].sum()).clip(0, 1),
+    )
+    found = found.join(
+        tested, on=["key", "segment"], how="left", nulls_equal=True, maintain_order="left", suffix="_paired"
+    )
+    # Beyond memory the paired tally is the coarser, so its interval is moved to the gap between the models' own.
+    found = found.with_columns(pl.col("gap_lower", "gap_upper") + pl.col("gap") - pl.col("difference_paired")).drop(
+        "difference_paired"
+    )
+    clear = found["gap_p_adjusted"] < search_alpha(context.level)
+    rows = zip(clear, found["value"], found["value"] - found["gap"], strict=True)
+    return found.with_columns(
+        reversed=pl.Series(
+            [bool(x) and excess(context.followed, *both) >= LEAST_SHARE / 2 for x, *both in rows], dtype=pl.Boolean
+        )
+    )
+
+
+def _picture(context: ReportContext, telling: pl.DataFrame, results: list[pl.DataFrame]) -> Picture:
     drawn = telling.head(MOST_DRAWN).select(*KEYS, "model", "reversed")
     rows = drawn.select(KEYS).join(pl.concat(results), on=KEYS, nulls_equal=True, maintain_order="left_right")
     rows = rows.join(drawn, on=[*KEYS, "model"], how="left", nulls_equal=True, maintain_order="left")
-    overall = context.scorecard.filter(metric=context.metric)
     whose = f" for {context.best.name}" * (len(results) > 1)
-    yield Picture(
-        "segments",
-        f"{words.metric_title(context.metric)} by segment, worst{whose} first",
-        partial(
-            charts.segments,
-            context.drawn(rows.select(*results[0].columns, "reversed")),
-            metric=context.metric,
-            overall=overall,
-            sort=False,
-            **context.look(context.ranked[:2]) | {"width": 320},
-        ),
-        f"{drawn.height} of {found.height:,} segments: those with a verdict, then the worst with enough events. "
-        * (found.height > drawn.height)
-        + f"Lines are {100 * context.level:g}% confidence intervals.",
+    chart = partial(
+        charts.segments,
+        context.drawn(rows.select(*results[0].columns, "reversed")),
+        metric=context.followed,
+        overall=context.scorecard.filter(metric=context.followed),
+        sort=False,
+        **context.look(context.ranked[:2]) | {"width": 320},
     )
-    verdicts = eventful or not telling["reliable"].head(MOST_ROWS).all()
+    caption = (
+        f"{drawn.height} of {telling.height:,} segments: those with a verdict, then the worst with enough events. "
+    )
+    caption = caption * (telling.height > drawn.height) + f"Lines are {100 * context.level:g}% confidence intervals."
+    return Picture("segments", f"{words.metric_title(context.followed)} by segment, worst{whose} first", chart, caption)
+
+
+def _table(context: ReportContext, found: pl.DataFrame, telling: pl.DataFrame, alpha: float, searched: str) -> Table:
+    greyed = not telling["reliable"].head(MOST_ROWS).all()
+    verdicts = greyed or (found["worse"] | found["reversed"]).any()
     columns: dict[str, Shown] = {
         "Segment": lambda row: f"{row['column']} = {words.name(row['segment'])}",
         **({"Verdict": _verdict} if verdicts else {}),
         "Rows": "count",
-        words.metric_title(context.metric): estimate(),
+        words.metric_title(context.followed): estimate(),
         "Against the rest": lambda row: Cell(words.signed(row["difference"]), _tested(row["p_adjusted"])),
     }
     if len(context.models) > 1:
-        columns[f"Against {context.ranked[1].name}"] = lambda row: Cell(
-            words.signed(row["gap"]), _tested(row["gap_p_adjusted"])
-        )
-    note = "p-values are corrected for the number of segments, and a verdict needs one under "
-    note += f"{search_alpha(context.level):.2g}."
-    note += " Grey segments have too few events to judge." * (not telling["reliable"].head(MOST_ROWS).all())
-    title = f"Segments{context.of(context.best)}"
-    yield table(
+        columns[f"Against {context.ranked[1].name}"] = estimate("gap", "gap_", words.signed)
+    note = f"p-values are corrected for the number of segments, and a verdict needs one under {alpha:.2g}."
+    note += " A difference between models has an interval where the leader trails." * (len(context.models) > 1)
+    note += " Grey segments have too few events to judge." * greyed + f" The report {searched}." * bool(searched)
+    title, frame = f"Segments{context.of(context.best)}", found.drop("key", "elsewhere")
+    return table(
         "segments",
         title,
-        found,
+        frame,
         columns,
         note,
         labels=1 + verdicts,
         shown=telling,
         muted=lambda row: not row["reliable"],
     )
-
-
-def _against_rest(context: ReportContext, model: Model) -> pl.DataFrame:
-    names = context.keys["segments"]
-    # A tally of all the columns at once would have a cell for each combination of their values.
-    batches = [[name] for name in names] if context.rows.beyond_memory else [names]
-    own: dict[str, Any] = {"metric": context.metric, "min_count": 0, "ci": context.level}
-    found = pl.concat(context.ask("segments", model, keys=batch, segments=batch, **own) for batch in batches)
-    return found.with_columns(
-        pl.col("column").replace(context.task.titles), (pl.col("p_adjusted") * len(batches)).clip(0, 1)
-    ).sort(pl.col("value") * sign(context.metric), nulls_last=True, maintain_order=True)
-
-
-def _below_the_rest(context: ReportContext, alpha: float) -> pl.Expr:
-    difference = pl.col("difference")
-    clear = pl.col("reliable") & (pl.col("p_adjusted") < alpha)
-    sizeable: pl.Expr = is_material(difference, pl.col("value"))
-    return clear & sizeable & (sign(context.metric) * difference < 0)
-
-
-def _with_reversals(context: ReportContext, found: pl.DataFrame) -> pl.DataFrame:
-    """Add the paired difference from the runner-up within each segment."""
-    gaps = pl.concat(
-        # DeLong's normal tail is too thin for the small segments among many.
-        context.ask(
-            "compare", *context.ranked[:2], keys=[name], by=name, metric=context.metric, test="wald", ci=context.level
-        ).select(
-            column=pl.lit(context.title(name)),
-            segment=pl.col(name).cast(pl.String),
-            gap="difference",
-            gap_lower="lower",
-            gap_upper="upper",
-            gap_p_adjusted="p_value",
-        )
-        for name in context.keys["segments"]
-    )
-    found = found.join(gaps, on=KEYS, how="left", nulls_equal=True, maintain_order="left")
-    p_values = np.where(found["reliable"], found["gap_p_adjusted"], np.nan)
-    found = found.with_columns(gap_p_adjusted=pl.Series(holm(p_values[:, None])[:, 0], nan_to_null=True))
-    beaten = (
-        is_material(pl.col("gap"), pl.col("value"))
-        & (pl.col("gap_p_adjusted") < search_alpha(context.level))
-        & (sign(context.metric) * pl.col("gap") < 0)
-    )
-    return found.with_columns(reversed=beaten.fill_null(False))
 
 
 def _tested(p: float | None) -> str:
@@ -146,25 +290,17 @@ def _verdict(row: Row) -> Cell:
     return Cell(", ".join(said), strong=True) if said else Cell("" if row["reliable"] else "too few events")
 
 
-def _place(rows: pl.DataFrame) -> str:
-    where = f"{rows['column'][0]} is {words.name(rows['segment'][0])}"
-    return where + f", and in {words.plural(rows.height - 1, 'more segment')}" * (rows.height > 1)
-
-
-def _reversal(context: ReportContext, rows: pl.DataFrame) -> Iterator[Finding]:
-    for row in rows.head(1).to_dicts():
-        gap = {"lower": row["gap_lower"], "upper": row["gap_upper"]}
+def _reversal(context: ReportContext, listed: Table) -> Iterator[Finding]:
+    rows, metric, best = [row for row in listed.records if row["reversed"]], context.followed, context.best.name
+    for row in sorted(rows, key=lambda row: -abs(row["gap"]) * row["count"])[:1]:
         evidence = words.with_interval(
-            f"{words.metric_name(context.metric)} {words.signed(row['gap'])}", gap, context.level
+            f"{words.metric_name(metric)} {words.signed(row['gap'])}", row, context.level, "gap_"
         )
-        claim = f"Where {_place(rows)}, the order reverses: {context.best.name} is worse than {context.ranked[1].name}"
-        yield Finding("reversal", "warning", claim, evidence, "segments")
-
-
-def _weakness(context: ReportContext, rows: pl.DataFrame) -> Iterator[Finding]:
-    for row in rows.head(1).to_dicts():
-        evidence = words.with_interval(
-            f"{words.metric_name(context.metric)} {words.number(row['value'])}", row, context.level
+        claim = f"{best} is worse than {context.ranked[1].name} where {_place(row)}" + ", among other segments" * (
+            len(rows) > 1
         )
-        evidence += f", against {words.number(row['value'] - row['difference'])} elsewhere"
-        yield Finding("segment", "warning", f"{row['model']} does worse where {_place(rows)}", evidence, "segments")
+        # It bears on the choice between the models, so it goes before the same rows' weakness.
+        size = 0.5 + at_stake(excess(metric, row["value"], row["value"] - row["gap"]), row["count"] / context.size) / 2
+        yield Finding(
+            "reversal", "warning", claim, evidence, listed.target(**{x: row[x] for x in KEYS}), best, metric, size=size
+        )

@@ -1,124 +1,295 @@
-"""Whether the model holds up from period to period."""
+"""Whether the models hold up from period to period."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from polarseval import charts
-from polarseval.report import words
-from polarseval.report.context import ReportContext, sign
-from polarseval.report.evidence import is_material, search_alpha
-from polarseval.report.grid import round_step
-from polarseval.report.model import Block, Finding, Picture, Text
+from polarseval.inference.standing import detectable
+from polarseval.inputs.task import Model
+from polarseval.metrics.request import request
+from polarseval.report import spots, words
+from polarseval.report.calendar import Calendar
+from polarseval.report.contest import searched
+from polarseval.report.context import ReportContext
+from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
+from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text, Tone
+from polarseval.report.tables import Row, Shown, estimate, looked_up, table
 
-MOST_PERIODS, FEWEST_PERIODS = 26, 4
-ROWS_IN_PERIOD = 100
-MOST_LINES = 4
-UNITS = {
-    "1m": ("minute", timedelta(minutes=1)),
-    "10m": ("ten minutes", timedelta(minutes=10)),
-    "1h": ("hour", timedelta(hours=1)),
-    "6h": ("six hours", timedelta(hours=6)),
-    "1d": ("day", timedelta(days=1)),
-    "1w": ("week", timedelta(weeks=1)),
-    "1mo": ("month", timedelta(days=30)),
-    "1q": ("quarter", timedelta(days=91)),
-    "1y": ("year", timedelta(days=365)),
-    "10y": ("decade", timedelta(days=3652)),
-    "100y": ("century", timedelta.max),
-}
+KINDS = {"outage": "outage", "step": "drift", "trend": "trend"}
+UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month", "q": "quarter", "y": "year"}
+# These do not change with the mix of classes, unless the model does.
+FAIR = (*spots.FAIR, "recall", "specificity", "balanced_accuracy")
 
 
 def time(context: ReportContext) -> Iterator[Block | Finding]:
-    if not context.keys["time"]:
+    if (calendar := context.calendar) is None:
         return
-    (column,) = context.keys["time"]
-    if not context.span or context.span[0] == context.span[1]:
-        yield Text(f"Column {context.title(column)} has fewer than two different times, so there is no trend to show.")
+    if calendar.every is None:
+        yield Text(
+            f"Column {context.title(*context.keys['time'])} has fewer than two different times, so there is no trend to show."
+        )
         return
-    unit, period = _periods(context, column)
-    context.rows.derive("period", period)
-    options: dict[str, Any] = {"keys": ["period"], "by": "period", "ci": context.level}
-    metrics = list(dict.fromkeys([context.metric, *["prevalence"] * (context.binary and not context.threshold_fault)]))
-    found = context.each("metrics", context.leaders(MOST_LINES), metrics=metrics, **options)
-    notes = [Text("Rows with no time are left out of this section.")] * found["period"].has_nulls()
-    found = found.drop_nulls("period")
-    results, name = found.filter(metric=context.metric), words.metric_title(context.metric)
-    drift = list(_shift(context, results, unit))
-    if not drift:
-        yield Text(f"{name}{context.of(context.best)} shows no shift that is both clear and sizeable.")
-    yield from notes
-    yield from drift
-    caption = f"Bands are {100 * context.level:g}% confidence intervals."
-    yield Picture("time", f"{name} by {unit}", _chart(context, context.drawn(results), unit), caption)
-    if "prevalence" in metrics:
-        rates = found.filter(metric="prevalence", model=context.best.name)
-        yield from _shift(context, rates, unit)
-        yield _levels(context, rates, unit)
+    unit = _unit(context, calendar)
+    if calendar.unlabelled.height:
+        yield from _unlabelled(calendar, unit)
+    context.rows.derive("period", calendar.period)
+    models = [model for model in context.ranked if model in (*searched(context), *context.ranked[:2])]
+    found = pl.concat(_monitor(context, calendar, model) for model in models)
+    if context.rows_of(context.best, keys=["period"])["period"].has_nulls():
+        yield Text("Rows with no time are left out of this section.")
+    told = [row for model in searched(context) for row in _episodes(context, model, found.filter(model=model.name))]
+    if told:
+        yield from _findings(context, told, unit)
+    yield from _pictures(context, found, models, unit)
+    quiet = not any(row["model"] == context.best.name for row in told)
+    scope = _searched(context, found, unit) if quiet else ""
+    periods = _periods(context, found, unit, scope)
+    yield periods
+    if quiet:
+        claim = f"No change over time{context.of(context.best).replace(' of', ' in', 1)} was found"
+        yield Finding("nothing", "neutral", claim, scope, periods.target(), context.best.name)
 
 
-def _periods(context: ReportContext, column: str) -> tuple[str, pl.Expr]:
-    """The finest round unit that leaves enough rows in each period, and each row's period."""
-    (first, last), times = context.span, context.time(column)
-    most = min(max(context.size // ROWS_IN_PERIOD, FEWEST_PERIODS), MOST_PERIODS)
-    if isinstance(first, float):
-        step = max(round_step((last - first) / most), context.task.dtypes[column].is_integer())
-        return context.title(column), (times / step + 1e-9).floor() * step
-    finest = timedelta(0) if isinstance(first, datetime) else timedelta(days=1)
-    every = next(key for key, (_, length) in UNITS.items() if length >= max((last - first) / most, finest))
-    unit, length = UNITS[every]
-    return unit, times.dt.truncate(every).dt.date() if length.days else times.dt.truncate(every)
+def _unit(context: ReportContext, calendar: Calendar) -> str:
+    if not isinstance(calendar.every, str):
+        return "period"
+    unit = UNITS[calendar.every.lstrip("0123456789")]
+    return unit if calendar.every[:2] in {f"1{key}"[:2] for key in UNITS} else "period"
 
 
-def _levels(context: ReportContext, rates: pl.DataFrame, unit: str) -> Picture:
-    lines = [rates.select("period", "value", "lower", "upper", model=pl.lit(None, pl.String))]
-    for model in context.leaders(MOST_LINES) if context.scored else ():
-        if not context.sample.probability_fault(model):
-            means = context.ask("calibration", model, keys=["period"], by="period", bins=1).drop_nulls("period")
-            lines.append(means.select("period", "model", value="mean_score"))
-    title = f"Prevalence{' and mean score' * (len(lines) > 1)} by {unit}"
-    caption = "A calibrated model's mean score stays near the observed rate, in grey." * (len(lines) > 1)
-    levels = pl.concat(lines, how="diagonal").with_columns(metric=pl.lit("prevalence"))
-    return Picture("prevalence", title, _chart(context, levels, unit), caption)
-
-
-def _chart(context: ReportContext, rows: pl.DataFrame, unit: str) -> partial[charts.Chart]:
-    look = context.look(context.leaders(MOST_LINES))
-    return partial(charts.over_time, rows, time=words.heading(unit), **look | {"width": 370, "height": 210})
-
-
-def _shift(context: ReportContext, results: pl.DataFrame, unit: str) -> Iterator[Finding]:
-    """Test the likeliest change point, and correct for all that there were to choose from."""
-    known = results.filter(model=context.best.name).drop_nulls(["value", "lower"])
-    if known.height < 2:
-        return
-    metric, values = known["metric"][0], known["value"].to_numpy()
-    precision = (known["upper"] - known["lower"]).to_numpy() ** -2.0
-    before = precision.cumsum()[:-1]
-    excess = (precision * (values - np.average(values, weights=precision))).cumsum()[:-1]
-    start = known["period"][int(np.argmax(excess**2 / before / (precision.sum() - before))) + 1]
-    own: dict[str, Any] = {"keys": ["period"], "metric": metric, "min_count": 0, "ci": context.level}
-    sides = context.ask(
-        "segments", context.best, segments=pl.col("period") >= start, where=pl.col("period").is_not_null(), **own
+def _watched(context: ReportContext, model: Model) -> list[str]:
+    """Ranking, calibration and decisions. A change is told by the first of these that shows it."""
+    probable = context.binary and context.has_probabilities(model)
+    names = [name for name in ("auc", "auc_macro") if name in context.metrics] + ["observed_expected"] * probable
+    if not (probable or context.threshold_fault or context.task.multilabel):
+        names += ["recall", "specificity"] if context.binary else ["balanced_accuracy"]
+    names += [name for name in (context.followed, context.metric) if not request(name).metric.depends_on_size]
+    return list(
+        dict.fromkeys(
+            names + ["prevalence"] * (context.binary and not context.threshold_fault) + ["mean_score"] * probable
+        )
     )
-    row = sides.filter(segment="True").row(0, named=True)
-    if not sides["reliable"].all() or row["p_adjusted"] is None:
-        return
-    if row["p_adjusted"] * len(before) >= search_alpha(context.level) or not is_material(
-        row["difference"], row["value"]
+
+
+def _monitor(context: ReportContext, calendar: Calendar, model: Model) -> pl.DataFrame:
+    own: dict[str, Any] = {"time": "period", "every": calendar.every, "missing": "drop", "ci": context.level}
+    found = context.ask("monitor", model, keys=["period"], metrics=_watched(context, model), **own)
+    # Time has two shares of the report's error rate. What is not established at that level is not marked.
+    clear = pl.col("pooled_p") < 2 * search_alpha(context.level) / len(searched(context))
+    alone = pl.col("p_adjusted") < 2 * search_alpha(context.level) / len(searched(context))
+    status = pl.when(alone | pl.col("status").is_null()).then("status").otherwise(pl.lit("ok"))
+    return found.with_columns(
+        pl.when(clear).then(pl.col("pattern", "since", "slope", "^pooled.*$")).name.keep(), status=status
+    )
+
+
+def _episodes(context: ReportContext, model: Model, found: pl.DataFrame) -> list[dict[str, Any]]:
+    """A model's sizeable episodes, less those that another metric has told of the same periods."""
+    ends = pl.col("period").last().alias("until"), pl.col("count").sum(), pl.len().alias("periods")
+    each = found.drop_nulls("pattern").group_by("model", "metric", "since", maintain_order=True)
+    episodes = each.agg(*ends, pl.col("pattern", "reference", "^pooled.*$").last()).to_dicts()
+    order, newest = _watched(context, model), found["period"].max()
+    told: list[dict[str, Any]] = []
+    # A change in the share of positives explains one in a metric that depends on it, so it goes before those.
+    for row in sorted(
+        episodes, key=lambda row: (row["metric"] not in FAIR, row["metric"] != "prevalence", order.index(row["metric"]))
     ):
-        return
-    evidence = words.with_interval(f"{words.metric_name(metric)} {words.number(row['value'])}", row, context.level)
-    evidence += f", against {words.number(row['value'] - row['difference'])} before"
-    since = f"{unit} {words.moment(start)}" if isinstance(start, float) else words.moment(start)
-    if metric == "prevalence":
-        claim = f"Positives have been {'commoner' if row['difference'] > 0 else 'rarer'} since {since}"
-        yield Finding("prevalence", "warning", claim, evidence, "time")
-    else:
-        worse = sign(metric) * row["difference"] < 0
-        claim = f"{context.best.name} has done {'worse' if worse else 'better'} since {since}"
-        yield Finding("drift", "warning" if worse else "good", claim, evidence, "time")
+        metric, shift = row["metric"], row["metric"] == "prevalence"
+        if metric == "mean_score" or (shift and model is not context.best):
+            continue
+        more = (
+            abs(
+                row["pooled"] / min(row["reference"], 1 - row["reference"])
+                - row["reference"] / min(row["reference"], 1 - row["reference"])
+            )
+            if shift and 0 < row["reference"] < 1
+            else 1.0
+            if shift
+            else excess(metric, row["pooled"], row["reference"])
+        )
+        spell = row["pooled_status"] == "better" and row["pattern"] == "outage"
+        repeats = any(x["metric"] != metric and x["since"] <= row["until"] and row["since"] <= x["until"] for x in told)
+        if abs(more) >= LEAST_SHARE and not spell and not (repeats and not shift):
+            # A fault that is still there comes first.
+            size = (at_stake(more, row["count"] / context.size) + (row["until"] == newest and not shift)) / (
+                1.1 + 4 * shift
+            )
+            told.append(row | {"size": size} | _mix(context, model, row, found))
+    return told
+
+
+def _mix(context: ReportContext, model: Model, episode: Row, found: pl.DataFrame) -> dict[str, Any]:
+    """How much of an episode the shares of the segments explain, and the column if they explain it all."""
+    if not context.keys["segments"] or not spots.can_cross(context):
+        return {"explained_by": None}
+    periods = found.filter(pl.col("period").is_between(episode["since"], episode["until"]))["period"].unique().sort()
+    after = pl.col("period").is_between(
+        periods[len(periods) // 2] if episode["pattern"] == "trend" else periods[0], periods[-1]
+    )
+    rows = spots.rows_with_features(context, model, "period").drop_nulls("period")
+    own: dict[str, Any] = {
+        "features": [*spots.features(context).values()],
+        "metric": episode["metric"],
+        "ci": context.level,
+    }
+    parts = context.ask("explain_change", model, rows=rows, after=after, **own)
+    total, mix, within = (parts.filter(part=name).row(0, named=True) for name in ("total", "mix", "within"))
+    columns = {
+        "mix": mix["difference"],
+        "mix_lower": mix["lower"],
+        "mix_upper": mix["upper"],
+        "total": total["difference"],
+    }
+    if None in (mix["p_adjusted"], within["p_adjusted"]):
+        return columns | {"explained_by": None}
+    left = within["p_adjusted"] < search_alpha(context.level) and abs(within["difference"]) > LEAST_SHARE * abs(
+        total["difference"]
+    )
+    explains = mix["p_adjusted"] < 1 - context.level and abs(mix["difference"]) > abs(within["difference"]) and not left
+    return columns | {"explained_by": parts.filter(part="feature")["feature"][0].strip() if explains else None}
+
+
+def _findings(context: ReportContext, rows: list[dict[str, Any]], unit: str) -> Iterator[Block | Finding]:
+    frame = pl.from_dicts(rows, infer_schema_length=None).sort("size", descending=True, maintain_order=True)
+    columns: dict[str, Shown] = {"Model": "model"} if frame["model"].n_unique() > 1 else {}
+    columns |= {
+        "When": lambda row: Cell(_when(row, unit), row["pattern"]),
+        "Metric": lambda row: words.metric_title(row["metric"]),
+    }
+    labels = len(columns)
+    columns |= {"Usual": "reference", "Then": estimate("pooled", "pooled_")}
+    if "mix" in frame:
+        columns["Due to the mix"] = lambda row: Cell(words.signed(row["mix"]), f"of {words.signed(row['total'])}")
+    note = "A trend's figures are those of its first and last thirds." * ("trend" in frame["pattern"])
+    shown = table("changes_over_time", "What changed", frame.drop("size"), columns, note, labels=labels, shown=frame)
+    yield shown
+    mixes = set()
+    for i, row in enumerate(shown.records):
+        model, metric, when = row["model"], row["metric"], _when(row, unit)
+        evidence = words.with_interval(
+            f"{words.metric_name(metric)} {words.number(row['pooled'])}", row, context.level, "pooled_"
+        )
+        evidence += (
+            f", against {words.number(row['reference'])} {'otherwise' if row['pattern'] == 'outage' else 'before'}"
+        )
+        kind, remedy = KINDS[row["pattern"]], ""
+        tone: Tone = "good" if row["pooled_status"] == "better" else "warning"
+        if row["explained_by"] is not None:
+            if (model, row["explained_by"]) in mixes:
+                continue
+            mixes.add((model, row["explained_by"]))
+            whose = "" if metric == "prevalence" else f" of {model}"
+            claim = f"The {words.metric_name(metric)}{whose} changed {when}, but the shares of {row['explained_by']} explain that"
+            kind, tone = "mix", "neutral"
+        elif metric == "prevalence":
+            kind, claim = (
+                "prevalence",
+                f"Positives were {'commoner' if row['pooled'] > row['reference'] else 'rarer'} {when}",
+            )
+        else:
+            claim = f"{model} {_fault(row)} {when}"
+            remedy = "Calibrate it again on recent rows." * (metric == "observed_expected" and tone == "warning")
+        yield Finding(
+            kind,
+            tone,
+            claim,
+            evidence,
+            shown.anchor(i),
+            None if metric == "prevalence" else model,
+            metric,
+            remedy,
+            row["size"],
+        )
+
+
+def _fault(row: Row) -> str:
+    if row["metric"] == "observed_expected" and row["pooled_status"] != "better":
+        return f"{'under' if row['pooled'] > 1 else 'over'}-predicted" + " more and more" * (row["pattern"] == "trend")
+    way = "better" if row["pooled_status"] == "better" else "worse"
+    return {"outage": f"did {way}", "step": f"has done {way}", "trend": f"has got steadily {way}"}[row["pattern"]]
+
+
+def _when(row: Row, unit: str) -> str:
+    first, last = words.moment(row["since"]), words.moment(row["until"])
+    if row["pattern"] == "step":
+        return f"since {first}"
+    return f"in the {unit} of {first}" if first == last else f"in the {unit}s of {first} to {last}"
+
+
+def _unlabelled(calendar: Calendar, unit: str) -> Iterator[Block | Finding]:
+    late = calendar.unlabelled
+    when = _when({"since": late["period"][0], "until": late["period"][-1], "pattern": None}, unit)
+    columns: dict[str, Shown] = {words.heading(unit): lambda row: words.moment(row["period"]), "Rows": "count"}
+    columns["Labelled"] = lambda row: words.percent(row["labelled"])
+    share = words.percent((late["labelled"] * late["count"]).sum() / late["count"].sum())
+    evidence = (
+        f"{words.plural(late.height, unit)} of {words.plural(late['count'].sum(), 'row')}, {share} of them labelled"
+    )
+    shown = table("unlabelled", "Periods that lack labels", late, columns, f"There are {evidence}, {when}.")
+    yield shown
+    remedy = "Those rows are left out of every figure, since the first labels to arrive are seldom typical."
+    yield Finding(
+        "labels",
+        "warning",
+        f"Labels are missing {when}",
+        evidence,
+        shown.target(),
+        metric="labelled",
+        remedy=remedy,
+        size=0.3,
+    )
+
+
+def _pictures(context: ReportContext, found: pl.DataFrame, models: list[Model], unit: str) -> Iterator[Picture]:
+    def draw(rows: pl.DataFrame) -> partial[charts.Chart]:
+        return partial(
+            charts.over_time, rows, time=words.heading(unit), **context.look(models) | {"width": 370, "height": 210}
+        )
+
+    caption = f"Bands are {100 * context.level:g}% confidence intervals."
+    failing = found.drop_nulls("pattern").filter(pl.col("metric").is_in(FAIR))["metric"].unique(maintain_order=True)
+    first = context.followed if context.followed in found["metric"] else found["metric"][0]
+    for metric in dict.fromkeys([first, *failing]):
+        name, rows = "time" if metric == first else f"time_{metric}", context.drawn(found.filter(metric=metric))
+        yield Picture(name, f"{words.metric_title(metric)} by {unit}", draw(rows), caption)
+    if (rates := found.filter(metric="prevalence", model=context.best.name)).height:
+        means = found.filter(metric="mean_score").select("period", "model", "value")
+        levels = pl.concat(
+            [rates.select("period", "value", "lower", "upper", model=pl.lit(None, pl.String)), means], how="diagonal"
+        )
+        caption = "A calibrated model's mean score stays near the observed rate, in grey." * (means.height > 0)
+        title = f"Prevalence{' and mean score' * (means.height > 0)} by {unit}"
+        yield Picture("prevalence", title, draw(levels.with_columns(metric=pl.lit("prevalence"))), caption)
+
+
+def _periods(context: ReportContext, found: pl.DataFrame, unit: str, scope: str) -> Table:
+    own = found.filter(model=context.best.name)
+    columns: dict[str, Shown] = {words.heading(unit): lambda row: words.moment(row["period"]), "Rows": "count"}
+    for metric in (name for name in own["metric"].unique(maintain_order=True) if name != "mean_score"):
+        columns[words.metric_title(metric)] = looked_up(own.filter(metric=metric), "period")
+    newest = own.unique("period", maintain_order=True).reverse()
+    note = f"The report {scope}." * bool(scope)
+    return table(
+        "periods",
+        f"Each {unit}{context.of(context.best).replace(' of', ' for', 1)}, newest first",
+        found,
+        columns,
+        note,
+        shown=newest,
+    )
+
+
+def _searched(context: ReportContext, found: pl.DataFrame, unit: str) -> str:
+    """What was searched, and how large a fault could have been missed."""
+    metric = found["metric"][0]
+    own = found.filter(model=context.best.name, metric=metric)
+    said = f"searched {words.plural(own.height, unit)} for outages, steps and trends"
+    judged = own.drop_nulls("lower").sort(pl.col("upper") - pl.col("lower"))
+    if judged.is_empty():
+        return f"{said}, but all have too few events to judge"
+    row = judged.row(judged.height // 2, named=True)
+    missed = detectable(row["lower"], row["upper"], context.level, search_alpha(context.level) / found.height)
+    return f"{said}; in a single {unit}, a loss of up to {words.number(missed)} in {words.metric_name(metric)} could be missed"

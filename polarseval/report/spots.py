@@ -1,0 +1,136 @@
+"""Where a model is weak: in its ranking, its calibration or its decisions, and whether the mix of classes is why."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import polars as pl
+
+from polarseval.inputs.task import Model
+from polarseval.report import words
+from polarseval.report.context import ReportContext, once
+from polarseval.report.evidence import LEAST_SHARE, at_stake, excess
+from polarseval.report.rows import part
+
+DEPTH = 3
+TOP = 3
+# Up to so many classes, each one's recall is searched. Past that, only their mean.
+MOST_CLASSES = 10
+# Beyond memory, the most cells that the crossing of all the segments may have.
+MOST_CELLS = 500
+# These do not change with the mix of classes, unless the model does.
+FAIR = ("auc", "auc_macro", "observed_expected")
+FIELDS = ("count", "value", "lower", "upper", "elsewhere", "p_adjusted")
+
+
+@dataclass
+class Spot:
+    """`row` has `FIELDS`. `of` is the class, if the metric is its recall."""
+
+    model: Model
+    metric: str
+    where: str
+    rule: str | None
+    inside: pl.Expr
+    row: dict[str, Any]
+    of: Any = None
+
+    @property
+    def excess(self) -> float:
+        return excess(self.metric, self.row["value"], self.row["elsewhere"])
+
+
+@once
+def features(context: ReportContext) -> dict[str, str]:
+    """The title of each column that rules may name, by its internal name."""
+    names = context.keys["segments"]
+    taken = {name: name for name in (*context.task.titles, "count", "weight", "cluster", "period")}
+    titles = words.distinct(taken | {f"{name}:title": context.title(name) for name in names})
+    return {part(name) if context.rows.beyond_memory else name: titles[f"{name}:title"] for name in names}
+
+
+def can_cross(context: ReportContext) -> bool:
+    """Whether a tally of all the segment columns at once is small enough."""
+    schema = context.rows.frame.collect_schema()
+    return (
+        not context.rows.beyond_memory or prod(len(schema[name].categories) for name in features(context)) <= MOST_CELLS
+    )  # type: ignore[attr-defined]
+
+
+def rows_with_features(context: ReportContext, model: Model, *keys: str) -> pl.DataFrame:
+    """Rules name columns by their titles, so the rows get those too."""
+    rows = context.rows_of(model, keys=[*dict.fromkeys([*features(context), *keys])])
+    return rows.with_columns(pl.col(name).alias(title) for name, title in features(context).items())
+
+
+def searches(context: ReportContext, model: Model) -> list[tuple[str, bool]]:
+    """The metrics to search by, and whether to do so within each class."""
+    found = [(name, False) for name in ("auc", "auc_macro") if name in context.metrics]
+    found += [("observed_expected", False)] * (context.binary and context.has_probabilities(model))
+    if context.task.multilabel:
+        return found or [(context.followed, False)]
+    if context.threshold_fault:
+        return found
+    few = context.binary or context.class_sizes.height <= MOST_CLASSES
+    return found + [("accuracy", True)] * few + [("balanced_accuracy", False)] * (not context.binary)
+
+
+def confirmed(context: ReportContext, model: Model, alpha: float) -> Iterator[Spot]:
+    """The rules that `weak_spots` confirms. All of a model's searches share the chance `alpha` of a false one."""
+    rows, planned = rows_with_features(context, model), searches(context, model)
+    own: dict[str, Any] = {"features": [*features(context).values()], "depth": DEPTH, "top": TOP, "ci": context.level}
+    label = context.is_positive("label") if context.binary else pl.col("label")
+    for metric, by_class in planned:
+        found = context.ask(
+            "weak_spots", model, rows=rows, metric=metric, by=label.alias("of") if by_class else None, **own
+        )
+        share = alpha / len(planned) / (1 if not by_class else 2 if context.binary else context.class_sizes.height)
+        for row in found.filter(pl.col("p_adjusted") < share).to_dicts():
+            # Accuracy among the rows of one class is its recall.
+            name = metric if not by_class else "specificity" if context.binary and not row["of"] else "recall"
+            of = None if not by_class or context.binary else row["of"]
+            yield Spot(model, name, row["description"], row["rule"], pl.sql_expr(row["rule"]), row, of)
+
+
+def told(context: ReportContext, spots: list[Spot], rows: pl.DataFrame) -> list[dict[str, Any]]:
+    """The spots that are sizeable and not much the same rows as an earlier one, each with its `kind` and `size`."""
+    kept: list[pl.Series] = []
+    found = []
+    for spot in (spot for spot in spots if spot.excess >= LEAST_SHARE):
+        inside = rows.select(spot.inside.fill_null(False)).to_series()
+        size = _size(rows, inside)
+        if not any(2 * _size(rows, inside & other) > min(size, _size(rows, other)) for other in kept):
+            kind = "base_rate" if _is_class_mix(context, spot, rows.with_columns(inside=inside)) else "segment"
+            kept += [inside] * (kind == "segment")
+            about = {"model": spot.model.name, "kind": kind, "metric": spot.metric, "class": spot.of}
+            about |= {"where": spot.where, "rule": spot.rule, **{name: spot.row[name] for name in FIELDS}}
+            found.append(about | {"size": at_stake(spot.excess, size / context.size)})
+    return found
+
+
+def _size(rows: pl.DataFrame, inside: pl.Series) -> int:
+    return int(rows.select(pl.col("count").filter(inside).sum()).item() if "count" in rows else inside.sum())
+
+
+def _is_class_mix(context: ReportContext, spot: Spot, rows: pl.DataFrame) -> bool:
+    """Whether a sound model would look as weak here, because the classes are mixed differently."""
+    by_class = spot.metric in ("recall", "specificity", "balanced_accuracy")
+    probable = context.has_probabilities(spot.model)
+    # A class's recall falls with its share if the probabilities are right. Without them, nothing shows that they are.
+    if spot.metric in FAIR or context.task.multilabel or (by_class and not probable):
+        return False
+    own: dict[str, Any] = {"min_count": 0, "ci": context.level}
+    plain = dict.fromkeys(["score", "threshold", "positive", "classes", "costs", "unknown"])
+    label = context.is_positive("label") if context.binary else pl.col("label").cast(pl.String)
+    shares = context.query("segments", rows, "inside", "inside", segments=label, metric="prevalence", **own, **plain)
+    clear = pl.col("p_adjusted") < 1 - context.level
+    if shares.filter(clear, pl.col("difference").abs() >= LEAST_SHARE * pl.col("value")).is_empty():
+        return False
+    if spot.of is None:
+        return True
+    # Of several classes no search was for calibration, so ask whether this one is under-predicted here.
+    found = context.ask(
+        "metrics", spot.model, rows=rows, metrics="observed_expected", positive=spot.of, by="inside", ci=context.level
+    )
+    return not (found.height == 2 and (found["lower"][1] or 0) > max(found["value"][0] or 0, 1) * (1 + LEAST_SHARE))
