@@ -59,17 +59,9 @@ class StabilityTrack(Track):
         return np.nan_to_num(bins / mass / np.sqrt(usual)), np.nan_to_num(mass**2 / variance.sum(axis=0))
 
     def test(self, own: Array, other: Array) -> tuple[Array, Array]:
-        """Pearson's chi-squared test, with the variance that the weights give each bin."""
         from scipy.special import chdtrc
 
-        p, q, both = (_halves(x)[0] / x[0] for x in (own, other, own + other))
-        # Pearson's variance alone makes too much of a few rows that fall in one bin.
-        variance = np.maximum(both, (p + q) / 2) * sum(_row_share(x, own + other) for x in (own, other))
-        precision = np.where(both > 0, 1 / variance, 0.0)
-        # The shares add up to 1, so take out the part of the gaps that only rescales them.
-        scaling = (precision * (p - q) * both).sum(axis=0) ** 2 / (precision * both**2).sum(axis=0)
-        statistic = ((precision * (p - q) ** 2).sum(axis=0) - scaling).clip(0)
-        p_value = chdtrc(np.maximum((both > 0).sum(axis=0) - 1, 1), statistic)
+        p_value = chdtrc(*chi_squared(own, other))
         return np.ones(p_value.shape), np.where((own[0] > 0) & (other[0] > 0), p_value, np.nan)
 
     def estimates(self, reference: Array) -> tuple[Array, Array, Array]:
@@ -95,8 +87,23 @@ class StabilityTrack(Track):
         return value, (np.sqrt(value) - np.maximum(error, luck)).clip(0) ** 2, (np.sqrt(value) + error) ** 2
 
 
+def chi_squared(own: Array, other: Array) -> tuple[Array, Array]:
+    """The degrees of freedom and statistic of Pearson's test of equal shares, with the variance that weights give.
+
+    Each side has its mass, then the mass in each bin, then the variance of that.
+    """
+    p, q, both = (_halves(x)[0] / x[0] for x in (own, other, own + other))
+    # Pearson's variance alone makes too much of a few rows that fall in one bin.
+    variance = np.maximum(both, (p + q) / 2) * sum(_row_share(x, own + other) for x in (own, other))
+    precision = np.where(both > 0, 1 / variance, 0.0)
+    # The shares add up to 1, so take out the part of the gaps that only rescales them.
+    scaling = (precision * (p - q) * both).sum(axis=0) ** 2 / (precision * both**2).sum(axis=0)
+    return np.maximum((both > 0).sum(axis=0) - 1, 1), ((precision * (p - q) ** 2).sum(axis=0) - scaling).clip(0)
+
+
 def _halves(sums: Array) -> tuple[Array, Array]:
-    return sums[1 : BINS + 1], sums[BINS + 1 :]
+    bins = len(sums) // 2
+    return sums[1 : bins + 1], sums[bins + 1 :]
 
 
 def _row_share(sums: Array, together: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from polarseval.caching import cached_property
 from polarseval.counts.model import ModelCounts
 from polarseval.diagnosis.elsewhere import Partition
+from polarseval.diagnosis.segments import merit
 from polarseval.inference.intervals import LEVEL, Estimate, suits
 from polarseval.inference.odds import ROUNDING, Odds, Side, chance_of_trailing, degrees, shares
 from polarseval.inputs.sample import Sample
@@ -176,8 +177,5 @@ class MetricTrack(Track):
 
 def verdict(metric: Metric, value: Array, other: Array) -> Array:
     """1 where a value is better than the other, -1 where it is worse, and 0 if the metric has no better."""
-    if metric.target is None:
-        return np.asarray(np.sign(value - other) * metric.sign * (metric.better is not None))
-    # A ratio of half its target is as far off as one of twice.
-    own, others = (np.log(x / metric.target) if metric.range[0] == 0 else x - metric.target for x in (value, other))
-    return np.asarray(np.sign(np.abs(others) - np.abs(own)))
+    has_better = metric.better is not None or metric.target is not None
+    return np.asarray(np.sign(merit(metric, value) - merit(metric, other)) * has_better)

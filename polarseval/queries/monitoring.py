@@ -4,13 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
-from typing import Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
+from polarseval.diagnosis.change import PARTS, Change
 from polarseval.diagnosis.episodes import PATTERNS, STATUSES
 from polarseval.diagnosis.monitor import Monitor
+from polarseval.diagnosis.part import Part
 from polarseval.diagnosis.periods import Every, divide, period_dtype
+from polarseval.diagnosis.rules import feature_names
+from polarseval.diagnosis.segments import require_comparable
 from polarseval.diagnosis.unlabelled import EXTRA_NEEDS, EXTRAS, LABELLED, PSI
 from polarseval.engine.pipeline import run
 from polarseval.engine.query import Query
@@ -18,7 +22,7 @@ from polarseval.engine.result import Lookup, ResultRows, floats, texts
 from polarseval.errors import OPTION, EvalError
 from polarseval.inference.intervals import suits
 from polarseval.inputs.columns import ColumnFinder, FrameT, Named
-from polarseval.inputs.options import Column, Columns, MetricOptions
+from polarseval.inputs.options import BandOptions, Column, Columns, ConfusionOptions, FormulaOptions, MetricOptions
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, default_needs, describe
 from polarseval.metrics.request import Request, listed, request, requests
@@ -26,8 +30,13 @@ from polarseval.numeric.blocks import to_array
 from polarseval.queries.base import Base
 from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
+from polarseval.queries.searches import run_searches
 
 WITHOUT_LABELS = {"psi", "mean_score", "selection_rate"}
+
+
+class ChangeOptions(ConfusionOptions, BandOptions, FormulaOptions, total=False):
+    seed: int
 
 
 @public
@@ -121,6 +130,73 @@ class MonitoringQueries(Base[FrameT]):
         schema |= texts("pooled_status") | floats("slope")
         return run(Query(task, schema, compute, asked), rows)
 
+    def explain_change(
+        self,
+        label: Column = "label",
+        prediction: Columns | None = None,
+        *,
+        after: Column,
+        features: Columns,
+        metric: str | None = None,
+        **options: Unpack[ChangeOptions],
+    ) -> FrameT:
+        """Did the model decay, or did the rows change? Splits a change in a metric into the two.
+
+        The earlier rows are reweighted to the shares that the features have in the later ones. What that does to the
+        metric is the `mix`, and the remainder is the change `within` rows that are alike. Values that only the later
+        rows have count as mix. A feature that nearly names the side, such as the date, is left out.
+
+        Parameters
+        ----------
+        after
+            A Boolean expression for the later rows. All the others are the earlier ones.
+        features
+            The columns that describe the rows: names, or a selector.
+        seed
+            How the rows are dealt into a half that suggests segments and a half that tests them.
+
+        Returns
+        -------
+        DataFrame or LazyFrame
+            `part, rule, difference, lower, upper, p_adjusted, status, before, after, feature, share_before,
+            share_after, description`. The parts "total", "mix" and "within" come first. A "feature" is one whose shares
+            moved, with the mix that it explains alone (null if it was left out) and the `rule` whose share rose. A
+            "segment" is a `rule` whose rows changed more than the others, with what they add to "within".
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({
+        ...     "late": [False] * 4 + [True] * 4,
+        ...     "channel": ["shop", "shop", "web", "web"] * 2,
+        ...     "prediction": [1, 0] * 4,
+        ...     "n": [720, 80, 120, 80, 270, 30, 420, 280],
+        ... }).with_columns(label=1)
+        >>> found = df.eval.explain_change(after="late", features="channel", count="n")
+        >>> found.select("part", pl.col("difference").round(3).abs(), "status").rows()
+        [('total', 0.15, 'worse'), ('mix', 0.15, 'worse'), ('within', 0.0, 'ok'), ('feature', 0.15, 'worse')]
+        """
+        names = feature_names(self._frame, features)
+        # Titles must differ, and this one is longer than any feature's.
+        side = replace(_condition(ColumnFinder(self._frame), after, "after"), title=f"after {''.join(names)}")
+        keys: Any = [side, *names]
+        asked, task, rows = describe_comparison(self._frame, label, prediction, metric, self._with_level(options), keys)
+        require_comparable(asked)
+        task.titles[task.segments[0]], task.nullable = "after", [*task.by, *task.segments[1:]]
+
+        def search(part: Part, columns: list[tuple[str, pl.Series]]) -> Iterable[dict[str, Any]]:
+            later = to_array(columns[0][1])
+            if later.all() or not later.any():
+                if not task.by:
+                    share = "all" if later.any() else "none"
+                    raise EvalError(f"{OPTION:after} holds for {share} of the rows. It must part them in two.")
+                return [{"model": model.name, "part": name} for model in task.models for name in PARTS]
+            change = Change(part, later, columns[1:], asked)
+            return [row | {"model": model.name} for model in task.models for row in change.rows(model)]
+
+        schema = texts(*["model"] * task.several, "part", "rule") | floats("difference", "lower", "upper", "p_adjusted")
+        schema |= texts("status") | floats("before", "after") | texts("feature") | floats("share_before", "share_after")
+        return run_searches(task, rows, asked, schema | texts("description"), search)
+
 
 def _condition(finder: ColumnFinder, given: Column, role: str) -> Named:
     found = finder.one(given, role)
@@ -132,18 +208,10 @@ def _condition(finder: ColumnFinder, given: Column, role: str) -> Named:
     return replace(found, title=role)
 
 
-def _refuse_top_places(asked: Request) -> None:
-    if asked.metric.depends_on_size:
-        raise EvalError(
-            f"{asked.name} changes with the number of rows that compete for the top places, so sets of rows of "
-            "different sizes cannot be compared. Use average_precision, or metrics with by= and ci=."
-        )
-
-
 def _watched(names: str | Sequence[str], ci_method: str) -> list[Request]:
     asked = [EXTRAS[name] if isinstance(name, str) and name in EXTRAS else request(name) for name in listed(names)]
     for each in asked:
-        _refuse_top_places(each)
+        require_comparable(each)
     if asked and ci_method != "auto" and not any(suits(ci_method, each) for each in asked if each is not PSI):
         raise EvalError(f"{OPTION:ci_method=}{ci_method!r} suits none of these metrics. Leave it out.")
     return list(dict.fromkeys(asked)) or requests([])
