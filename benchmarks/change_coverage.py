@@ -1,6 +1,6 @@
-"""How often the intervals of `explain_change` hold the truth, on simulated rows: `python -m benchmarks.change_coverage`.
+"""How often the intervals of `explain_change` hold, on simulated rows: `python -m benchmarks.change_coverage`.
 
-The truth is the metric on two million rows of each of three populations: the earlier one, the later mix with the
+The truth is the metric on a million rows of each of three populations: the earlier one, the later mix with the
 earlier model, and the later one.
 """
 
@@ -40,14 +40,16 @@ def population(random, rows, design, later, decayed=False):
 
 def study(random, design, runs):
     stages = [(False, False), (True, False), (True, design == "decay")]
-    values = [population(random, 2_000_000, design, *each).eval.metrics(metrics=METRICS)["value"] for each in stages]
+    values = [population(random, 1_000_000, design, *each).eval.metrics(metrics=METRICS)["value"] for each in stages]
     values[2] = values[2] if design == "decay" else values[1]
     values[0] = values[1] if design == "no change" else values[0]
     options = {"weights": {"weight": "w"}, "clusters": {"cluster": "who"}}.get(design, {})
     results = []
     for run in range(runs):
         sizes = (1500, 300) if design == "small" else (8000, 4000)
-        frame = pl.concat(population(random, rows, design, *each) for rows, each in zip(sizes, stages[::2], strict=True))
+        frame = pl.concat(
+            population(random, rows, design, *each) for rows, each in zip(sizes, stages[::2], strict=True)
+        )
         before, between, after = (each[run % len(METRICS)] for each in values)
         metric = METRICS[run % len(METRICS)]
         found = frame.eval.explain_change(score="score", after="later", features=FEATURES, metric=metric, **options)
@@ -55,7 +57,7 @@ def study(random, design, runs):
         covered = {row["part"]: (row["lower"] or 0) <= truth <= (row["upper"] or 0) for row, truth in truths}
         rules = found.filter(part="segment")["rule"]
         results.append(covered | {"any segment": len(rules) > 0, "west first": any("west" in x for x in rules[:1])})
-    return pl.DataFrame(results).select(pl.lit(design).alias("design"), (100 * pl.all().mean()).round(1))
+    return pl.DataFrame(results).select(pl.lit(design).alias("design"), (pl.all().mean() * 100).round(1))
 
 
 def main():

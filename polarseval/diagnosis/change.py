@@ -1,7 +1,7 @@
 """A change in a metric, as what the features' new shares explain and what remains.
 
 The earlier rows are reweighted to the later rows' shares. What that does to the metric is the mix. The rest of the way
-to the later rows' value is the change within. Each interval follows how every row moves both the metric and the weights.
+to the later rows' value is the change within. Each interval follows how every row moves both the metric and weights.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,13 +14,13 @@ import polars as pl
 
 from polarseval.counts.model import ModelCounts
 from polarseval.diagnosis.balance import USUAL_FEATURES, Balance, Term, choose, reweighted
-from polarseval.diagnosis.blame import involved_rows, of_rows
+from polarseval.diagnosis.blame import _involved, _of_rows
 from polarseval.diagnosis.elsewhere import Partition
 from polarseval.diagnosis.episodes import OK, STATUSES
 from polarseval.diagnosis.part import Part, halves
 from polarseval.diagnosis.rules import Condition, Feature, select, spell
 from polarseval.diagnosis.search import Rule, search
-from polarseval.diagnosis.spots import FEWEST_BINS, FEWEST_ROWS, MOST_BINS
+from polarseval.diagnosis.spots import FEWEST_BINS, FEWEST_ROWS, MOST_BINS, MOST_SHARED
 from polarseval.diagnosis.tracks import verdict
 from polarseval.inference.influence import cluster_squares, row_squares
 from polarseval.inference.intervals import LEVEL, Estimate
@@ -76,7 +76,7 @@ class Change:
         self.balance, self._moved, self._apart = choose(sample, after, features)
 
     def rows(self, model: Model) -> list[Row]:
-        """The total, the mix and the change within; then the features behind the mix, and the segments behind the rest."""
+        """The total, the mix and the change within; then the features and segments behind those two."""
         before, after = self._sides(self.sample, model, np.ones(self.sample.height, bool))
         total = after - before
         mix, within = self._split(model, self.balance, total)
@@ -126,7 +126,7 @@ class Change:
         expected.value += (fit * balance.mass * np.where(self.after, 1, -balance.ratio)).sum()
         expected.influence = np.where(self.after, fit, residuals * balance.ratio) + 0 * expected.influence
         within = after - expected
-        # An unseen later row moves the total and the change within alike. An earlier one does so but for its new weight.
+        # An unseen later row moves the total and the change within alike. So does an earlier one, but for its weight.
         unseen = abs(np.sqrt(within.unseen) - np.sqrt(total.unseen)) ** 2
         return replace(total - within, unseen=unseen, noise=(expected.noise[0], total.noise[1])), within
 
@@ -161,17 +161,20 @@ class Change:
         return {name: mass[inside & side].sum() / mass[side].sum() for name, side in sides.items()}
 
     def _segments(self, model: Model, direction: float) -> list[Row]:
-        """Rules whose rows changed more than the others did. Half the rows suggest them, and the other half tests them."""
-        tried = list(self._candidates(model, direction))
+        """Rules whose rows changed more than others. One half of the rows suggests them, the other tests."""
+        candidates = (each for each in self._candidates(model, direction) if np.isfinite(each[1]["difference"]))
+        tried = sorted(candidates, key=lambda each: -abs(each[1]["difference"]))
         adjusted = holm(np.array([np.nan_to_num(row["p_adjusted"], nan=1.0) for _, row in tried])[:, None])[:, 0]
-        found = []
+        found, taken, mass = [], np.zeros(self.sample.height, bool), self.balance.mass
         for (rule, row), p_value in zip(tried, adjusted, strict=True):
-            if p_value < self.alpha:
-                sample = reweighted(self.sample, self.balance.ratio)
-                before, after = (x.value for x in self._sides(sample, model, select(rule) & self.balance.matched))
+            inside = select(rule) & self.balance.matched
+            if p_value < self.alpha and mass[inside & taken].sum() <= MOST_SHARED * mass[inside].sum():
+                sides = self._sides(reweighted(self.sample, self.balance.ratio), model, inside)
+                before, after = (each.value for each in sides)
                 rule = tuple(sorted(rule, key=lambda each: self.features.index(each.feature)))
                 found.append(self._row("segment", before, row | {"p_adjusted": p_value}, after) | self._described(rule))
-        return sorted(found, key=lambda row: -abs(row["difference"]))
+                taken |= inside
+        return found
 
     def _candidates(self, model: Model, direction: float) -> Iterator[tuple[Rule, Row]]:
         ratio, after = self.balance.ratio, self.after
@@ -182,10 +185,11 @@ class Change:
         # Midway between the two sides, each row's influence is a loss, whose mean changes as the metric does.
         midway, _ = self._estimate(reweighted(self.sample, ratio), model, ratio == 0)
         loss = np.nan_to_num(midway.influence.rows) * (ratio > 0)
-        involved, at = involved_rows(loss), finding.origins
+        involved, at = _involved(loss), finding.origins
         loss *= 2 * (self.balance.mass * ratio * involved)[after].sum()
         signed = np.where(after, loss, -loss) * direction
-        blame = of_rows(reweighted(finding, ratio[at]), signed[at], involved[at], 1.0)
+        half = Estimate(Measure(ModelCounts(reweighted(finding, ratio[at]), model), self.asked))
+        blame = _of_rows(half, signed[at], involved[at], 1.0)
         everywhere = _Losses(self.sample, loss, after, ratio * involved)
         held_out = _Losses(judging, *(x[judging.origins] for x in (loss, after, ratio * involved)))
         taken = np.zeros(self.sample.height, bool)

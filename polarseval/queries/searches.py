@@ -19,7 +19,7 @@ from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.groups import Groups
 
-MAX_SEARCHES = 200
+MAX_SEARCHES = 1000
 # From one group's rows and its segment columns by title, the result's rows. A column that a row lacks is null.
 Search = Callable[[Part, list[tuple[str, pl.Series]]], Iterable[dict[str, Any]]]
 
@@ -51,13 +51,12 @@ def run_searches(task: Task, rows: FrameT, asked: Request, schema: Schema, searc
         groups = sample.groups
         found = [(group, row) for group in range(groups.size) for row in of_group(sample, groups.ids == group)]
         listed = {name: [row.get(name) for _, row in found] for name in schema}
+        words = {name for name, dtype in schema.items() if dtype == pl.String}
         yield ResultRows(
             Groups.of(np.array([group for group, _ in found], np.intp), groups.size),
             {
-                name: Lookup(listed[name], np.arange(len(found)))
-                if kind == pl.String
-                else np.array(listed[name], float)
-                for name, kind in schema.items()
+                name: Lookup(listed[name], np.arange(len(found))) if name in words else np.array(listed[name], float)
+                for name in schema
             },
         )
 
