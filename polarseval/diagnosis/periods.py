@@ -86,11 +86,11 @@ def divide(times: pl.Series, every: Every | None, rows: float, groups: int) -> t
     length = default_every(times.min(), times.max(), rows / groups) if every is None else every
     if times.dtype == pl.Date or times.head(1000).n_unique() <= USUAL_PERIODS:
         distinct, codes = encode(times)
-        starts, merged = encode(_truncated(distinct, length))
+        starts, merged = encode(truncated(distinct, length))
         # Times that are periods already, such as the first of each month, keep their names.
         starts, codes = distinct if every is None and len(starts) == len(distinct) else starts, merged[codes]
     else:
-        starts, codes = encode(_truncated(times, length))
+        starts, codes = encode(truncated(times, length))
     if len(starts) > MAX_PERIODS or len(starts) * groups > MAX_PARTS:
         raise EvalError(
             f"There are {len(starts):,} periods{f' in {groups:,} groups' * (groups > 1)}; the limit is "
@@ -99,7 +99,7 @@ def divide(times: pl.Series, every: Every | None, rows: float, groups: int) -> t
     return starts, codes
 
 
-def _truncated(times: pl.Series, every: Any) -> pl.Series:
+def truncated(times: pl.Series, every: Any) -> pl.Series:
     if times.dtype.is_integer():
         return times // int(every) * int(every)
     if times.dtype.is_float():
