@@ -14,7 +14,7 @@ import polars as pl
 
 from polarseval.counts.model import ModelCounts
 from polarseval.diagnosis.balance import USUAL_FEATURES, Balance, Term, choose, reweighted
-from polarseval.diagnosis.blame import _involved, _of_rows
+from polarseval.diagnosis.blame import involved_rows, of_rows
 from polarseval.diagnosis.elsewhere import Partition
 from polarseval.diagnosis.episodes import OK, STATUSES
 from polarseval.diagnosis.part import Part, halves
@@ -185,11 +185,10 @@ class Change:
         # Midway between the two sides, each row's influence is a loss, whose mean changes as the metric does.
         midway, _ = self._estimate(reweighted(self.sample, ratio), model, ratio == 0)
         loss = np.nan_to_num(midway.influence.rows) * (ratio > 0)
-        involved, at = _involved(loss), finding.origins
+        involved, at = involved_rows(loss), finding.origins
         loss *= 2 * (self.balance.mass * ratio * involved)[after].sum()
         signed = np.where(after, loss, -loss) * direction
-        half = Estimate(Measure(ModelCounts(reweighted(finding, ratio[at]), model), self.asked))
-        blame = _of_rows(half, signed[at], involved[at], 1.0)
+        blame = of_rows(reweighted(finding, ratio[at]), signed[at], involved[at], 1.0)
         everywhere = _Losses(self.sample, loss, after, ratio * involved)
         held_out = _Losses(judging, *(x[judging.origins] for x in (loss, after, ratio * involved)))
         taken = np.zeros(self.sample.height, bool)
