@@ -168,3 +168,14 @@ def test_dropped_rows_and_empty_frames():
     assert frame.head(1).eval.metrics(**given, ci=0.9)["value"].item() is None
     assert frame.head(1).eval.thresholds(**given).is_empty()
     assert frame.head(1).eval.thresholds(**given, at=[0.5])["cost"].item() is None
+
+
+def test_the_limits_of_a_threshold_follow_the_amounts():
+    frame = draw(1, 1500)
+    found, expected, spread = (
+        frame.eval.best_threshold(criterion="cost", costs={"fn": x, "fp": 9}, ci=0.95)
+        for x in (pl.lit(20), 20, pl.col("amount") * 20 / pl.col("amount").mean())
+    )
+    samples.assert_same(found, expected, 1e-2)
+    for low, high in (("lower", "upper"), ("value_lower", "value_upper")):
+        assert (spread[high] - spread[low]).item() > (found[high] - found[low]).item()
