@@ -55,6 +55,8 @@ def test_the_cost_of_predictions(classes, costs, positive):
     own, other = ([mean_cost(x, costs, x[name]) for x in parts] for name in ("prediction", "other"))
     found = frame.lazy().eval.metrics("label", "prediction", metrics="cost", by="g", **given).collect()
     assert found["value"].to_list() == pytest.approx(own)
+    found = frame.group_by("g").agg(pl.col("label").eval.metric("cost", "prediction", **given)).sort("g")
+    assert found["cost"].to_list() == pytest.approx(own)
     found = frame.eval.compare("label", ["prediction", "other"], metric="cost", by="g", **given)
     assert found["difference"].to_list() == pytest.approx(np.subtract(own, other))
     found = frame.eval.segments("label", "prediction", segments="g", metric="cost", **given).sort("segment")
@@ -154,6 +156,7 @@ def test_bad_amounts(amount, message):
     for call in (
         lambda: frame.eval.metrics(costs={"fn": "amount"}),
         lambda: frame.eval.best_threshold(criterion="cost", costs={"fn": "amount"}),
+        lambda: frame.group_by("score").agg(pl.col("label").eval.metric("cost", score="score", costs={"fn": "amount"})),
         lambda: frame.select(polarseval.decide("score", costs={"fn": "amount"})),
         lambda: frame.select(polarseval.cost_weights("label", costs={"fn": "amount"})),
     ):
@@ -179,3 +182,11 @@ def test_the_limits_of_a_threshold_follow_the_amounts():
     samples.assert_same(found, expected, 1e-2)
     for low, high in (("lower", "upper"), ("value_lower", "value_upper")):
         assert (spread[high] - spread[low]).item() > (found[high] - found[low]).item()
+
+
+def test_experiments_and_multilabel_rows_refuse_a_column():
+    with pytest.raises(EvalError, match="takes only numbers"):
+        draw().eval.cross_validate(polarseval.Majority(), "label", ["score"], costs=FRAUD)
+    frame = pl.DataFrame({"label": [["a"], ["b"]], "prediction": [["a"], []], "amount": 1})
+    with pytest.raises(EvalError, match="several classes"):
+        frame.eval.metrics(metrics="cost", positive="b", costs=FRAUD)
