@@ -75,7 +75,7 @@ def speed(seed: int) -> None:
 
     def peer() -> float:
         _, alarms, missed, _, thresholds = confusion_matrix_at_thresholds(
-            label, score, None, np.where(label, amount, 5)
+            label, score, sample_weight=np.where(label, amount, 5)
         )
         return float(thresholds[(alarms + missed).argmin()])
 
