@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 import click
 
+from polarseval.inference.paired import TESTS
 from polarseval.inputs.options import IntervalMethod, Missing, Weighting
 
 
@@ -26,9 +27,12 @@ COLUMNS = [
     _many("--score", "COLUMN", "A model's score, higher for the positive class."),
     _many("--confidence", "COLUMN", "The probability of the predicted class, one for each --prediction."),
     _many("--class-score", "CLASS=COLUMN", "One class's score."),
+    _many("--id", "COLUMN", "Matches the models' rows of one example. Without --model, each file is a model."),
+    _one("--model", "COLUMN", "Names each row's model, in long format."),
+    _one("--pool", bool, "The files are parts of one table, though they look alike.", is_flag=True, default=None),
     _one("--positive", "CLASS", "The positive class.  [default: 1 or true]"),
     _many("--class classes", "CLASS", "All the classes, in order."),
-    _one("--threshold", float, "Predict positive from this score up.  [default: 0.5]"),
+    _many("--threshold", "[NAME=]NUMBER", "Flag from this score up, by default 0.5. NAME is a model or class."),
     _one("--logits/--no-logits", bool, "Whether the scores are logits.", default=None),
     _one("--unknown", ("wrong",), "Count a prediction that is no class as an error."),
     _one("--weight", "COLUMN", "Importance or sampling weight."),
@@ -37,14 +41,21 @@ COLUMNS = [
     _one("--missing", get_args(Missing), "Rows with gaps.  [default: error]"),
 ]
 
-METRICS = [
+_TABLE = [
     _many("--by", "COLUMN", "Measure each value of this column apart."),
     _many("--metric names", "NAME", "From `polarseval catalog`."),
     FORMAT,
-    _one("--ci-method", get_args(IntervalMethod), "[default: auto]"),
-    _one("--resamples", int, "For --ci-method bootstrap.  [default: 2000]"),
+    _one("--resamples", int, "For the bootstrap.  [default: 2000]"),
     _one("--bins", int, "For ece and mce.  [default: 10]"),
     _one("--binning", ("uniform", "quantile"), "For ece and mce.  [default: uniform]"),
+]
+
+METRICS = [*_TABLE, _one("--ci-method", get_args(IntervalMethod), "[default: auto]")]
+
+COMPARE = [
+    *_TABLE,
+    _one("--baseline", "MODEL", "Give each other model less this one.  [default: all pairs]"),
+    _one("--test", TESTS, "The paired test.  [default: auto]"),
 ]
 
 REPORT = [
@@ -53,6 +64,11 @@ REPORT = [
     _one("--time", "COLUMN", "Dates or numbers, to follow the models over time."),
     _one("--group", "COLUMN", "Measure fairness between these groups."),
     _one("--metric", "NAME", "The metric that ranks the models."),
+    _one("--margin", float, "The smallest difference between models that matters."),
+    _many("--at-least", "METRIC=NUMBER", "A floor for the recommended threshold, such as precision=0.9."),
+    _many("--at-most", "METRIC=NUMBER", "A ceiling for it, such as selection_rate=0.1."),
+    _many("--example examples", "COLUMN", "Show this column of the surest errors."),
+    _many("--fail-on", "KIND", "Exit with 1 on a warning of this kind, such as segment or drift, or on 'any'."),
     _one("--title", "TEXT", "The report's heading."),
     _one("--interactive", bool, "HTML with tooltips and a threshold slider.", is_flag=True, default=None),
     _one("--images", ("svg", "png", "none"), "Of Markdown.  [default: svg]"),
@@ -60,8 +76,12 @@ REPORT = [
 ]
 
 MEASURES = [
-    _many("--require", "CONDITION", "Exit with 1 unless it holds: 'auc>=0.8', 'auc.lower>=0.8', 'MODEL:brier<0.2'."),
-    _many("--cost costs", "ERROR=COST", "fn=4, fp=1 or LABEL:PREDICTION=4."),
+    _many(
+        "--require",
+        "CONDITION",
+        "Exit with 1 unless it holds: 'auc>=0.8', 'NEW:auc.lower>=0.8', 'NEW-OLD:auc.lower>=-0.005'.",
+    ),
+    _many("--cost costs", "ERROR=COST", "fn=4, fp=1 or LABEL:PREDICTION=4. COST may be a column."),
     _one("--ci", float, "The level of confidence intervals, such as 0.95.", metavar="LEVEL"),
     _one("--seed", int, "Seed of the bootstrap.  [default: 0]"),
     _one("--beta", float, "For fbeta."),

@@ -8,6 +8,8 @@ from typing import Any
 
 import polars as pl
 
+_MEASURED = ("value", "lower", "upper", "difference", "statistic", "p_value", "p_adjusted")
+
 
 def printable(text: str) -> str:
     """The text on one line, with control characters spelled out."""
@@ -58,7 +60,7 @@ def _table(frame: pl.DataFrame) -> str:
 
     columns = []
     for column in frame:
-        spell = _cell if column.dtype.is_float() and column.name in ("value", "lower", "upper") else _key
+        spell = _cell if column.dtype.is_float() and column.name in _MEASURED else _key
         cells = [printable(column.name.strip()), *map(spell, column)]
         widths = list(map(wcswidth, cells))
         widest, right = max(widths), column.dtype.is_numeric()

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from polarseval.cli.reading import formats, sources
 from polarseval.cli.reading.read_options import ReadOptions
+from polarseval.cli.reading.sources import FILE
 from polarseval.cli.reading.text_columns import TextColumns
 from polarseval.cli.reading.text_table import TextTable
 from polarseval.errors import EvalError, listing
@@ -17,9 +18,14 @@ from polarseval.errors import EvalError, listing
 _NARROW = re.compile("Float16|Float32")  # also within a list or struct
 
 
-def read(paths: Sequence[Path], options: ReadOptions) -> pl.LazyFrame:
-    """Parquet and Arrow files stay scans. The other formats are read now, and typed together."""
+def read(paths: Collection[Path], options: ReadOptions, names: Sequence[str] = ()) -> pl.LazyFrame:
+    """Parquet and Arrow files stay scans. The other formats are read now, and typed together.
+
+    With `names`, one for each path, the column `FILE` says where each row came from.
+    """
     found = dict(_read_one(path, options) for path in paths)
+    origins = dict(zip(found, names or found, strict=True))
+    origin = pl.Enum(list(dict.fromkeys(origins.values())))
     tables = {name: each for name, each in found.items() if isinstance(each, TextTable)}
     scans = {name: _with_dates(each, name, options) for name, each in found.items() if isinstance(each, pl.LazyFrame)}
     frames = scans | {name: table.frame.lazy() for name, table in tables.items()}
@@ -27,10 +33,16 @@ def read(paths: Sequence[Path], options: ReadOptions) -> pl.LazyFrame:
         raise EvalError(f"{listing(columns.values())} differ in their columns. Pass --score or --prediction.")
     if all(frame.head(1).collect().is_empty() for frame in frames.values()):
         raise EvalError(f"There is a header but no rows in {listing(frames)}.")
-    typed = [TextColumns(tables, options).typed().lazy()] if any(len(each.rows) for each in tables.values()) else []
-    parts = [*scans.values(), *typed]
+    parts = [scan.with_columns(pl.lit(origins[name], origin).alias(FILE)) for name, scan in scans.items()]
+    if any(len(each.rows) for each in tables.values()):
+        # An id that a text file spells 7 is the 7 of a Parquet file.
+        spelled = [pl.nth(i) for i, name in enumerate(next(iter(columns))) if options.roles[name] == "text"]
+        parts = [part.with_columns(each.cast(pl.String) for each in spelled) for part in parts]
+        files = [pl.repeat(origins[name], len(each.rows), dtype=origin, eager=True) for name, each in tables.items()]
+        parts.append(TextColumns(tables, options).typed().with_columns(pl.concat(files).alias(FILE)).lazy())
     merged = pl.concat(parts, how="vertical_relaxed").collect_schema()
-    return pl.concat([_aligned(part, merged, options.na) for part in parts], how="vertical_relaxed")
+    rows = pl.concat([_aligned(part, merged, options.na) for part in parts], how="vertical_relaxed")
+    return rows if names else rows.drop(FILE)
 
 
 def _read_one(path: Path, options: ReadOptions) -> tuple[str, pl.LazyFrame | TextTable]:
@@ -59,7 +71,7 @@ def _aligned(frame: pl.LazyFrame, merged: pl.Schema, na: Sequence[str]) -> pl.La
     """The frame with --na applied, and ready to take the types that all files share without a change of meaning."""
     for at, (name, dtype) in enumerate(frame.collect_schema().items()):
         column, text, kind, shared = pl.nth(at), pl.nth(at).cast(pl.String), dtype.to_python(), merged[name]
-        if na and (dtype.is_numeric() or kind in (str, date, datetime)):
+        if na and name != FILE and (dtype.is_numeric() or kind in (str, date, datetime)):
             # -999 names -999.0 too, in the column's own precision, and a date names its midnight.
             marks = pl.Series(na).cast(dtype if dtype.is_float() else pl.Float64, strict=False).cast(pl.Float64)
             spelled = text.str.replace(r" 00:00:00\.0+(\+.*)?$", "") if dtype.is_temporal() else text

@@ -3,20 +3,34 @@
 import glob
 import gzip
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from polarseval.errors import EvalError
 
 STANDARD_INPUT = Path("-")
+FILE = ":file"  # the column that says which table a row came from
+_EXTENSION = re.compile(r"(?i)(?<=.)(\.[a-z][a-z0-9]*)?(\.gz)?$")
 _GZIP = b"\x1f\x8b"
 
 
-def find(arguments: Sequence[str]) -> list[Path]:
-    """Each file once, however many arguments name it."""
-    return list({path.resolve(): path for argument in arguments for path in _paths(argument)}.values())
+def find(arguments: Sequence[str]) -> dict[Path, Path]:
+    """Each file once, however many arguments name it, with its table: itself, or the folder that it is a part of."""
+    return dict({file.resolve(): (file, table) for each in arguments for file, table in _paths(each)}.values())
+
+
+def model_names(tables: Iterable[Path]) -> dict[Path, str]:
+    """Each table's name less its extension. Where those repeat, the parts of the paths that differ."""
+    parts = {table: [*table.absolute().parent.parts, _EXTENSION.sub("", table.absolute().name)] for table in tables}
+    names = {table: each[-1] for table, each in parts.items()}
+    if len(set(names.values())) < len(names):
+        shared = set.intersection(*map(set, parts.values()))
+        names = {table: "/".join(part for part in each if part not in shared) for table, each in parts.items()}
+    distinct = len(set(names.values())) == len(names) and all(names.values())
+    return names if distinct else {table: str(table) for table in parts}
 
 
 def load(path: Path) -> tuple[bytes, Path | bytes]:
@@ -30,22 +44,22 @@ def load(path: Path) -> tuple[bytes, Path | bytes]:
     return data[:8], data
 
 
-def protect(paths: Sequence[Path], output: Path) -> None:
+def protect(paths: Iterable[Path], output: Path) -> None:
     for path in paths:
         with suppress(OSError):
             if os.path.samestat(output.stat(), os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else path.stat()):
                 raise EvalError(f"The output {str(output)!r} is also an input. Choose another name for --output.")
 
 
-def _paths(argument: str) -> list[Path]:
+def _paths(argument: str) -> list[tuple[Path, Path]]:
     named = Path(argument).expanduser()
     if named == STANDARD_INPUT:
-        return [named]
+        return [(named, named)]
     # Path.glob takes no absolute pattern.
     matches = [named] if named.exists() else map(Path, sorted(glob.glob(str(named), recursive=True)))  # noqa: PTH207
     # A pattern leaves out Spark's mark of a finished job, and Excel's of an open workbook.
     kept = [path for path in matches if path == named or not path.name.startswith(("_SUCCESS", "~$"))]
-    if not (found := [file for path in kept for file in (_parquet_in(path) if path.is_dir() else [path])]):
+    if not (found := [(file, path) for path in kept for file in (_parquet_in(path) if path.is_dir() else [path])]):
         fault = "The folder {!r} has no .parquet file" if named.is_dir() else "There is no file {!r}"
         raise EvalError(f"{fault.format(argument)}. Name a file, or a pattern such as 'scores/*.csv'.")
     return found
