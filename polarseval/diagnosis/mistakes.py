@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
-from polarseval.inference.paired import _right
+from polarseval.inference.paired import right_rows
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model, Task
 
@@ -70,7 +70,7 @@ def _judge(task: Task, packed: pl.Series) -> pl.Series:
             predicted = sample.rows[model.decision].cast(task.rules.dtype)
         else:
             predicted = pl.Series(cells.classes, dtype=task.rules.dtype).gather(chosen)
-        columns[f"wrong:{i}"] = pl.Series(~_right(counts))
+        columns[f"wrong:{i}"] = pl.Series(~right_rows(counts))
         columns[f"predicted:{i}"] = predicted
         columns[f"confidence:{i}"] = _confidence(counts, chosen)
     # Rows that the checks left out get nulls.

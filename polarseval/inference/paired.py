@@ -212,12 +212,12 @@ def _mcnemar(a: Measure, b: Measure, difference: Array, level: float) -> tuple[A
 def only_right(a: ModelCounts, b: ModelCounts) -> tuple[Array, Array]:
     """How many rows of each group only the first model gets right, and how many only the second."""
     groups, times = a.sample.groups, a.sample.moment(0)
-    first, second = a.once("right", lambda: _right(a)), b.once("right", lambda: _right(b))
+    first, second = a.once("right", lambda: right_rows(a)), b.once("right", lambda: right_rows(b))
     only_a, only_b = (groups.total(Members(groups, flags).masses(times)) for flags in (first > second, second > first))
     return only_a, only_b
 
 
-def _right(counts: ModelCounts) -> Array:
+def right_rows(counts: ModelCounts) -> Array:
     """Whether the model gets each row right: such a row lies in a cell that adds to the right predictions."""
     if isinstance(counts.cells, Sets) and counts.sample.task.rules.positive is None:
         return np.asarray(counts.cells.rows.fp + counts.cells.rows.fn == 0)
