@@ -154,13 +154,13 @@ class Call:
         # The command's own call has refused any option that nothing uses.
         queries, given = SharedQueries(rows), self._only(*MetricOptions.__optional_keys__, "label", "prediction")
         for gate in self.gates:
-            result = measured
+            result, own = measured, given.copy()
             if gate.rival is not None:
-                own = given | self._only("test") | {"ci_method": "auto", "metric": gate.metric, "baseline": gate.rival}
+                own |= self._only("test") | {"ci_method": "auto", "metric": gate.metric, "baseline": gate.rival}
                 result = queries.compare(**own).collect()
             elif result is None:
-                level = {} if gate.column == "value" else {"ci": LEVEL}
-                result = queries.metrics(metrics=gate.metric, **level | given).collect()
+                own.setdefault("ci", None if gate.column == "value" else LEVEL)
+                result = queries.metrics(metrics=gate.metric, **own).collect()
             if line := gate.failure(result, self.keywords.get("by", ()), len(self.models) > 1):
                 yield line
 
