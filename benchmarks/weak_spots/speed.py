@@ -1,7 +1,7 @@
 """Time `weak_spots` on simulated rows: `python -m benchmarks.weak_spots.speed [--scaling]`.
 
-The columns have five to ten values each (Int8), or are floats. One fault of depth 3 is planted. Ours is timed with its
-tests and intervals, from a polars frame. pysubgroup's beam search gets a pandas frame made beforehand, and tests nothing.
+The columns have five to ten values each (Int8), or are floats. One fault of depth 3 is planted. Ours is timed with
+its tests and intervals, from a polars frame. pysubgroup gets a pandas frame made beforehand, and tests nothing.
 With --scaling, ours alone is run on more rows and on more columns.
 """
 

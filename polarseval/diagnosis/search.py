@@ -36,7 +36,10 @@ class Step(NamedTuple):
 def search(codes: Mapping[Feature, Array], blame: Blame, depth: int) -> Iterator[Rule]:
     """The best rule, then the best among the rows that it leaves, and so on while one pays for its conditions."""
     left = np.ones(len(blame.kinds), bool)
-    while (best := _Search(codes, blame, left).best(depth)).score > 0:
+    # Other rows will judge it anyway, so the first rule may fall short of its price by a third.
+    leniency = 0.0 if blame.paired else 1 / 3
+    while (best := _Search(codes, blame, left).best(depth)).score > -leniency * sum(best.prices):
+        leniency = 0.0
         yield best.rule
         left = left & ~np.logical_and.reduce([_widened(each).holds(codes[each.feature]) for each in best.rule])
 

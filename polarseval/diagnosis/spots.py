@@ -31,6 +31,8 @@ FEWEST_BINS, MOST_BINS = 12, 100
 FEWEST_ROWS = 10
 # A rule with more than this share of its rows in earlier ones repeats them.
 MOST_SHARED = 0.5
+# Less than this share is too slight to change what its other rows are like.
+SLIGHT = 0.05
 
 
 def features_of(sample: Sample, columns: Sequence[tuple[str, pl.Series]]) -> list[Feature]:
@@ -63,8 +65,10 @@ class Spots:
         adjusted = paired.holm(np.nan_to_num([p for *_, p in tried], nan=1.0)[:, None])[:, 0]
         rows = []
         for (rule, direction, _), p in zip(tried, adjusted, strict=True):
-            if p < 1 - self.level and direction * (row := self._describe(rule))["difference"] > 0:
-                rows.append(row | {"p_adjusted": p})
+            if p < 1 - self.level:
+                row = self._describe(rule)
+                if direction * row["difference"] > 0 and merit(metric, row["value"]) < merit(metric, row["baseline"]):
+                    rows.append(row | {"p_adjusted": p})
         worst = "value" if self.baseline is None else "difference"
         return sorted(rows, key=lambda row: float(merit(metric, row[worst])))[:top]
 
@@ -82,13 +86,21 @@ class Spots:
         if self.baseline is not None and not rules:
             # Where the loss is spread evenly, the spot is everywhere.
             rules = [()]
-        taken = np.zeros(self.judging.height, bool)
+        taken, earlier = np.zeros(self.judging.height, bool), list[tuple[Rule, Array]]()
         for rule in rules:
             inside = self._select(rule)[self.judging.origins]
             held = self.judging.times(inside)
             if held and self.judging.times(inside & taken) <= MOST_SHARED * held:
-                yield rule, self._test(rule, direction, inside & ~taken, ~taken)
+                # An earlier rule that takes some of these rows leaves them narrower in its columns than elsewhere is.
+                cutting = [
+                    each
+                    for other, rows in earlier
+                    if self.judging.times(inside & rows) > SLIGHT * held
+                    for each in other
+                ]
+                yield rule, self._test((*rule, *cutting), direction, inside & ~taken, ~taken)
                 taken |= inside
+                earlier.append((rule, inside))
 
     def _select(self, rule: Rule) -> Array:
         return select(rule) if rule else np.ones(self.sample.height, bool)

@@ -116,3 +116,4 @@ def test_a_tuple_is_a_crossing():
     assert dict(found.filter(column=f"g{cross}high")["segment", "value"].rows()) == pytest.approx(expected)
     assert found.filter(column="g").height == frame["g"].n_unique()
     assert frame.eval.segments(segments=("g", "high"), min_count=10**6)["segment"].to_list() == ["(rare values)"]
+    assert f"g{cross}high = " in str(frame.eval.plot.segments(segments=["g", ("g", "high")]).to_dict())
