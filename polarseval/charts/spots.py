@@ -33,8 +33,7 @@ def weak_spots(frame: pl.DataFrame, *, metric: str | None = None, **look: Unpack
     >>> import polars as pl
     >>> import polarseval
     >>> df = pl.DataFrame({"label": [1, 0] * 200, "prediction": [1, 0] * 100 + [0] * 200, "age": range(400)})
-    >>> from polarseval.charts.spots import weak_spots
-    >>> chart = weak_spots(df.eval.weak_spots(features="age"), metric="balanced_accuracy")
+    >>> chart = polarseval.charts.weak_spots(df.eval.weak_spots(features="age"), metric="balanced_accuracy")
     >>> chart.description
     'Weak spots, worst first.'
     """

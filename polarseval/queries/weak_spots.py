@@ -3,30 +3,24 @@
 from collections.abc import Iterable
 from typing import Any, Unpack
 
-import numpy as np
 import polars as pl
 
-from polarseval.counts.model import ModelCounts
 from polarseval.diagnosis.part import Part
 from polarseval.diagnosis.rules import feature_names
 from polarseval.diagnosis.segments import require_comparable
 from polarseval.diagnosis.spots import Spots, features_of
-from polarseval.engine.pipeline import run
-from polarseval.engine.query import Query
-from polarseval.engine.result import Lookup, ResultRows, floats, texts
-from polarseval.errors import OPTION, EvalError, require_whole
+from polarseval.engine.result import floats, texts
+from polarseval.errors import EvalError, require_whole
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Column, Columns, MetricOptions, Settings
-from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Task
 from polarseval.metrics.request import Request
-from polarseval.metrics.statistic import Measure
-from polarseval.numeric.groups import Groups
 from polarseval.queries.base import Base
 from polarseval.queries.comparisons import describe_comparison, pairs_of
 from polarseval.queries.keywords import public
+from polarseval.queries.searches import run_searches
 
-MAX_DEPTH, MAX_TOP, MAX_SEARCHES = 6, 100, 1000
+MAX_DEPTH, MAX_TOP = 6, 100
 
 
 @public
@@ -92,47 +86,17 @@ class WeakSpotQueries(Base[FrameT]):
             task.share_classes()
         if asked.metric.better is None and (asked.metric.target is None or baseline is not None):
             raise EvalError(f"Neither a high nor a low {asked.name} is worse. Choose another metric, such as log_loss.")
-        columns = [(task.titles[name], name) for name in task.segments]
-        if "weight" in task.titles:
-            # A tally must not merge rows of different weights, since the halves may part them.
-            rows = rows.with_columns(pl.col("weight").alias(_WEIGHT))
-            task.titles[_WEIGHT], task.dtypes[_WEIGHT] = task.titles["weight"], task.dtypes["weight"]
-            task.nullable = [*task.nullable, _WEIGHT]
 
-        def search(sample: Sample, group: int) -> Iterable[dict[str, Any]]:
-            inside = sample.groups.ids == group
-            part = Part(sample, inside)
-            binned = features_of(part, [(title, sample.rows[name].filter(inside)) for title, name in columns])
+        def search(part: Part, columns: list[tuple[str, pl.Series]]) -> Iterable[dict[str, Any]]:
+            binned = features_of(part, columns)
             for at, other in pairs:
                 spots = Spots(part, binned, asked, task.models[at], None if other is None else task.models[other])
-                for row in spots.confirmed(int(depth), int(top)):
-                    yield row | {"group": group, "model": task.models[at].name}
-
-        def compute(sample: Sample) -> Iterable[ResultRows]:
-            if sample.groups.size * len(pairs) > MAX_SEARCHES:
-                raise EvalError(
-                    f"Each group and model takes a search, and there are {sample.groups.size * len(pairs):,}; "
-                    f"the limit is {MAX_SEARCHES:,}. Pass the columns of {OPTION:by} as features."
-                )
-            if not sample.height:
-                return
-            for model in task.models:
-                # What is refused does not depend on how the rows are dealt.
-                Measure(ModelCounts(sample, model), asked).statistic()
-            found = [row for group in range(sample.groups.size) for row in search(sample, group)]
-            listed = {name: [row[name] for row in found] for name in ("group", *schema)}
-            yield ResultRows(
-                Groups.of(np.array(listed["group"], np.intp), sample.groups.size),
-                {
-                    name: Lookup(listed[name], np.arange(len(found))) if kind == pl.String else np.array(listed[name])
-                    for name, kind in schema.items()
-                },
-            )
+                yield from (row | {"model": task.models[at].name} for row in spots.confirmed(int(depth), int(top)))
 
         schema = texts(*["model"] * task.several, "rule") | {"count": pl.Int64(), "positives": pl.Int64()}
         schema |= floats("value", "lower", "upper", "elsewhere", *["baseline"] * (baseline is not None), "difference")
         schema |= floats("p_adjusted") | texts("description")
-        return run(Query(task, schema, compute, [asked], ["seed"]), rows)
+        return run_searches(task, rows, asked, schema, search)
 
 
 def describe_search(
@@ -144,6 +108,3 @@ def describe_search(
         return describe_search(frame, label, prediction, "balanced_accuracy", settings, features)
     require_comparable(asked)
     return asked, task, rows
-
-
-_WEIGHT = "weight:exact"

@@ -6,7 +6,6 @@ from polarseval import charts
 from polarseval.api.plots.base import INTERVALS, PlotBase
 from polarseval.charts import Chart
 from polarseval.charts.source import query
-from polarseval.charts.spots import weak_spots
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import (
     Column,
@@ -98,4 +97,4 @@ class SegmentPlots(PlotBase[FrameT]):
         own: dict[str, Any] = {"features": features, "metric": metric, "depth": depth, "top": top, "baseline": baseline}
         # Not through a Source, whose columns have other names than the rules need. No other query reads the plan.
         found = query(self._frame, "weak_spots", {"label": label, "prediction": prediction, **own, **options})
-        return weak_spots(found.collect(), metric=metric)
+        return charts.weak_spots(found.collect(), metric=metric)
