@@ -91,7 +91,7 @@ def _in_order(points: Points, good: list[str], bad: list[str], p_value: Array, f
     # The first run starts where rows without a single miss would just pass.
     fewest = np.log(alpha) / np.log(min(floor, 1 - 1e-16))
     stage = np.floor(np.log2((rows.predicted if downward else rows.fn + rows.tn) / fewest))
-    hits, misses = (sum(getattr(points.outcomes, name) for name in side) for side in (good, bad))
+    hits, misses = (np.sum([getattr(points.outcomes, name) for name in side], axis=0) for side in (good, bad))
     # No run is wasted where even the most hits that any threshold has would be too few.
     tested = (stage >= 0) & (runs.spread(runs.max(hits)) >= floor * (hits + misses))
     at = np.flatnonzero(tested)[:: 1 if downward else -1]

@@ -82,7 +82,10 @@ def choice_limits(counts: ModelCounts, aim: Aim, points: Points, chosen: Array, 
     # A point stands for all the thresholds between its neighbours. The highest is the score just under the one above.
     top = points.runs.starts + first - runs.starts
     above = np.where(first > runs.starts + 1, kept[(first - 1 - origins).clip(0)] + origins + 1, top)
-    found = {"": (coarse.threshold[np.minimum(last + 1, runs.stops - 1)], points.threshold[above])}
+    # If flagging every row could be best, so could a threshold under all these scores: down to 0 for probabilities.
+    bounded = (coarse.threshold[runs.stops - 1] >= 0) & (coarse.threshold[runs.starts + 1] <= 1)
+    below = coarse.threshold[np.minimum(last + 1, runs.stops - 1)]
+    found = {"": (np.where(last + 1 < runs.stops, below, np.where(bounded, 0, -np.inf)), points.threshold[above])}
     found |= {"value_": (lower, upper)} | {f"{x.name}_": (a, b) for x, (a, b) in zip(metrics[1:], reached, strict=True)}
     return {name + end: x for name, both in found.items() for end, x in zip(("lower", "upper"), both, strict=True)}
 
@@ -98,6 +101,12 @@ def _beaten(goal: Goal, points: Points, rival: Array, own: Estimate, level: floa
     found = goal.formula(replace(middle, tp=middle.tp + nudge * positive, fn=middle.fn - nudge * positive)) - base
     alarm = goal.formula(replace(middle, fp=middle.fp + nudge * negative, tn=middle.tn - nudge * negative)) - base
     rows = np.nan_to_num(np.abs(here.tp - there.tp) / positive) + np.nan_to_num(np.abs(here.fp - there.fp) / negative)
+    if own.sample.weighted:
+        # Where rows were sampled by their score, those between the thresholds may be far heavier than is typical.
+        steps = points.sweep.steps(Reading.of_power(2))
+        sides = zip((steps.tp, steps.fp), (positive, negative), strict=True)
+        scaled = (np.nan_to_num(points.pick(running) / typical**2) for running, typical in sides)
+        rows = np.maximum(rows, sum(np.abs(x - runs.spread(x[rival])) for x in scaled))
     effect = 1 if own.sample.clusters is None else np.maximum(own.effect, 1)
     reach = runs.spread(t_quantile(level, own.odds.dof) * np.sqrt(effect) * np.ones(runs.size))
     best = goal.formula(there)

@@ -57,7 +57,8 @@ class AbstentionQueries(Base[FrameT]):
         >>> df.eval.risk_coverage(at=[0.9, 0.5]).rows()
         [(0.9, 0.375, 0.0), (0.5, 1.0, 0.25)]
         """
-        settings, pick = self._settings(options, score=score), Pick(max_points, at)
+        settings: Settings = self._settings(options, score=score)
+        pick = Pick(max_points, at)
 
         def compute(_: ModelCounts, target: Target) -> ResultRows:
             points = pick(target)

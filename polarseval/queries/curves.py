@@ -120,7 +120,7 @@ class CurveQueries(TargetBase[FrameT]):
         [(0.4, 0.5, 1.0, 2.0, 4, 3, 0.75), (0.05, 1.0, 1.0, 1.0, 4, 0, 0.0)]
         """
         settings, pick = self._settings(options, score=score), Pick(max_points, bins=bins)
-        columns = ["selection_rate", "gain", "lift"]
+        columns: list[str] = ["selection_rate", "gain", "lift"]
         if bins is None:
             return self._curve(label, settings, columns, shapes.gains, pick)
         table = self._curve(label, settings, [*columns, "count", "positives", "positive_rate"], shapes.gain_bands, pick)

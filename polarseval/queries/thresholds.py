@@ -25,7 +25,7 @@ from polarseval.inputs.options import (
     ThresholdOptions,
 )
 from polarseval.inputs.sample import Sample
-from polarseval.inputs.task import Needs, describe
+from polarseval.inputs.task import Needs, Task, describe
 from polarseval.metrics.declare import Metric
 from polarseval.metrics.request import listed, options_used
 from polarseval.metrics.statistic import bound
@@ -122,13 +122,13 @@ class ThresholdQueries(TargetBase[FrameT]):
         (0.4, 0.125)
         """
         settings: Settings = self._settings(options, score=score)
-        aim = Aim.of(criterion, at_least, at_most)
+        aim: Aim = Aim.of(criterion, at_least, at_most)
         require_guarantee(guarantee, aim.floors)
         if settings.ci_method not in ("auto", "gamma"):
             raise EvalError(f'A chosen threshold has no ci_method="{settings.ci_method}". Use "auto".')
-        limited = {metric.name: metric for metric in aim.metrics[1:]}
-        rates = {name: threshold_metric(name) for name in CHOICE_RATES} | limited
-        ends = [*INTERVAL, *(f"{name}_{end}" for name in ("value", *limited) for end in BAND)]
+        limited: dict[str, Metric] = {metric.name: metric for metric in aim.metrics[1:]}
+        rates: dict[str, Metric] = {name: threshold_metric(name) for name in CHOICE_RATES} | limited
+        ends: list[str] = [*INTERVAL, *(f"{name}_{end}" for name in ("value", *limited) for end in BAND)]
         names = ["threshold", "value", *OUTCOMES, *rates, *(ends if settings.ci else [])]
 
         def compute(counts: ModelCounts, target: Target) -> ResultRows:
@@ -184,16 +184,18 @@ class ThresholdQueries(TargetBase[FrameT]):
         >>> df.eval.held_out(score=["score", "other"]).columns[-5:]
         ['half', 'score_threshold', 'score_held_out', 'other_threshold', 'other_held_out']
         """
-        settings, aim = self._settings(options, score=score), Aim.of(criterion, at_least, at_most)
+        settings: Settings = self._settings(options, score=score)
+        aim: Aim = Aim.of(criterion, at_least, at_most)
         require_guarantee(guarantee, aim.floors)
-        task, _ = describe(self._frame, label, None, settings, Needs.ORDER)
+        task: Task = describe(self._frame, label, None, settings, Needs.ORDER)[0]
         settings.refuse_unused({*options_used(task, ()), *_options_of(aim.metrics), "cluster", "seed"})
         if task.multilabel or (task.rules.positive is None and any(model.classes for model in task.models)):
             raise EvalError(
                 "held_out decides between one class and the rest. Give a label of single classes, and with class "
                 f"scores name the class with {OPTION:positive}."
             )
-        schema, added = self._frame.collect_schema(), {"half": pl.Int8}
+        schema: pl.Schema = self._frame.collect_schema()
+        added: dict[str, Any] = {"half": pl.Int8}
         for model in task.models:
             added |= {f"{model.name}_threshold": pl.Float64, f"{model.name}_held_out": task.rules.dtype}
         for name in sorted(added.keys() & schema.keys()):

@@ -325,7 +325,7 @@ class CurvePlots(PlotBase[FrameT]):
         """
         if max_risk is None and guarantee != 0.95:
             raise unused("guarantee", "the point that max_risk= marks")
-        points = given(max_points=max_points, at=at) or THINNED
+        points: Mapping[str, Any] = given(max_points=max_points, at=at) or THINNED
         source = self._source("risk_coverage", {"label": label, "score": score, **points, **options})
         without, point = {*points, "ci", *(() if guarantee else ["cluster"])}, None
         if max_risk is not None:
@@ -392,7 +392,8 @@ class CurvePlots(PlotBase[FrameT]):
         if not isinstance(own, Mapping):
             return pl.DataFrame({"threshold": [float(own)]})
         task, _ = describe(self._frame.lazy(), label, None, replace(settings, threshold=None), Needs.ORDER)
-        names, positive, rows = [model.name for model in task.models], task.rules.positive, []
+        names: list[str] = [model.name for model in task.models]
+        positive, rows = task.rules.positive, []
         by_model = not all(model.classes for model in task.models) or own.keys() <= {*names}
         for model, each in zip(task.models, one_each(own, names, "model") if by_model else repeat(own), strict=False):
             if isinstance(each, Mapping):
