@@ -8,7 +8,7 @@ from polarseval.numeric.traced import Array
 
 # For `max_points=`: neighbours are then at most 1/1,900 of either rate apart, a sixth of a pixel.
 MAX_POINTS = 12_000
-TOLERANCE = 0.2  # pixels
+TOLERANCE = 0.3  # pixels
 
 
 def visible(x: Array, ys: Sequence[Array], starts: Array) -> Array:

@@ -139,7 +139,8 @@ class _Story:
         leads = pl.from_dicts([_from_side(row, self.best) for row in own.to_dicts()], found.schema)
         leads = with_standing(leads, self.metric, LEVEL, margin, len(self.run.data.rows), values)
         how = TESTS.get(found["test"][0], "A paired test on the held-out rows")
-        note = f"{how}. The p-values are corrected for the number of pairs (Holm). A lead matters if it is over the margin of {words.number(margin)}."
+        note = f"{how}. The p-values are corrected for the number of pairs (Holm)."
+        note += f" A lead matters if it is over the margin of {words.number(margin)}."
         shown = replace(comparisons_table("paired_tests", leads, note), frame=found)
         self.verdict = between(Contest(leads, margin), shown, LEVEL)
         yield shown

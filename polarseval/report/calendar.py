@@ -6,8 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from polarseval.diagnosis.periods import _truncated as truncated
-from polarseval.diagnosis.periods import default_every
+from polarseval.diagnosis.periods import default_every, truncated
 from polarseval.inputs.columns import Frame
 from polarseval.inputs.task import Task
 from polarseval.queries import Queries

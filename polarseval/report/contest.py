@@ -118,7 +118,7 @@ def _margin(context: ReportContext, value: float | None) -> float:
 
 
 def yardstick(context: ReportContext) -> str | None:
-    """The metric by which to ask whether a model beats guessing: the primary one, unless a trivial rule excels at it."""
+    """The metric by which a model has to beat guessing: the verdict's, unless a trivial rule can excel at that."""
     primary = request(context.metric).metric
     if not context.task.multilabel and (primary.is_row_mean or primary.reads.family == "ranking"):
         return context.metric

@@ -324,7 +324,7 @@ class ReportContext:
     def ask(
         self, method: str, *models: Model, keys: Sequence[str] = (), rows: pl.DataFrame | None = None, **own: Any
     ) -> pl.DataFrame:
-        """A query about some models, on their `rows_of` unless others are given. `keys` are other columns that it reads."""
+        """A query about some models, by default on their `rows_of`. `keys` are the other columns that it reads."""
         takes = inspect.signature(getattr(SharedQueries, method)).parameters
         columns: dict[str, Any] = {"score": [self.score(model) for model in models] if self.scored else None}
         if models[0].predicts and "prediction" in takes:

@@ -10,7 +10,7 @@ import polars as pl
 from polarseval.inputs.task import Model
 from polarseval.report import words
 from polarseval.report.context import ReportContext, once
-from polarseval.report.evidence import LEAST_SHARE, at_stake, excess
+from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
 from polarseval.report.rows import part
 
 DEPTH = 3
@@ -94,23 +94,40 @@ def confirmed(context: ReportContext, model: Model, alpha: float) -> Iterator[Sp
 
 
 def told(context: ReportContext, spots: list[Spot], rows: pl.DataFrame) -> list[dict[str, Any]]:
-    """The spots that are sizeable and not much the same rows as an earlier one, each with its `kind` and `size`."""
-    kept: list[pl.Series] = []
-    found = []
-    for spot in (spot for spot in spots if spot.excess >= LEAST_SHARE):
-        inside = rows.select(spot.inside.fill_null(False)).to_series()
-        size = _size(rows, inside)
-        if not any(2 * _size(rows, inside & other) > min(size, _size(rows, other)) for other in kept):
-            kind = "base_rate" if _is_class_mix(context, spot, rows.with_columns(inside=inside)) else "segment"
-            kept += [inside] * (kind == "segment")
-            about = {"model": spot.model.name, "kind": kind, "metric": spot.metric, "class": spot.of}
-            about |= {"where": spot.where, "rule": spot.rule, **{name: spot.row[name] for name in FIELDS}}
-            found.append(about | {"size": at_stake(spot.excess, size / context.size)})
+    """The spots that are sizeable and that no other accounts for, each with its `kind` and `size`.
+
+    A weak ranking or calibration accounts for weak decisions. And where a few rows miss more positives, all the others
+    seem to raise more false alarms, so the search that found the fewest rows goes first.
+    """
+    spots = [spot for spot in spots if spot.excess >= LEAST_SHARE]
+    masks = [rows.select(spot.inside.fill_null(False)).to_series() for spot in spots]
+    sizes = [rows.select(pl.col("count").filter(x).sum()).item() if "count" in rows else x.sum() for x in masks]
+    searches = [(spot.metric, spot.of) for spot in spots]
+    order = sorted(range(len(spots)), key=lambda i: (spots[i].metric not in FAIR, sizes[searches.index(searches[i])]))
+    found: list[dict[str, Any]] = []
+    untold = None
+    for i in order:
+        spot, marked = spots[i], rows.with_columns(inside=masks[i])
+        if untold is not None and not _is_weak(context, spot, marked.filter(untold)):
+            continue
+        kind = "base_rate" if _is_class_mix(context, spot, marked) else "segment"
+        if kind == "segment":
+            untold = ~masks[i] if untold is None else untold & ~masks[i]
+        about = {"model": spot.model.name, "kind": kind, "metric": spot.metric, "class": spot.of}
+        about |= {"where": spot.where, "rule": spot.rule, **{name: spot.row[name] for name in FIELDS}}
+        found.append(about | {"size": at_stake(spot.excess, sizes[i] / context.size)})
     return found
 
 
-def _size(rows: pl.DataFrame, inside: pl.Series) -> int:
-    return int(rows.select(pl.col("count").filter(inside).sum()).item() if "count" in rows else inside.sum())
+def _is_weak(context: ReportContext, spot: Spot, rows: pl.DataFrame) -> bool:
+    """Whether a spot stands out among these rows too. Their column `inside` marks it."""
+    own: dict[str, Any] = {"metric": spot.metric, "min_count": 0, "ci": context.level}
+    own |= {} if spot.of is None else {"positive": spot.of}
+    found = context.ask("segments", spot.model, rows=rows, segments="inside", **own)
+    clear = found.filter(pl.col("p_adjusted") < search_alpha(context.level), segment="True").drop_nulls("difference")
+    return any(
+        excess(spot.metric, value, value - gap) >= LEAST_SHARE for value, gap in clear["value", "difference"].rows()
+    )
 
 
 def _is_class_mix(context: ReportContext, spot: Spot, rows: pl.DataFrame) -> bool:

@@ -53,6 +53,10 @@ def measured(metric: str, row: Mapping[str, Any], level: float) -> str:
     return with_interval(f"{metric_name(metric)} {number(row['value'])}", row, level)
 
 
+def could_miss(place: str, size: float, metric: str) -> str:
+    return f"in {place}, a loss of up to {number(size)} in {metric_name(metric)} could be missed"
+
+
 def finds(model: str, recall: float, precision: float, sought: str = "the positives", made: str = "its alerts") -> str:
     return f"{model} finds {percent(recall)} of {sought}, and {percent(precision)} of {made} are right"
 

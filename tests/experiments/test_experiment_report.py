@@ -11,7 +11,7 @@ def test_the_report_tells_the_experiments_own_results(rows):
     report = run.report(sizes=[0.5, 1])
     assert report.tables["paired_tests"].equals(run.compare())
     assert {"folds", "learning_curve", "odds_ratios_<b>logit"} <= set(report.charts)
-    assert any(str(each).startswith("<b>logit is better than majority (AUC +0.3") for each in report.findings)
+    assert report.verdict.text.startswith("Use <b>logit: it ranks better than majority (AUC +0.3")
     assert report.tables["classes"]["count"].sum() == rows.height
     assert "<b>logit" not in report.to_html()
 
@@ -25,7 +25,7 @@ def test_the_printed_call_gives_the_same_report(rows):
 
 def test_noise_finds_no_winner(rows):
     run = rows.eval.cross_validate([LogisticRegression(), OneR()], "y", "noise", plan=KFold(5))
-    assert [each for each in run.report(sizes=[]).findings if each.kind == "winner"] == []
+    assert run.report(sizes=[]).verdict.status == "undecided"
 
 
 def test_a_size_that_cannot_be_fitted_is_told_and_the_rest_drawn(rows):
@@ -56,4 +56,4 @@ def test_margins_of_several_classes_are_ranked(three):
 
 def test_several_classes_report(three):
     report = three.eval.cross_validate([LogisticRegression(), Majority()], "y", plan=KFold(3)).report(sizes=[])
-    assert "LogisticRegression is better than Majority" in " ".join(map(str, report.findings))
+    assert (report.verdict.model, report.verdict.status) == ("LogisticRegression", "better")

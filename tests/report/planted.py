@@ -1,5 +1,6 @@
 """Simulated predictions with known truths."""
 
+import re
 from datetime import date
 
 import numpy as np
@@ -76,6 +77,28 @@ def hostile_report(text):
         pl.col("label").replace_strict({1: text, 0: "no"}), pl.col("region").replace({"West": text})
     ).rename({"label": label, "new": model, "region": column})
     return frame.eval.report(label, score=["old", model], positive=text, segments=column, group=column, title=text)
+
+
+def told(report):
+    """Every finding, and not only the first eight."""
+    return [finding for section in report.sections for finding in section.findings]
+
+
+def unsupported(report):
+    """The numbers in the verdict and the findings that their link's target does not show."""
+    shown = {}
+    for table in (block for section in report.sections for block in section.blocks if block.kind == "table"):
+        frame = f"{table.title} {' '.join(table.header)} {table.note}"
+        rows = [" ".join(f"{cell.text} {cell.detail}" for cell in row) for row in table.rows]
+        shown |= {table.anchor(i): f"{frame} {row}" for i, row in enumerate(rows)}
+        shown[f"table-{table.name}"] = " ".join([frame, *rows])
+
+    def numbers(text):
+        return set(re.findall(r"(?<![\w.])[-+]?\d[\d,.e-]*(?<=\d)%?", re.sub(r"[\d.]+% CI", "", text)))
+
+    claims = [(each, each.remedy.partition("\n")[0]) for each in told(report)] + [(report.verdict, "")]
+    missing = {x.claim: numbers(f"{x.claim} {x.evidence} {more}") - numbers(shown[x.target]) for x, more in claims}
+    return {claim: found for claim, found in missing.items() if found}
 
 
 def texts(report):

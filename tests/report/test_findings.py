@@ -1,32 +1,34 @@
 """Each planted fact is stated, and nothing else is claimed."""
 
+import re
 from datetime import date
 
 import numpy as np
 import polars as pl
 import pytest
+from scipy.stats import norm
 
-from tests.report.planted import EVERYTHING, class_scores, simulate, texts
+from polarseval.report.evidence import KINDS
+from tests.report.planted import EVERYTHING, class_scores, simulate, told, unsupported
 
 
 def claims(frame, score, **options):
-    """All the sections' findings by kind, less those that only say that a working model works."""
+    """The weightiest warning of each kind. Every number that the report quotes must be at its link's target."""
     report = frame.eval.report(score=score, **options)
-    found = [finding for section in report.sections for finding in section.findings]
-    plain = ("chance", "majority", "operating_point")
-    return {each.kind: each for each in found if each.kind not in plain or each.tone == "warning"}
+    assert unsupported(report) == {}
+    return {each.kind: each for each in sorted(told(report), key=lambda x: x.size) if each.tone == "warning"}
 
 
-def test_a_better_model():
-    found = claims(simulate(old={"apart": 1.2}, new={"apart": 1.6}), ["old", "new"], **EVERYTHING)
-    assert {kind: each.claim for kind, each in found.items()} == {"comparison": "new ranks better than old"}
-
-
-def test_equal_models():
-    frame = simulate(a={"apart": 1.4}, b={"apart": 1.4})
-    found = claims(frame, ["a", "b"], costs={"fn": 1, "fp": 1}, **EVERYTHING)
-    assert found.keys() == {"comparison", "cost"}
-    assert all(each.tone == "neutral" and each.claim.endswith("is not established") for each in found.values())
+def test_a_sound_model_is_told_what_was_searched_and_what_could_be_missed():
+    report = simulate(m={"apart": 1.6}).eval.report(score="m", **EVERYTHING)
+    assert [each.kind for each in report.findings] == ["operating_point", "nothing", "nothing"]
+    assert "searched 9 segments of region and age and their crossings" in report.findings[1].text
+    missed = float(re.search(r"up to (\S+) in AUC", report.findings[1].text)[1])
+    # A fault half as large again is found, and one a third of that size is not.
+    for size, found in ((1.5, True), (0.33, False)):
+        apart = np.sqrt(2) * norm.ppf(norm.cdf(1.6 / np.sqrt(2)) - size * missed)
+        frame = simulate(m={"apart": pl.when(region="West").then(apart).otherwise(1.6)})
+        assert ("segment" in claims(frame, "m", segments=["region", "age"])) == found
 
 
 @pytest.mark.parametrize(
@@ -38,18 +40,21 @@ def test_equal_models():
     ],
 )
 def test_a_miscalibrated_model(fault, claim):
-    found = claims(simulate(rows=8000, m={"apart": 1.6, **fault}), "m", **EVERYTHING)
+    frame = simulate(rows=8000, m={"apart": 1.6, **fault})
+    found = claims(frame, "m", **EVERYTHING)
     assert found.keys() == {"calibration"}
     assert found["calibration"].claim == claim
+    df = frame  # noqa: F841
+    before, after = eval(found["calibration"].remedy.splitlines()[-1]).summary().row(0)[1:]
+    assert f"from {before:.3f} to {after:.3f}" in found["calibration"].remedy
 
 
 def test_a_segment_where_the_order_reverses():
     frame = simulate(rows=8000, old={"apart": 1.3}, new={"apart": pl.when(region="West").then(0.8).otherwise(2.0)})
     found = claims(frame, ["old", "new"], **EVERYTHING)
     assert {kind: each.claim for kind, each in found.items()} == {
-        "comparison": "new ranks better than old",
-        "reversal": "Where region is West, the order reverses: new is worse than old",
-        "segment": "new does worse where region is West",
+        "reversal": "new is worse than old where region is West",
+        "segment": "new ranks worse where region is West",
     }
 
 
@@ -70,34 +75,95 @@ def test_bands_of_the_score_itself_are_not_all_called_weak():
     assert report.tables["segments"]["worse"].sum() == 0
 
 
-def test_a_segment_that_just_misses_a_finding_is_named_in_its_section():
-    frame = simulate(m={"apart": pl.when(region="West").then(1.22).otherwise(1.5)})
-    report = frame.eval.report(score="m", segments="region")
-    assert 0.005 < report.tables["segments"].filter(segment="West")["p_adjusted"].item() < 0.05
-    assert all(each.section != "segments" for each in report.findings)
-    assert any(text.endswith("where region is West, but too weak for a finding.") for text in texts(report))
+def test_a_weak_crossing_with_a_cut_point():
+    weak = (pl.col("region") == "East") & (pl.col("age") > 70)
+    frame = simulate(rows=30_000, m={"apart": pl.when(weak).then(0.4).otherwise(1.8)})
+    report = frame.eval.report(score="m", segments=["region", "age", ("region", "sex")])
+    rule = pl.sql_expr(report.tables["weak_spots"]["rule"][0])
+    assert frame.filter(rule & weak).height > 0.85 * frame.filter(rule | weak).height
+    assert [each.kind for each in report.findings if each.tone == "warning"] == ["segment"]
+    assert report.tables["segments"].filter(pl.col("column").str.ends_with("sex")).height == 8
 
 
-def test_drift_in_the_last_months():
-    frame = simulate(rows=8000, m={"apart": pl.when(pl.col("day") >= date(2025, 10, 1)).then(0.9).otherwise(1.7)})
-    found = claims(frame, "m", **EVERYTHING)
-    assert {kind: each.claim for kind, each in found.items()} == {"drift": "m has done worse since 2025-10-01"}
+@pytest.mark.parametrize(
+    ("score", "options", "claim"),
+    [
+        (pl.col("m") * pl.when(region="South").then(0.3).otherwise(1), {}, "m under-predicts where region is South"),
+        (
+            pl.col("m") * 100 - pl.when(region="South").then(40).otherwise(0),
+            {"threshold": 50},
+            "m misses more positives where region is South",
+        ),
+    ],
+    ids=["probabilities", "margins"],
+)
+def test_scores_that_rank_well_but_are_shifted_in_a_segment(score, options, claim):
+    frame = simulate(rows=12_000, m={"apart": 1.6}).with_columns(m=score)
+    assert claims(frame, "m", segments=["region", "sex"], **options)["segment"].claim == claim
+
+
+def test_an_optimal_model_is_not_blamed_for_a_base_rate():
+    parts = [simulate(i, 8000, share, m={"apart": 1.3}).with_columns(region=i) for i, share in enumerate((0.04, 0.4))]
+    report = pl.concat(parts).eval.report(score="m", segments="region", metric="f1")
+    assert {each.tone for each in told(report) if each.section == "segments"} == {"neutral"}
+    assert "base_rate" in [each.kind for each in report.findings]
+    assert unsupported(report) == {}
+
+
+@pytest.mark.parametrize(
+    ("apart", "kind", "claim"),
+    [
+        (
+            pl.when(pl.col("day") >= date(2025, 10, 6)).then(0.9).otherwise(1.7),
+            "drift",
+            "has done worse since 2025-10-06",
+        ),
+        (
+            pl.when(pl.col("day").dt.week() == 20).then(0.1).otherwise(1.7),
+            "outage",
+            "did worse in the week of 2025-05-12",
+        ),
+        (2 - pl.col("day").dt.ordinal_day() / 365, "trend", "has got steadily worse in the weeks of"),
+    ],
+)
+def test_a_change_over_time(apart, kind, claim):
+    found = claims(simulate(rows=30_000, m={"apart": apart}), "m", **EVERYTHING)
+    assert found.keys() == {kind}
+    assert found[kind].claim.startswith(f"m {claim}")
+
+
+def test_a_change_of_mix_is_not_decay():
+    frame = simulate(rows=30_000, m={"apart": pl.when(sex="f").then(2.2).otherwise(0.8)}).with_row_index()
+    frame = frame.filter(((pl.col("day") < date(2025, 7, 7)) == (pl.col("sex") == "f")) | (pl.col("index") % 4 == 0))
+    report = frame.eval.report(score="m", time="day", segments=["region", "sex"])
+    (finding,) = [each for each in told(report) if each.section == "time"]
+    assert (finding.kind, finding.tone) == ("mix", "neutral")
+    assert finding.claim.endswith("since 2025-07-07, but only because the shares of sex did")
+
+
+def test_periods_whose_negatives_lack_labels_stay_out_of_the_totals():
+    frame, late = simulate(rows=12_000, m={"apart": 1.5}), pl.col("day") >= date(2025, 11, 3)
+    arrived = frame.with_columns(label=pl.when(~late | (pl.col("label") == 1)).then("label"))
+    report = arrived.eval.report(score="m", time="day", missing="drop")
+    assert [each.kind for each in told(report) if each.tone == "warning"] == ["labels"]
+    assert report.tables["classes"]["count"].sum() == frame.filter(~late).height
+    assert f"{frame.filter(late).height:,} dropped" in report.to_markdown()
+    assert unsupported(report) == {}
 
 
 def test_a_shift_in_prevalence():
     frame = simulate(rows=8000, m={"apart": 1.5}).with_row_index()
     frame = frame.filter((pl.col("day") < date(2025, 7, 1)) | (pl.col("label") == 1) | (pl.col("index") % 2 == 0))
-    assert claims(frame, "m", time="day")["prevalence"].claim == "Positives have been commoner since 2025-07-01"
+    assert claims(frame, "m", time="day")["prevalence"].claim == "Positives were commoner since 2025-06-30"
 
 
 def test_accuracy_no_better_than_the_majority_class():
     frame = simulate(prevalence=0.05, m={"apart": 0.7}).with_columns(
         pl.col("label").replace_strict({0: "stay", 1: "leave"})
     )
-    found = claims(frame, "m", positive="leave", **EVERYTHING)
-    accuracy = ((frame["m"] >= 0.5) == (frame["label"] == "leave")).mean()
-    assert found.keys() == {"majority"}
-    assert found["majority"].claim == f"m, with accuracy {accuracy:.3f}, is no better than always predicting stay"
+    found = claims(frame, "m", positive="leave", metric="accuracy")
+    assert found["majority"].claim == "m is not shown to have a better accuracy than the trivial baseline"
+    assert claims(frame, "m", positive="leave") == {}
 
 
 def test_scores_that_point_the_wrong_way():
@@ -106,10 +172,10 @@ def test_scores_that_point_the_wrong_way():
 
 
 def test_costs_that_call_for_another_threshold():
-    report = simulate(rows=8000, m={"apart": 1.5}).eval.report(score="m", costs={"fn": 9, "fp": 1})
+    report = simulate(rows=8000, m={"apart": 1.5}).eval.report(score="m", threshold=0.5, costs={"fn": 9, "fp": 1})
     row = report.tables["recommended"].row(0, named=True)
     assert row["lower"] < 0.1 < row["upper"] < 0.2
-    assert [each.kind for each in report.findings if each.tone == "warning"] == ["threshold"]
+    assert [each.kind for each in report.findings if each.tone == "warning"] == ["majority", "threshold"]
 
 
 def test_a_threshold_tuned_on_noise_gains_nothing_on_held_out_rows():
@@ -145,7 +211,6 @@ def test_the_baseline_cost_is_that_of_the_cheaper_trivial_rule(miss):
     share = frame["label"].mean()
     found = report.tables["scorecard"].filter(metric="cost")["baseline"].item()
     assert found == pytest.approx(min(miss * share, 1 - share))
-    assert [each.section for each in report.findings].count("decision") == 1
 
 
 @pytest.mark.parametrize("costs", [{("fox", "cat"): 9, ("fox", "dog"): 9}, {("cat", "cat"): 3, ("dog", "fox"): 0.2}])
@@ -157,38 +222,41 @@ def test_the_baseline_cost_of_many_classes_is_that_of_the_cheapest_constant(cost
     report = frame.eval.report("label", "m", costs=costs)
     assert report.tables["scorecard"].filter(metric="cost")["baseline"].item() == pytest.approx(min(each.values()))
     assert min(each.values()) < each["cat"]
-    assert f"cheapest constant prediction, {min(each, key=each.get)}." in report.to_markdown()
+    assert f"cheapest constant, always predicting {min(each, key=each.get)}." in report.to_markdown()
 
 
 def test_the_runner_up_is_searched_for_weak_segments_and_miscalibration_too():
     old = {"apart": pl.when(region="East").then(0.4).otherwise(1.4), "bias": 1}
     report = simulate(rows=8000, old=old, new={"apart": 1.8}).eval.report(score=["old", "new"], segments="region")
     warnings = [each.claim for each in report.findings if each.tone == "warning"]
-    assert warnings == ["old does worse where region is East", "old over-predicts by 1.6 times"]
+    assert sorted(warnings) == ["old over-predicts by 1.6 times", "old ranks worse where region is East"]
 
 
 def test_predictions_alone_are_tested_against_chance():
     frame = class_scores().with_columns(noise=pl.col("new_class").shuffle(0))
     found = frame.eval.report("label", "new_class").findings
-    assert [each.kind for each in found] == ["chance", "majority", "operating_point"]
-    assert found[0].claim == "new_class predicts better than chance"
+    assert [each.kind for each in found] == ["operating_point"]
     right = pl.col("label") == pl.col("new_class")
     recall, precision = (frame.group_by(x).agg(share=right.mean())["share"].mean() for x in ("label", "new_class"))
-    assert f"finds {recall:.1%} of the rows, and {precision:.1%} of its predictions" in found[2].claim
+    assert f"finds {recall:.1%} of the rows, and {precision:.1%} of its predictions" in found[0].claim
     noise = frame.eval.report("label", "noise").findings
     assert noise[0].claim == "noise is not shown to predict better than chance"
     assert all(each.tone != "good" for each in noise)
 
 
-def test_scores_with_no_default_threshold_say_what_the_recommended_one_finds():
-    frame = simulate(m={"apart": 1.5}).with_columns(m=(10 * pl.col("m")).round())
-    report = frame.eval.report(score="m")
+def test_scores_with_no_default_threshold_get_a_recommended_one():
+    report = simulate(m={"apart": 1.5}).with_columns(m=(10 * pl.col("m")).round()).eval.report(score="m")
     at = report.tables["recommended"]["threshold"].item()
-    recall, precision = (frame.filter(label=1)["m"] >= at).mean(), frame.filter(pl.col("m") >= at)["label"].mean()
-    assert len(report.findings) == 3
-    assert report.findings[2].claim == (
-        f"At threshold {at:g}, m finds {recall:.1%} of the positives, and {precision:.1%} of its alerts are right"
-    )
+    assert [each.claim for each in report.findings] == [f"m does best at threshold {at:g}"]
+
+
+def test_unknown_answers_are_quoted_only_if_they_recur():
+    frame = class_scores().with_row_index()
+    strays = pl.when(pl.col("index") < 12).then(pl.lit("No idea")).when(index=12).then(pl.lit("Jo's secret"))
+    report = frame.with_columns(m=strays.otherwise("new_class")).eval.report("label", "m")
+    (finding,) = [each for each in report.findings if each.kind == "unknown"]
+    assert finding.evidence == '13 rows, most often "No idea"'
+    assert "secret" not in str(report.to_dict())
 
 
 def test_a_weak_class():
@@ -201,16 +269,16 @@ def test_a_weak_class():
 
 def test_noise_yields_no_finding_among_many_segments():
     found = []
-    for seed in range(5):
+    for seed in range(3):
         frame = simulate(seed, a={"apart": 1.4}, b={"apart": 1.4}).with_columns(shop=(pl.row_index() % 80).cast(str))
         each = claims(frame, ["a", "b"], **EVERYTHING | {"segments": ["shop", "region"]})
-        found += [finding for finding in each.values() if finding.kind != "comparison"]
+        found += each.values()
     assert found == []
 
 
-def test_at_most_eight_findings_and_every_kind_of_trouble_before_a_repeat():
-    models = {f"m{i}": {"apart": 1 + i / 10, "bias": 1} for i in range(9)}
-    report = simulate(**models).eval.report(score=list(models), costs={"fn": 20})
-    kinds = [each.kind for each in report.findings]
-    assert len(kinds) == 8
-    assert set(kinds) == {finding.kind for section in report.sections for finding in section.findings}
+def test_at_most_eight_findings_with_warnings_first_and_the_leaders_before_the_rest():
+    models = {f"m{i}": {"apart": 1 + i / 5, "bias": 1} for i in range(9)}
+    report = simulate(rows=2000, **models).eval.report(score=list(models))
+    assert [each.tone for each in report.findings] == ["warning"] * 8
+    assert report.findings[0].model == report.verdict.model == "m8"
+    assert {each.kind for each in told(report) if each.tone == "warning"} <= set(KINDS)

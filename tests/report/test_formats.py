@@ -58,7 +58,7 @@ def test_html_is_small_self_contained_and_free_of_rows(report):
     static, live = report.to_html(), report.to_html(interactive=True)
     assert "<script" not in static
     assert not re.search(r'(src|href)="(?!#|data:)', static)
-    assert static.count("<svg") == len(report.charts)
+    assert static.count("<figure") == len(report.charts)
     assert len(static.encode()) < 500_000
     assert len(live.encode()) < 1_600_000
     assert "secret" not in live + json.dumps(report.to_dict())
@@ -79,7 +79,7 @@ def test_markdown_links_to_the_images_beside_it(tmp_path, images, start):
     path = report.save(tmp_path / "new" / "my (1).md", images=images)
     links = re.findall(r"!\[.*\]\((.*)\)", path.read_text())
     assert path.read_text().count("  \n![") == len(links)  # alone in a paragraph, pandoc would repeat its title
-    assert links == [f"my%20%281%29_files/{name}.{images}" for name in ("confusion", "segments")]
+    assert links == [f"my%20%281%29_files/{name}.{images}" for name in ("verdict", "confusion", "segments")]
     assert (path.parent / "my (1)_files" / f"segments.{images}").read_bytes().startswith(start)
 
 
@@ -128,8 +128,8 @@ def test_json_is_strict_and_unrounded(tmp_path):
     report = frame.eval.report(score="new", costs={"fn": 0, "fp": 1}, time="day")
     found = json.loads(report.save(tmp_path / "r.JSON").read_text(), parse_constant=pytest.fail)
     assert found == report.to_dict()
-    assert found["tables"]["scorecard"][0]["value"] == pytest.approx(frame.eval.auc(score="new").item(), abs=1e-12)
-    assert found["tables"]["recommended"][0]["threshold"] == "inf"
+    assert found["tables"]["scorecard"][1]["value"] == pytest.approx(frame.eval.auc(score="new").item(), abs=1e-12)
+    assert found["tables"]["recommended"][0]["threshold"] == found["verdict"]["threshold"] == "inf"
 
 
 @pytest.fixture(scope="module")
@@ -153,13 +153,13 @@ def test_hostile_text_stays_text_in_markdown(hostile, dialect):
 
     page = html(hostile)
     assert tags(page) == tags(html(hostile_report("plain")))
-    assert f"{SHOWN}1 ranks better than old" in unescape(page)
+    assert f"Use {SHOWN}1" in unescape(page)
 
 
 def test_hostile_text_stays_text_in_json_images_and_the_terminal(hostile, tmp_path):
     assert json.loads(hostile.save(tmp_path / "r.json").read_bytes())["title"] == " ".join(HOSTILE)
     assert repr(hostile).startswith(SHOWN)
-    assert repr(hostile).count("\n") == len(hostile.findings)
+    assert repr(hostile).count("\n") == len(hostile.findings) + 1
     hostile.save(tmp_path / "r.md")
     tags = {
         node.tag.rpartition("}")[2] for path in tmp_path.glob("r_files/*") for node in ElementTree.parse(path).iter()
@@ -202,12 +202,12 @@ def test_a_failed_save_leaves_the_old_files_and_no_litter(report, tmp_path, monk
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {"report.html": "old"}
 
 
-def test_an_added_section_stands_before_the_method_and_its_findings_lead(report):
-    finding = Finding("experiment", "good", "It holds", "p = 0.010", "extra")
-    extended = report.with_section(Section("extra", "Extra", [Text("More.")], [finding]), without={"comparison"})
+def test_an_added_section_stands_before_the_method_and_brings_its_findings(report):
+    finding = Finding("experiment", "warning", "It fails", "p = 0.010", size=1)
+    extended = report.with_section(Section("extra", "Extra", [Text("More.")], [finding]), without={"nothing"})
     assert [section.name for section in extended.sections][-2:] == ["extra", "method"]
-    assert extended.findings[0].text == "It holds (p = 0.010)."
-    assert "comparison" not in [each.kind for each in extended.findings]
+    assert extended.findings[0].text == "It fails (p = 0.010)."
+    assert {each.kind for each in report.findings} - {each.kind for each in extended.findings} == {"nothing"}
 
 
 def test_the_call_in_the_method_section_reproduces_the_report():

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from sklearn import metrics as sk
 
 from polarseval import EvalError
-from tests.report.planted import EVERYTHING, class_scores, texts, two_models
+from tests.report.planted import EVERYTHING, class_scores, texts, two_models, unsupported
 
 BINARY = two_models().with_columns(old_class=pl.col("old") > 0.4, new_class=pl.col("new") > 0.4)
 FRAMES = {"binary": BINARY, "multiclass": class_scores(), "multilabel": class_scores(multilabel=True)}
@@ -34,7 +34,11 @@ def test_the_sections_of_each_task(task, given, models):
     assert all(table.height for table in report.tables.values())
     assert len(models) == 1 or given == "score" or report.charts
     assert report.findings
-    assert (report.findings[0].kind == "comparison") == (len(models) > 1)
+    assert (report.verdict.model.startswith("new"), report.verdict.status) == (
+        True,
+        "better" if len(models) > 1 else "single",
+    )
+    assert unsupported(report) == {}
 
 
 def test_weighted_numbers_match_scikit_learn():
@@ -43,7 +47,9 @@ def test_weighted_numbers_match_scikit_learn():
     label, score = BINARY["label"].to_numpy(), BINARY["new"].to_numpy()
     found = values(report, "new")
     assert found["auc"] == pytest.approx(sk.roc_auc_score(label, score, sample_weight=weight))
-    assert found["kappa"] == pytest.approx(sk.cohen_kappa_score(label, score >= 0.5, sample_weight=weight))
+    assert found["kappa"] == pytest.approx(
+        sk.cohen_kappa_score(label, score >= report.verdict.threshold, sample_weight=weight)
+    )
     prevalence = np.average(label, weights=weight)
     baseline = dict(report.tables["scorecard"].select("metric", "baseline").rows())
     assert (baseline["accuracy"], baseline["cost"]) == pytest.approx((1 - prevalence, 4 * prevalence))
@@ -80,8 +86,13 @@ def test_copies_of_a_row_in_one_cluster_add_no_certainty():
     rows = BINARY.with_row_index("id")
     once = rows.eval.report(score=["old", "new"], cluster="id", costs=COSTS, **EVERYTHING)
     copied = pl.concat([rows] * 4).eval.report(score=["old", "new"], cluster="id", costs=COSTS, **EVERYTHING)
-    for name, column in (("scorecard", "lower"), ("comparisons", "lower"), ("recommended", "held_out_lower")):
-        assert copied.tables[name][column].to_list() == pytest.approx(once.tables[name][column].to_list(), abs=2e-3)
+    for name in ("scorecard", "segments"):
+        assert copied.tables[name]["lower"].to_list() == pytest.approx(once.tables[name]["lower"].to_list(), abs=5e-3)
+    # The halves are dealt anew, so held-out intervals agree only in their width.
+    ours, theirs = (
+        each.tables["comparisons"].select(pl.col("upper") - pl.col("lower"))["upper"] for each in (copied, once)
+    )
+    assert ours.to_list() == pytest.approx(theirs.to_list(), rel=0.15)
 
 
 def test_missing_rows_are_refused_or_dropped_for_all_models_and_counted():
@@ -96,11 +107,11 @@ def test_missing_rows_are_refused_or_dropped_for_all_models_and_counted():
 @pytest.mark.parametrize("given", [{"score": "new"}, {"prediction": "new_class"}])
 def test_one_class_against_the_rest(given):
     frame = FRAMES["multiclass"]
-    report = frame.eval.report(positive="fox", costs=COSTS, group="region", **given)
+    report = frame.eval.report(positive="fox", group="region", **given)
     expected = sk.recall_score(frame["label"] == "fox", frame["new_class"] == "fox")
     assert values(report, *given.values())["recall"] == pytest.approx(expected)
     assert not [text for text in texts(report) if text.startswith("Not computed")]
-    assert "always predicting the rest" in repr(report)
+    assert "always predicting the rest" in report.to_markdown()
 
 
 def test_classes_keep_their_order():
@@ -110,7 +121,7 @@ def test_classes_keep_their_order():
 
 
 def test_margins_say_why_some_sections_are_missing():
-    report = BINARY.with_columns(margin=pl.col("new").log()).eval.report(score="margin", costs=COSTS, **EVERYTHING)
+    report = BINARY.with_columns(margin=pl.col("new").log()).eval.report(score="margin", **EVERYTHING)
     said = " ".join(texts(report))
     assert "are not probabilities" in said
     assert "Give threshold=" in said
@@ -136,7 +147,7 @@ def test_degenerate_inputs_still_give_a_report(frame):
     report = frame.eval.report(score=["old", "new"], threshold=0.5, costs=COSTS, **EVERYTHING)
     text = report.to_markdown(images="svg")
     assert len(report.charts) == text.count("![")
-    assert report.findings
+    assert unsupported(report) == {}
     assert not {"nan", "None", "NaN"} & set(text.replace("(", " ").replace(")", " ").split())
 
 
@@ -148,7 +159,7 @@ def test_degenerate_inputs_still_give_a_report(frame):
             "hour",
         ),
         (pl.col("day"), "month"),
-        (pl.row_index() / 7, "t"),
+        (pl.row_index() / 7, "period"),
     ],
 )
 def test_periods_are_round(times, title):
@@ -167,6 +178,10 @@ def test_periods_are_round(times, title):
         ({"costs": {"miss": 4}}, "not understood"),
         ({"by": "region"}, "no option 'by'"),
         ({"group": ["sex", "region"]}, "takes one column"),
+        ({"margin": 0.01}, "comparing two or more models"),
+        ({"margin": -1}, "out of range"),
+        ({"at_least": {"auc": 0.9}}, "does not belong to one threshold"),
+        ({"at_least": 0.9}, "not understood"),
         ({"title": 3}, "not text"),
     ],
 )

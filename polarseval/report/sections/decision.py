@@ -16,10 +16,12 @@ from polarseval.report.context import ReportContext, sign
 from polarseval.report.evidence import at_stake, excess, search_alpha
 from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text
 from polarseval.report.sections.ranking import MOST_CURVES, SIZE
-from polarseval.report.slider import slider, stops
+from polarseval.report.slider import slider, slider_stops
 from polarseval.report.sweeps import as_rows
 from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, per_thousand, table, threshold_cell
 
+# Up to here the slider's stops are the very scores, and curves through them are drawn as steps.
+FEW_SCORES = 60
 RATIOS = (1, 2, 5, 10, 20, 50)
 RATES = ("precision", "recall", "specificity")
 # The columns that say what a threshold does, in every table of thresholds.
@@ -64,7 +66,7 @@ def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
     chosen = dict(choices.select("model", "threshold").rows())
     tables = {}
     for model in context.models:
-        at = stops(context.sweep(model)["threshold"], [chosen[model.name], _present(context, model)])
+        at = slider_stops(context.sweep(model), [chosen[model.name], _present(context, model)])
         tables[model.name] = context.ask("thresholds", model, metrics=metrics, at=at)
     best = context.best
     marked = {
@@ -72,7 +74,11 @@ def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
         "name": ["recommended", "in use"],
     }
     draw = partial(
-        charts.thresholds, point=pl.DataFrame(marked, strict=False).drop_nulls(), steps=False, width=370, height=230
+        charts.thresholds,
+        point=pl.DataFrame(marked, strict=False).drop_nulls(),
+        steps=tables[best.name].height <= FEW_SCORES,
+        width=370,
+        height=230,
     )
     curves, against = tables[best.name], f"{context.of(best)} against the threshold"
     yield Picture("thresholds", f"Rates{against}", partial(draw, curves.select("threshold", *RATES)))
@@ -169,7 +175,7 @@ def _decision_curve(context: ReportContext) -> Iterator[Block]:
     if models:
         rows = pl.concat(as_rows(context.sweep(model)).with_columns(model=pl.lit(model.name)) for model in models)
         curves = context.drawn(Queries(rows).decision_curve(weight="weight", by="model"))
-        caption = "The net benefit is the share of rows rightly flagged, less the false alarms at the price that a threshold implies."
+        caption = "Net benefit: the rows rightly flagged, less the false alarms at the price that a threshold implies."
         yield Picture(
             "decision_curve",
             "Decision curve",

@@ -139,7 +139,8 @@ def _weakest_class(context: ReportContext) -> Iterator[Block | Finding]:
     yield shown
     row = shown.records[0]
     if (more := excess("recall", row["value"], row["elsewhere"])) >= LEAST_SHARE:
-        evidence = f"{words.measured('recall', row, context.level)}, against {words.number(row['elsewhere'])} for the other classes"
+        evidence = words.measured("recall", row, context.level)
+        evidence += f", against {words.number(row['elsewhere'])} for the other classes"
         claim, size = (
             f"{best} is weakest on the class {words.name(row['segment'])}",
             at_stake(more, row["count"] / context.size),

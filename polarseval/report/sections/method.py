@@ -63,7 +63,8 @@ def _searches(context: ReportContext, tables: Mapping[str, pl.DataFrame]) -> Ite
         yield f"The calibration slope is tested against 1{', as is observed over expected' * context.binary}."
     if "segments" in tables:
         paired = ", and the two best models against each other within it" * (len(context.models) > 1)
-        yield f"Each segment is tested against the others{paired}. Crossings are found and confirmed on separate halves."
+        yield f"Each segment is tested against the others{paired}."
+        yield "Crossings are found and confirmed on separate halves."
     if "fairness" in tables:
         yield "Gaps between groups have Newcombe's intervals, widened for the number of pairs."
     if "periods" in tables:

@@ -12,7 +12,7 @@ from polarseval.report.context import ReportContext
 from polarseval.report.model import Block, Picture, Text
 from polarseval.report.sweeps import as_rows
 
-MOST_CURVES = 8
+MOST_CURVES = 4
 MOST_CLASSES = 8
 CLASS_POINTS = 2000
 SIZE: charts.Look = {"width": 370, "height": 290}

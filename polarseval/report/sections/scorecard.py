@@ -125,12 +125,15 @@ def _comparisons(context: ReportContext) -> Iterator[Block | Finding]:
     if several and context.metric in ("accuracy", "cost") and not context.task.multilabel:
         leads.append(against_baseline(context))
     note = "The models are tested on the same rows, which can tell them apart even where their own intervals overlap."
-    note += f" A lead in {words.metric_name(context.metric)} matters if it is over the margin of {words.number(found.margin)}."
+    note += f" A lead in {words.metric_name(context.metric)} matters if it is over the margin of "
+    note += f"{words.number(found.margin)}."
     note += " Only the p-values allow for the number of pairs." * (len(context.models) > 2)
     note = note * several
     if context.tuned and any(reads_decisions(each["metric"][0]) for each in leads if each.height):
         note += " Decisions are held out: each half of the rows is judged at the threshold that the other half chose."
         note += " The p-value is the larger of that test's and one that allows for lucky thresholds." * several
+    if (trivial := baseline(context)) and BASELINE in leads[-1]["model_b"] and reads_decisions(leads[-1]["metric"][0]):
+        note += f" The baseline is {trivial.rule(context, leads[-1]['metric'][0])}."
     threshold = context.threshold_of(context.best)
     if threshold is not None and reads_decisions(context.metric):
         note += f" On all the rows, {context.best.name} is at {words.at_threshold(threshold)}."

@@ -115,9 +115,7 @@ def _weak(context: ReportContext, model: Model, found: pl.DataFrame, alpha: floa
     same = found.rows_by_key(["count", "value"], named=True, unique=True, include_key=True)
     for rule in (rule for rule in rules if rule.metric == context.followed):
         rule.row = same.get((rule.row["count"], rule.row["value"]), rule.row)
-    # A weakness in the ranking or the calibration explains those of the decisions on the same rows.
-    ordered = sorted([*rules, *whole], key=lambda spot: spot.metric not in spots.FAIR)
-    return spots.told(context, ordered, _rows(context, model, []))
+    return spots.told(context, [*rules, *whole], _rows(context, model, []))
 
 
 def _weak_spots(context: ReportContext, rows: list[dict[str, Any]]) -> Iterator[Block | Finding]:
@@ -153,7 +151,8 @@ def _weak_spots(context: ReportContext, rows: list[dict[str, Any]]) -> Iterator[
         evidence += f", against {words.number(row['elsewhere'])} elsewhere"
         claim, remedy = f"{model} {_fault(row)} where {row['where']}", ""
         if kind == "base_rate":
-            claim = f"The {_measure(row)} of {model} is worse where {row['where']}, but only as the classes are mixed differently there"
+            claim = f"The {_measure(row)} of {model} is worse where {row['where']}"
+            claim += ", but only because the classes are mixed differently there"
         elif row["metric"] == "observed_expected":
             remedy = "A calibration of their own would mend these rows' probabilities."
         tone: Tone = "warning" if kind == "segment" else "neutral"
@@ -182,7 +181,7 @@ def _searched(context: ReportContext, found: pl.DataFrame, alpha: float) -> str:
         return f"{said}, but all have too few events to judge"
     row = judged.row(judged.height // 2, named=True)
     missed = detectable(row["lower"], row["upper"], context.level, alpha / judged.height)
-    return f"{said}; in a typical one, a loss of up to {words.number(missed)} in {words.metric_name(context.followed)} could be missed"
+    return f"{said}; {words.could_miss('a typical one', missed, context.followed)}"
 
 
 def _with_reversals(context: ReportContext, found: pl.DataFrame, rival: pl.DataFrame) -> pl.DataFrame:

@@ -19,7 +19,7 @@ from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text, 
 from polarseval.report.tables import Row, Shown, estimate, looked_up, table
 
 KINDS = {"outage": "outage", "step": "drift", "trend": "trend"}
-UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month", "q": "quarter", "y": "year"}
+UNITS = {"1m": "minute", "1h": "hour", "1d": "day", "1w": "week", "1mo": "month", "1q": "quarter", "1y": "year"}
 # These do not change with the mix of classes, unless the model does.
 FAIR = (*spots.FAIR, "recall", "specificity", "balanced_accuracy")
 
@@ -28,11 +28,9 @@ def time(context: ReportContext) -> Iterator[Block | Finding]:
     if (calendar := context.calendar) is None:
         return
     if calendar.every is None:
-        yield Text(
-            f"Column {context.title(*context.keys['time'])} has fewer than two different times, so there is no trend to show."
-        )
+        yield Text(f"Column {context.title(*context.keys['time'])} has a single time, so there is no trend to show.")
         return
-    unit = _unit(context, calendar)
+    unit = UNITS.get(str(calendar.every), "period")
     if calendar.unlabelled.height:
         yield from _unlabelled(calendar, unit)
     context.rows.derive("period", calendar.period)
@@ -51,13 +49,6 @@ def time(context: ReportContext) -> Iterator[Block | Finding]:
     if quiet:
         claim = f"No change over time{context.of(context.best).replace(' of', ' in', 1)} was found"
         yield Finding("nothing", "neutral", claim, scope, periods.target(), context.best.name)
-
-
-def _unit(context: ReportContext, calendar: Calendar) -> str:
-    if not isinstance(calendar.every, str):
-        return "period"
-    unit = UNITS[calendar.every.lstrip("0123456789")]
-    return unit if calendar.every[:2] in {f"1{key}"[:2] for key in UNITS} else "period"
 
 
 def _watched(context: ReportContext, model: Model) -> list[str]:
@@ -100,16 +91,7 @@ def _episodes(context: ReportContext, model: Model, found: pl.DataFrame) -> list
         metric, shift = row["metric"], row["metric"] == "prevalence"
         if metric == "mean_score" or (shift and model is not context.best):
             continue
-        more = (
-            abs(
-                row["pooled"] / min(row["reference"], 1 - row["reference"])
-                - row["reference"] / min(row["reference"], 1 - row["reference"])
-            )
-            if shift and 0 < row["reference"] < 1
-            else 1.0
-            if shift
-            else excess(metric, row["pooled"], row["reference"])
-        )
+        more = _odds_shift(row) if shift else excess(metric, row["pooled"], row["reference"])
         spell = row["pooled_status"] == "better" and row["pattern"] == "outage"
         repeats = any(x["metric"] != metric and x["since"] <= row["until"] and row["since"] <= x["until"] for x in told)
         if abs(more) >= LEAST_SHARE and not spell and not (repeats and not shift):
@@ -119,6 +101,11 @@ def _episodes(context: ReportContext, model: Model, found: pl.DataFrame) -> list
             )
             told.append(row | {"size": size} | _mix(context, model, row, found))
     return told
+
+
+def _odds_shift(row: Row) -> float:
+    """A change in the share of positives, as a share of the rarer class."""
+    return float(abs(row["pooled"] - row["reference"]) / max(min(row["reference"], 1 - row["reference"]), 1e-12))
 
 
 def _mix(context: ReportContext, model: Model, episode: Row, found: pl.DataFrame) -> dict[str, Any]:
@@ -149,7 +136,8 @@ def _mix(context: ReportContext, model: Model, episode: Row, found: pl.DataFrame
         total["difference"]
     )
     explains = mix["p_adjusted"] < 1 - context.level and abs(mix["difference"]) > abs(within["difference"]) and not left
-    return columns | {"explained_by": parts.filter(part="feature")["feature"][0].strip() if explains else None}
+    features = parts.filter(pl.col("difference") * mix["difference"] > 0, part="feature")["feature"]
+    return columns | {"explained_by": features[0].strip() if explains and len(features) else None}
 
 
 def _findings(context: ReportContext, rows: list[dict[str, Any]], unit: str) -> Iterator[Block | Finding]:
@@ -182,7 +170,8 @@ def _findings(context: ReportContext, rows: list[dict[str, Any]], unit: str) -> 
                 continue
             mixes.add((model, row["explained_by"]))
             whose = "" if metric == "prevalence" else f" of {model}"
-            claim = f"The {words.metric_name(metric)}{whose} changed {when}, but the shares of {row['explained_by']} explain that"
+            claim = f"The {words.metric_name(metric)}{whose} changed {when}"
+            claim += f", but only because the shares of {row['explained_by']} did"
             kind, tone = "mix", "neutral"
         elif metric == "prevalence":
             kind, claim = (
@@ -292,4 +281,4 @@ def _searched(context: ReportContext, found: pl.DataFrame, unit: str) -> str:
         return f"{said}, but all have too few events to judge"
     row = judged.row(judged.height // 2, named=True)
     missed = detectable(row["lower"], row["upper"], context.level, search_alpha(context.level) / found.height)
-    return f"{said}; in a single {unit}, a loss of up to {words.number(missed)} in {words.metric_name(metric)} could be missed"
+    return f"{said}; {words.could_miss(f'a single {unit}', missed, metric)}"
