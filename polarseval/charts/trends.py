@@ -1,16 +1,20 @@
 """Metrics along time, and along the size of the training set."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import polars as pl
 
-from polarseval.charts import marks, text
-from polarseval.charts.figure import METRIC, Chart, Figure, Look
+from polarseval.charts import marks, style, text
+from polarseval.charts.figure import CURVE, METRIC, Chart, Figure, Look
 from polarseval.charts.frames import extent, finite, require_columns
 from polarseval.charts.names import metric_title
 from polarseval.charts.style import number
 
 MOST_DOTS = 60
+# The columns of `monitor` that are drawn, the colour of each alarm, and the pixels that an episode's name needs.
+WATCHED = ("reference", "status", "pattern", "since", "pooled_status")
+SHADES = {"worse": "#CC3311", "better": "#228833", "shifted": style.GREY}
+LABEL_ROOM = 50
 # How a tick reads, by the largest unit that starts there.
 DAYS = {"year": "%Y", "quarter": "%b %Y", "month": "%b %Y", "week": "%-d %b", "date": "%-d %b"}
 TIMES = {"hours": "%H:%M", "minutes": "%H:%M"}
@@ -23,7 +27,8 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
     ----------
     frame
         The columns `[model], metric, period, value, [lower, upper]`. `period` is a Date, Datetime or number. Rows of a
-        null model, such as the prevalence, are grey.
+        null model, such as the prevalence, are grey. In the result of `monitor`, the reference is dashed, episodes and
+        unlabelled periods are shaded, and a period that fails its own test is ringed.
     time
         The title of the time axis.
     **look
@@ -44,9 +49,18 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
     'Metrics over time.'
     """
     require_columns(frame, ["metric", "period", "value"])
-    metric = pl.col("metric").alias(METRIC)
-    long = frame.select(*_present(frame, "model"), metric, "period", "value", *_present(frame, *marks.BAND))
-    figure = Figure(long, ["period", "value"], look, size=(420, 120), across=1, null_model="observed")
+    watched = all(name in frame for name in WATCHED)
+    by = [
+        name for name in frame.columns[: frame.columns.index("period")] if name not in ("model", "metric") and watched
+    ]
+    own = ["period", "value", *_present(frame, *marks.BAND), *WATCHED * watched]
+    keys = [frame[name] for name in _present(frame, "model")] + [frame["metric"].alias(METRIC)]
+    long = pl.DataFrame([*keys, *(frame[name] for name in (*by, *own))])
+    # A row of panels for each metric.
+    long = long[long.select(pl.arg_sort_by(pl.int_range(pl.len()).min().over(METRIC), maintain_order=True)).to_series()]
+    groups = pl.DataFrame([frame[name] for name in by]).n_unique() if by and frame.height else 1
+    across = groups if groups <= 3 else None
+    figure = Figure(long, own, look, size=(420, 120 if groups == 1 else 170), across=across, null_model="observed")
     dtype, period = frame.schema["period"], pl.col("period")
     x = number("x", text.spell(time))
     if dtype in (pl.Date, pl.Datetime):
@@ -57,13 +71,69 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
         x["axis"] |= {"format": DAYS | TIMES}
     else:
         x["axis"] |= {"format": "~r"} | ({"tickMinStep": 1} if dtype.is_integer() else {})
-    rows = finite(figure.rows.with_columns(x=period, y="value"), "x", "y").sort("x", maintain_order=True)
-    y, tips = number("y", None, tickCount=4), {"y": "Value"}
+    placed = finite(figure.rows.with_columns(x=period, y="value", when=_names(figure.rows["period"])), "x")
+    placed = placed.sort("x", maintain_order=True)
+    rows = finite(placed, "y")
+    y, tips = (
+        number("y", None, tickCount=4),
+        {"y": "Value"} | {name: name.title() for name in _present(rows, *marks.BAND)},
+    )
+    hints = [style.nominal("when", title="Period"), *marks.hints(figure, tips)]
+    if watched:
+        hints.append(style.nominal("status", title="Status"))
+        _mark_episodes(figure, placed, x)
+        level = finite(placed.with_columns(y="reference"), "y")
+        figure.draw(level.unique([*CURVE, "y"], maintain_order=True), {"type": "rule", **style.REFERENCE}, y=y)
     marks.lines(figure, rows, x, y, tips)
     if rows["x"].n_unique() <= MOST_DOTS:
-        marks.dots(figure, rows, x, y, tips, size=18)
+        figure.draw(rows, {"type": "circle", "size": 18, "opacity": 1}, x=x, y=y, tooltip=hints, **figure.hue())
+    if watched:
+        _ring_alarms(figure, rows, x, y, hints)
     figure.note_empty(rows, "it is undefined in every period")
     return figure.finish("Metrics over time", free=["y"])
+
+
+def _names(periods: pl.Series) -> pl.Series:
+    if periods.dtype != pl.Datetime:
+        return periods.cast(pl.String)
+    midnights = (periods.dt.time().cast(pl.Int64) == 0).all()
+    return periods.dt.to_string("%F" if midnights else "%F %T")
+
+
+def _mark_episodes(figure: Figure, rows: pl.DataFrame, x: style.Channel) -> None:
+    """Shade each run of periods that are of one episode or unlabelled, and name it if there is room."""
+    half = rows.select(pl.col("x").unique().sort().diff().min().fill_null(0) / 2).item()
+    rows = rows.with_columns(text=pl.coalesce("pattern", pl.when(status="unlabelled").then("status")))
+    runs = rows.group_by(*CURVE, pl.struct("text", "since").rle_id().over(CURVE).alias("run"), maintain_order=True).agg(
+        pl.col("text", "pooled_status").first(), x=pl.min("x") - half, end=pl.max("x") + half
+    )
+    # All the models lack the same labels. An episode has its model's colour, or if there is only one, its status's.
+    several = rows["series"].n_unique() > 1
+    runs = runs.drop_nulls("text").with_columns(own=(pl.col("text") != "unlabelled") & several)
+    runs = runs.filter(pl.col("own") | pl.struct("panel", "x", "own").is_first_distinct())
+    shade, span = {"type": "rect", "opacity": 0.14}, {"x": x, "x2": {"field": "end"}}
+    if (coloured := runs.filter("own")).height:
+        figure.draw(coloured, shade | {"opacity": 0.1}, **span | figure.hue())
+    for status, colour in SHADES.items():
+        if (shaded := runs.filter(~pl.col("own"), pl.col("pooled_status").fill_null("shifted") == status)).height:
+            figure.draw(shaded, shade | {"color": colour}, **span)
+    runs = runs.with_columns(x=(pl.col("x") + pl.col("end")) / 2).sort("x", maintain_order=True)
+    gap = pl.col("x").diff().over("panel") * figure.width / rows.select(pl.max("x") - pl.min("x")).item()
+    named = runs.filter(gap.fill_null(LABEL_ROOM) >= LABEL_ROOM).with_columns(y=-6)
+    for (own,), each in named.group_by("own", maintain_order=True):
+        place = {"x": x, "y": style.PIXELS, "text": style.nominal("text")} | (figure.hue() if own else {})
+        figure.draw(each, {"type": "text", "fontSize": 10, "fontStyle": "italic"}, **place)
+
+
+def _ring_alarms(figure: Figure, rows: pl.DataFrame, x: style.Channel, y: style.Channel, hints: list[Any]) -> None:
+    figure.notes.append("Dashed: the reference.")
+    for status, colour in SHADES.items():
+        if (ringed := rows.filter(status=status)).height:
+            figure.draw(
+                ringed, {"type": "point", "size": 60, "color": colour, "strokeWidth": 1.3}, x=x, y=y, tooltip=hints
+            )
+    if rows["status"].is_in([*SHADES]).any():
+        figure.notes.append("Ringed: a period that differs from it.")
 
 
 def learning_curve(frame: pl.DataFrame, *, metric: str = "value", **look: Unpack[Look]) -> Chart:

@@ -83,8 +83,8 @@ class StabilityTrack(Track):
             (share * row * slope**2).sum(axis=0) for share, row, slope in zip((p, q), rows, slopes, strict=True)
         )
         error = normal_quantile(level) * np.sqrt(np.fmax(least, variance / (4 * value + least)))
-        luck = np.sqrt(least * chdtri(np.maximum(used.sum(axis=0) - 1, 1), (1 - level) / 2))
-        return value, (np.sqrt(value) - np.maximum(error, luck)).clip(0) ** 2, (np.sqrt(value) + error) ** 2
+        luck = least * chdtri(np.maximum(used.sum(axis=0) - 1, 1), (1 - level) / 2)
+        return value, (np.sqrt((value - luck).clip(0)) - error).clip(0) ** 2, (np.sqrt(value) + error) ** 2
 
 
 def chi_squared(own: Array, other: Array) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import reduce
 from operator import or_
 from typing import Any, Unpack
@@ -19,7 +20,7 @@ from polarseval.diagnosis.unlabelled import EXTRA_NEEDS, EXTRAS, LABELLED, PSI
 from polarseval.engine.pipeline import run
 from polarseval.engine.query import Query
 from polarseval.engine.result import Lookup, ResultRows, floats, texts
-from polarseval.errors import OPTION, EvalError
+from polarseval.errors import OPTION, EvalError, unknown
 from polarseval.inference.intervals import suits
 from polarseval.inputs.columns import ColumnFinder, FrameT, Named
 from polarseval.inputs.options import BandOptions, Column, Columns, ConfusionOptions, FormulaOptions, MetricOptions
@@ -208,8 +209,14 @@ def _condition(finder: ColumnFinder, given: Column, role: str) -> Named:
     return replace(found, title=role)
 
 
+def _request(name: str) -> Request:
+    if str(name) not in EXTRAS and get_close_matches(str(name).lower(), EXTRAS, cutoff=0.9):
+        raise unknown("metric", name, EXTRAS)
+    return EXTRAS.get(str(name)) or request(name)
+
+
 def _watched(names: str | Sequence[str], ci_method: str) -> list[Request]:
-    asked = [EXTRAS[name] if isinstance(name, str) and name in EXTRAS else request(name) for name in listed(names)]
+    asked = [*map(_request, listed(names))]
     for each in asked:
         require_comparable(each)
     if asked and ci_method != "auto" and not any(suits(ci_method, each) for each in asked if each is not PSI):
