@@ -1,7 +1,7 @@
 """`monitor` beside NannyML, on a simulated year: `python -m benchmarks.monitor --peer PYTHON`.
 
-NannyML needs an environment of its own (`pip install nannyml statsmodels "pandas<3"`), whose interpreter is PYTHON. Both
-get their frame in memory, and give four metrics and the drift of the scores in each of 52 weeks, against the first 13.
+NannyML needs an environment of its own (`pip install nannyml statsmodels "pandas<3"`), whose interpreter is PYTHON.
+Both get their frame in memory, and set four metrics and the scores' distribution by week against the first 13 weeks.
 """
 
 import argparse
@@ -33,7 +33,8 @@ def run():
         ["roc_auc", "f1", "precision", "recall"], y_true="label", y_pred="prediction", y_pred_proba="score",
         problem_type="classification_binary", **weeks,
     ).fit(reference).calculate(later)
-    nannyml.UnivariateDriftCalculator(["score"], continuous_methods=["jensen_shannon"], **weeks).fit(reference).calculate(later)
+    drift = nannyml.UnivariateDriftCalculator(["score"], continuous_methods=["jensen_shannon"], **weeks)
+    drift.fit(reference).calculate(later)
     return time.perf_counter() - start, found.to_df()["roc_auc", "value"].tolist()
 
 runs = [run() for _ in range(5)]
@@ -71,7 +72,7 @@ def main():
             quiet = os.environ | {"NML_DISABLE_USAGE_LOGGING": "1"}
             printed = subprocess.check_output([args.peer, "-c", PEER, path], env=quiet)
         seconds, auc = json.loads(printed.splitlines()[-1])
-        np.testing.assert_allclose(own.result.filter(metric="auc")["value"], auc)
+        np.testing.assert_allclose(own.result.filter(metric="auc")["value"], auc, rtol=1e-9)
         print(f"NannyML: {seconds:.3f} s, {seconds / own.seconds:.1f} times as long")
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polarseval.diagnosis.tracks import Track
+from polarseval.numeric.blocks import BLOCK, slices
 from polarseval.numeric.traced import Array
 
 # Each kind of candidate gets a share of the error rate, which its members divide (Bonferroni). They add up to 1.
@@ -85,27 +86,30 @@ def _best_stretch(values: Array, weight: Array, count: Array, longest: int) -> t
     number, places = left.sum(axis=1, keepdims=True), np.arange(size + 1)
     terms = np.take_along_axis(np.concatenate([weight[None], weight * values]), packed[None], axis=2)
     running = np.concatenate([np.zeros((*terms.shape[:2], 1)), terms.cumsum(axis=2)], axis=2)
-    best = np.tile(np.array([-np.inf, 0, 1, 0, 0])[:, None, None], (1, len(left), 1))
-
-    def offer(within: Array, start: Array, stop: Array, share: Array) -> None:
-        gain = (within[1:] ** 2).sum(axis=0) * (1 / within[0] + 1 / (running[0, :, -1:] - within[0]))
-        fits = (start < stop) & (stop <= number) & (stop - start <= np.minimum(number / 2, longest)) & np.isfinite(gain)
-        score = np.where(fits, gain + 2 * np.log(share), -np.inf)
-        # Rounded, so that the order of the rows cannot settle a tie.
-        at = score.astype(np.float32).argmax(axis=1, keepdims=True)
-        found = [np.take_along_axis(np.broadcast_to(x, score.shape), at, 1) for x in (score, gain, share, start, stop)]
-        np.copyto(best, found, where=found[0].astype(np.float32) > best[0].astype(np.float32))
-
-    offer(running, 0 * places, places, SPLITS / count)
-    offer(running[..., -1:] - running, places, number, SPLITS / count)
     # Every short length, and long ones a twentieth apart.
     lengths = np.unique(np.rint(1.05 ** np.arange(170))).astype(int)
-    for length in lengths[lengths <= min(size / 2, longest)]:
-        share = PERIODS / count if length == 1 else STRETCHES / count / lengths.searchsorted(count / 2, "right").clip(1)
-        offer(running[..., length:] - running[..., :-length], places[:-length], places[length:], share)
-    _, gain, share, start, stop = best
+    runs = STRETCHES / count / lengths.searchsorted(count / 2, "right").clip(1)
+    lengths, groups = lengths[lengths <= min(size / 2, longest)], np.arange(len(left))[:, None]
+
+    def best_of(start: Array, stop: Array, share: Array) -> Array:
+        start, stop, share = np.broadcast_arrays(start, stop, share)
+        within = running[:, groups, stop.clip(0, size)] - running[:, groups, start]
+        gain = (within[1:] ** 2).sum(axis=0) * (1 / within[0] + 1 / (running[0, :, -1:] - within[0]))
+        fits = (start < stop) & (stop <= number) & (stop - start <= np.minimum(number / 2, longest)) & np.isfinite(gain)
+        return _highest(np.stack([np.where(fits, gain + 2 * np.log(share), -np.inf), gain, share, start, stop]))
+
+    found = [best_of(0 * places, places, SPLITS / count), best_of(places, number, SPLITS / count)]
+    for batch in slices(0, len(lengths), max(BLOCK // terms.size, 1)) if len(lengths) else ():
+        start, length = (x.ravel() for x in np.meshgrid(places, lengths[batch]))
+        found.append(best_of(start, start + length, np.where(length == 1, PERIODS / count, runs)))
+    _, gain, share, start, stop = _highest(np.concatenate(found, axis=2))
     rank = left.cumsum(axis=1) - 1
     return left & (start <= rank) & (rank < stop), gain, share
+
+
+def _highest(candidates: Array) -> Array:
+    """Of (facts, groups, candidates), the one whose first fact is highest. Rounded, so row order settles no tie."""
+    return np.take_along_axis(candidates, candidates[:1].astype(np.float32).argmax(axis=2, keepdims=True), 2)
 
 
 def _best_slope(values: Array, weight: Array, time: Array, count: Array) -> tuple[Slope, Array, Array]:

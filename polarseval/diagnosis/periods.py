@@ -39,7 +39,8 @@ def period_dtype(title: str, dtype: pl.DataType, every: Every | None) -> pl.Data
     """The dtype of the periods of such a column. Refuses one that holds no times, and an `every` that is unfit."""
     if dtype.is_numeric():
         whole = dtype.is_integer()
-        fits = isinstance(every, int | float) and is_number(every) and 0 < every < 2**62 and not (whole and every % 1)
+        length: Any = every
+        fits = is_number(length) and 0 < length < 2**62 and not (whole and length % 1)
         wanted = f"a positive {'whole ' * whole}number"
         result = pl.Int64() if whole else pl.Float64()
     elif dtype in (pl.Date, pl.Datetime):

@@ -9,7 +9,8 @@ from polarseval.diagnosis.tracks import Grid, Track
 from polarseval.inference.intervals import LEVEL
 from polarseval.inference.proportions import normal_quantile
 from polarseval.inputs.sample import Sample
-from polarseval.numeric.groups import Groups, Runs, compact, differences
+from polarseval.numeric.blocks import to_array
+from polarseval.numeric.groups import Groups, compact
 from polarseval.numeric.traced import Array
 
 BINS = 10
@@ -17,17 +18,19 @@ BINS = 10
 
 def tenths(sample: Sample, scores: pl.Series, among: Array | None) -> Array:
     """The tenth, of the scores of these rows of its group, in which each row lies. Equal scores stay together."""
-    ordering = order(scores, np.zeros(sample.height, bool), sample.groups, with_rows=True)
-    mass = sample.mass if among is None else among * (1.0 if sample.mass is None else sample.mass)
-    cuts = ordering.ends.nonzero()[0]
-    ties, runs = Runs(cuts + 1), Runs(cuts.searchsorted(ordering.stops))
-    each = ties.lengths if mass is None else ties.sum(ordering.arrange(mass))
-    running = runs.running(each)
-    middle = (running - each / 2) * runs.spread(BINS / np.maximum(runs.last(running), 1e-300))
-    places = np.minimum(middle + 1e-9, BINS - 1).astype(np.uint8)
-    bins = np.empty(sample.height, np.uint8)
-    bins[ordering.origins] = places if len(cuts) == sample.height else np.repeat(places, differences(cuts + 1))
-    return bins
+    groups, values, at = sample.groups, to_array(scores.cast(pl.Float64)), slice(None) if among is None else among
+    own, mass = values[at], None if sample.mass is None else sample.mass[at]
+    members = Groups(1, len(own)) if groups.size == 1 else Groups.of(groups.ids[at], groups.size)
+    ordering = order(pl.Series(own), np.zeros(len(own), bool), members, with_rows=mass is not None)
+    running = np.arange(len(own) + 1.0) if mass is None else np.append(0, ordering.arrange(mass).cumsum())
+    total = np.diff(running[ordering.stops], prepend=0)
+    wanted = running[ordering.stops] - total * (np.arange(1, BINS)[:, None] / BINS + 1e-9)
+    halves = np.zeros(sample.height, np.uint8)
+    for edge in ordering.scores()[running.searchsorted(wanted) - 1]:
+        # A score that spans several edges gets a bin to itself.
+        halves += values < groups.spread(edge)
+        halves += values <= groups.spread(edge)
+    return halves // 2
 
 
 class StabilityTrack(Track):

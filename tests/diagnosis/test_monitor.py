@@ -58,12 +58,12 @@ def test_patterns_are_told_apart(kept, told):
 
 
 def test_a_step_too_small_for_any_period_is_found_and_measured():
-    frame = log(lambda week: 1 - 0.07 * (week >= 13))
+    frame = log(lambda week: 1 - 0.07 * (week >= 13), seed=5)
     found = watch(frame)
     step = found.filter(pattern="step")
     assert set(found["status"]) == {"ok"}
     assert step["pooled_p"][0] < 0.05
-    for column, rows in (("pooled", WEEK >= step["since"][0]), ("reference", WEEK < step["since"][0])):
+    for column, rows in (("pooled", step["since"][0] <= WEEK), ("reference", step["since"][0] > WEEK)):
         assert step[column][0] == pytest.approx(roc_auc_score(*frame.filter(rows)["label", "score"]))
 
 
