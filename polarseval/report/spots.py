@@ -1,6 +1,6 @@
 """Where a model is weak: in its ranking, its calibration or its decisions, and whether the mix of classes is why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -11,7 +11,7 @@ from polarseval.inputs.task import Model
 from polarseval.report import words
 from polarseval.report.context import ReportContext, once
 from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
-from polarseval.report.rows import part
+from polarseval.report.rows import part, row_count
 
 DEPTH = 3
 TOP = 3
@@ -35,6 +35,10 @@ class Spot:
     inside: pl.Expr
     row: dict[str, Any]
     of: Any = None
+
+    @property
+    def search(self) -> tuple[str, Any]:
+        return self.metric, self.of
 
     @property
     def excess(self) -> float:
@@ -100,23 +104,33 @@ def told(context: ReportContext, spots: list[Spot], rows: pl.DataFrame) -> list[
     seem to raise more false alarms, so the search that found the fewest rows goes first.
     """
     spots = [spot for spot in spots if spot.excess >= LEAST_SHARE]
-    masks = [rows.select(spot.inside.fill_null(False)).to_series() for spot in spots]
-    sizes = [rows.select(pl.col("count").filter(x).sum()).item() if "count" in rows else x.sum() for x in masks]
-    searches = [(spot.metric, spot.of) for spot in spots]
-    order = sorted(range(len(spots)), key=lambda i: (spots[i].metric not in FAIR, sizes[searches.index(searches[i])]))
-    found: list[dict[str, Any]] = []
-    untold = None
-    for i in order:
-        spot, marked = spots[i], rows.with_columns(inside=masks[i])
-        if untold is not None and not _is_weak(context, spot, marked.filter(untold)):
-            continue
-        kind = "base_rate" if _is_class_mix(context, spot, marked) else "segment"
-        if kind == "segment":
-            untold = ~masks[i] if untold is None else untold & ~masks[i]
-        about = {"model": spot.model.name, "kind": kind, "metric": spot.metric, "class": spot.of}
-        about |= {"where": spot.where, "rule": spot.rule, **{name: spot.row[name] for name in FIELDS}}
-        found.append(about | {"size": at_stake(spot.excess, sizes[i] / context.size)})
-    return found
+
+    def size(*parts: Spot) -> int:
+        return int(rows.filter(_within(parts)).select(row_count(rows)).item())
+
+    def stands_out(spot: Spot, beside: list[Spot]) -> bool:
+        return not beside or _is_weak(context, spot, rows.filter(~_within(beside)).with_columns(inside=_within([spot])))
+
+    kept: list[Spot] = []
+    mixed: list[Spot] = []
+    for spot in sorted(spots, key=lambda x: (x.metric not in FAIR, size(*(y for y in spots if y.search == x.search)))):
+        if stands_out(spot, kept):
+            (mixed if _is_class_mix(context, spot, rows.with_columns(inside=_within([spot]))) else kept).append(spot)
+    # A later spot may account for an earlier one.
+    for spot in [spot for spot in kept if spot.metric not in FAIR]:
+        if not stands_out(spot, [other for other in kept if other.search != spot.search]):
+            kept = [other for other in kept if other is not spot]
+    return [
+        {"model": spot.model.name, "kind": kind, "metric": spot.metric, "class": spot.of, "where": spot.where}
+        | {"rule": spot.rule, **{name: spot.row[name] for name in FIELDS}}
+        | {"size": at_stake(spot.excess, size(spot) / context.size)}
+        for kind, each in (("segment", kept), ("base_rate", mixed))
+        for spot in each
+    ]
+
+
+def _within(spots: Iterable[Spot]) -> pl.Expr:
+    return pl.any_horizontal(spot.inside.fill_null(False) for spot in spots)
 
 
 def _is_weak(context: ReportContext, spot: Spot, rows: pl.DataFrame) -> bool:
