@@ -123,7 +123,7 @@ def told(context: ReportContext, spots: list[Spot], rows: pl.DataFrame) -> list[
     return [
         {"model": spot.model.name, "kind": kind, "metric": spot.metric, "class": spot.of, "where": spot.where}
         | {"rule": spot.rule, **{name: spot.row[name] for name in FIELDS}}
-        | {"size": at_stake(spot.excess, size(spot) / context.size)}
+        | {"count": size(spot), "size": at_stake(spot.excess, size(spot) / context.size)}
         for kind, each in (("segment", kept), ("base_rate", mixed))
         for spot in each
     ]

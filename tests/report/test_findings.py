@@ -98,7 +98,7 @@ def test_a_weak_crossing_with_a_cut_point():
     ids=["probabilities", "margins"],
 )
 def test_scores_that_rank_well_but_are_shifted_in_a_segment(score, options, claim):
-    frame = simulate(rows=12_000, m={"apart": 1.6}).with_columns(m=score)
+    frame = simulate(1, 12_000, m={"apart": 1.6}).with_columns(m=score)
     assert claims(frame, "m", segments=["region", "sex"], **options)["segment"].claim == claim
 
 

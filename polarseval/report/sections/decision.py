@@ -77,7 +77,7 @@ def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
         charts.thresholds,
         point=pl.DataFrame(marked, strict=False).drop_nulls(),
         steps=tables[best.name].height <= FEW_SCORES,
-        width=370,
+        width=350,
         height=230,
     )
     curves, against = tables[best.name], f"{context.of(best)} against the threshold"

@@ -15,7 +15,7 @@ from polarseval.report.sweeps import as_rows
 MOST_CURVES = 4
 MOST_CLASSES = 8
 CLASS_POINTS = 2000
-SIZE: charts.Look = {"width": 370, "height": 290}
+SIZE: charts.Look = {"width": 350, "height": 290}
 
 
 def ranking(context: ReportContext) -> Iterator[Block]:
@@ -54,7 +54,7 @@ def _models(context: ReportContext) -> Iterator[Block]:
     for i, model in enumerate(context.leaders(2)):
         marked = None if (at := context.threshold_of(model)) is None else pl.DataFrame({"threshold": [at]})
         bins = charts.score_bins(outlines[model.name], weight="weight")
-        chart = partial(charts.scores, bins, point=marked, width=370, height=190)
+        chart = partial(charts.scores, bins, point=marked, width=350, height=190)
         yield Picture(f"scores_{i + 1}" if i else "scores", f"Scores{context.of(model)} in each class", chart)
 
 

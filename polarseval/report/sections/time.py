@@ -235,7 +235,7 @@ def _unlabelled(calendar: Calendar, unit: str) -> Iterator[Block | Finding]:
 def _pictures(context: ReportContext, found: pl.DataFrame, models: list[Model], unit: str) -> Iterator[Picture]:
     def draw(rows: pl.DataFrame) -> partial[charts.Chart]:
         return partial(
-            charts.over_time, rows, time=words.heading(unit), **context.look(models) | {"width": 370, "height": 210}
+            charts.over_time, rows, time=words.heading(unit), **context.look(models) | {"width": 350, "height": 210}
         )
 
     caption = f"Bands are {100 * context.level:g}% confidence intervals."
