@@ -87,8 +87,10 @@ class Map(NamedTuple):
             every, is_first = np.unique(x), np.diff(owner, prepend=-1) != 0
             starts = owner * (len(every) + 1) + np.where(is_first, 0, every.searchsorted(x, "right"))
             knot = _bin(group * (len(every) + 1) + _bin(score, every), starts[1:])
-        along = ((score - _look_up(x, knot)) / _look_up(width, knot)).clip(0, 1)
-        return _look_up(y, knot) + along * _look_up(rise, knot)
+        # As a field the knot is searched for once, where polars would repeat a bare expression at each use.
+        found, at = pl.struct(score=score, knot=knot), pl.field("knot")
+        along = ((pl.field("score") - _look_up(x, at)) / _look_up(width, at)).clip(0, 1)
+        return found.struct.with_fields(new=_look_up(y, at) + along * _look_up(rise, at)).struct.field("new")
 
 
 def _sigmoid(logit: pl.Expr) -> pl.Expr:
