@@ -15,6 +15,8 @@ from polarseval.numeric.newton import Derivatives, maximise
 from polarseval.numeric.traced import Array
 
 FIRST_ROWS = 1 << 16
+# A score so many times as large as the usual ones is a stray, such as a mask or a code for "none".
+STRAY = 1e6
 
 
 class LogitFit:
@@ -107,8 +109,12 @@ class LogitFit:
             return Derivatives(total[:, 0], total[:, 1 : 1 + terms], information)
 
         # Extreme scores would leave the likelihood so flat at a slope of 1 that Newton's steps go astray.
-        slope = 10 / max(self.logit.max(initial=10), -self.logit.min(initial=0))
-        start = np.tile([0.0, slope][:terms], (groups.size, 1))
+        largest = max(self.logit.max(initial=10), -self.logit.min(initial=0))
+        if largest > STRAY:
+            # From the slope that suits a stray such as -1e30, the steps would be too short to tell from the end.
+            size = np.abs(self.logit)
+            largest = size.max(initial=10, where=size <= STRAY * np.median(size[size > 0]))
+        start = np.tile([0.0, 10 / largest][:terms], (groups.size, 1))
         if groups.size == 1 and (step := self.sample.height // FIRST_ROWS) > 8:
             # Starting from the fit of a few rows saves most of the steps on all of them, if those few have a fit.
             first = maximise(partial(derivatives, step=step), start)

@@ -75,14 +75,14 @@ class Calibrator:
     def summary(self) -> pl.DataFrame:
         """How true the probabilities are before and after, on rows that did not fit the calibrator.
 
-        The rows are dealt into two halves, and each is calibrated by a fit of the other. With a named method that
+        The rows are dealt into quarters, and each is calibrated by a fit of the other three. With a named method that
         is done at the first call, and the calibrator keeps its rows until then.
 
         Returns
         -------
         DataFrame
             `metric, before, after` for `log_loss`, `brier` and `ece`, and with one score `observed_expected`. `before`
-            is null for raw margins, and `after` where a half has no fit.
+            is null for raw margins, and `after` where some three quarters have no fit.
 
         Examples
         --------
@@ -167,7 +167,9 @@ class Calibrator:
         elif self._reads.by_position:
             return one_column(score, "score").cast(pl.List(pl.Float64)).list.to_array(len(classes))
         else:
-            columns = [one_column(score, "score").struct[name] for name in classes]
+            # Renamed, because polars reads names such as "*" as patterns.
+            fields = one_column(score, "score").name.prefix_fields(":").struct
+            columns = [fields[f":{name}"] for name in classes]
         return pl.concat_arr(column.cast(pl.Float64) for column in columns)
 
 

@@ -88,8 +88,10 @@ def _temperature(counts: ModelCounts, scale: Scale) -> Fitted:
     # With no wrong row the temperature falls to 0, and with no better than chance it rises without bound.
     exists = (groups.sum(truth < 0) > 0) & (groups.sum((truth - gaps.mean(axis=0)) * weight) > 0)
     weight = weight * groups.spread(exists / groups.sum(weight))
-    # At a sharpness of 1, very large logits would leave the likelihood too flat for Newton's steps.
-    start = np.full((groups.size, 1), 10 / max(-np.median(gaps[:, :FIRST_ROWS]), 10))
+    # At a sharpness of 1, very large logits would leave the likelihood too flat for Newton's steps. The
+    # runner-up gives their scale, since the other classes may be masked with such values as -1e30.
+    runner_up = (head := gaps[:, :FIRST_ROWS]).max(axis=0, initial=-FAR, where=head < 0)
+    start = np.full((groups.size, 1), 1 / max(-np.quantile(runner_up, 0.75), 1))
     if groups.size == 1 and (step := len(label) // FIRST_ROWS) > 1:
         some = np.ascontiguousarray(gaps[:, ::step]), truth[::step], weight[::step] * step
         first = maximise(_softmax_terms(*some, Groups(1, len(some[1]))), start, 1e-6).coefficients

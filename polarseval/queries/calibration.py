@@ -122,7 +122,7 @@ class CalibrationQueries(TargetBase[FrameT]):
         cluster
             A column whose rows stay on one side when rows are held out, such as a patient's ID.
         seed
-            The seed that deals the rows into halves for holding out.
+            The seed that deals the rows into quarters for holding out.
 
         Returns
         -------

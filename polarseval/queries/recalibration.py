@@ -20,12 +20,14 @@ from polarseval.inputs.options import Column, Columns, Settings, ValueOptions
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Needs, Task, settle
 from polarseval.numeric.codes import is_text
+from polarseval.numeric.traced import Array
 from polarseval.queries.metrics import MetricQueries
 
 Choice: TypeAlias = Literal["auto", "logistic", "isotonic", "temperature"]
 
 NO_FIT = {
-    "logistic": 'the scores of the two classes do not overlap, so the slope would be infinite. Use method="isotonic"',
+    "logistic": "the scores of the two classes do not overlap, or are all equal, or a few lie very far from the rest. "
+    'Use method="isotonic"',
     "temperature": "the highest score is always right, or no better than chance, so no temperature is best. "
     "Calibrate on more rows, which the model was not trained on",
 }
@@ -53,7 +55,7 @@ class Recalibration:
         self._held_out: dict[Method, pl.Series | None] = {}
 
     def calibrator(self) -> Calibrator:
-        # Where the method was chosen, the halves are calibrated already, so the rows need not be kept.
+        # Where the method was chosen, the held-out rows are calibrated already, so the rows need not be kept.
         return Calibrator(self.fitted(), self.reads, self.summary() if self.choice == "auto" else self.summary)
 
     def fitted(self) -> Map:
@@ -71,8 +73,8 @@ class Recalibration:
         known = {method: loss for method, loss in losses.items() if loss is not None}
         if not known:
             raise EvalError(
-                f'method="auto" fits half of the rows{" of each group" * bool(self.task.by)} and judges on the others, '
-                f'but a half has no fit. Calibrate on more rows, or name a method, such as method="{methods[-1]}".'
+                f'method="auto" judges on held-out rows, but without them{" in some group" * bool(self.task.by)} there '
+                f'is no fit. Calibrate on more rows, or name a method, such as method="{methods[-1]}".'
             )
         if (before := self._judged("none", ["log_loss"])[0]) is not None:
             known = {"none": before, **known}
@@ -85,7 +87,7 @@ class Recalibration:
         return pl.DataFrame(columns, SUMMARY, orient="col")
 
     def held_out(self, method: Method) -> tuple[pl.DataFrame, dict[str, Any]] | None:
-        """The rows with their probabilities from a fit of the other half, and the arguments that read them.
+        """The rows with their probabilities from a fit of the other three quarters, and the arguments that read them.
 
         None if some row gets no probability.
         """
@@ -93,7 +95,7 @@ class Recalibration:
             self._held_out[method] = self._crossed(method)
         if (new := self._held_out[method]) is None:
             return None
-        rows = pl.concat(half.rows.drop(self.model.scores) for half in self._halves).with_columns(new=new)
+        rows = pl.concat(own.rows.drop(self.model.scores) for own, _ in self._quarters).with_columns(new=new)
         score = {name: pl.col("new").arr.get(i) for i, name in enumerate(self.model.classes or ())} or "new"
         classes = {"classes": self.task.settings.classes, "positive": self.task.rules.positive}
         return rows, {"score": [score], "count": "count", "weight": "weight" if "weight" in rows else None, **classes}
@@ -104,33 +106,42 @@ class Recalibration:
         return MetricQueries(found[0]).metrics(metrics=metrics, **found[1])["value"].to_list()
 
     def _crossed(self, method: Method) -> pl.Series | None:
-        halves = self._halves
-        if self.scale == "margin" if method == "none" else not all(half.height for half in halves):
+        if self.scale == "margin" if method == "none" else len(self._quarters) < 2:
             return None
-        pairs = zip(halves, halves if method == "none" else halves[::-1], strict=True)
-        new = pl.concat(self._applied(method, own, other) for own, other in pairs if own.height)
-        return None if new.has_nulls() else new
-
-    def _applied(self, method: Method, own: Sample, other: Sample) -> pl.Series:
-        found = fit(method, self.scale, ModelCounts(other, self.model))
         by, scores = [pl.col(name) for name in self.task.by], pl.col(self.model.scores).cast(pl.Float64)
-        new = found.of_classes(pl.concat_arr(scores), by) if self.model.classes else found.of_score(scores, by)
-        return own.rows.lazy().select(new).collect().to_series()
+        parts = []
+        for own, rest in self._quarters:
+            found = fit(method, self.scale, ModelCounts(own if method == "none" else self._part(rest), self.model))
+            new = found.of_classes(pl.concat_arr(scores), by) if self.model.classes else found.of_score(scores, by)
+            parts.append(own.rows.lazy().select(new).collect().to_series())
+        return None if any(part.has_nulls() for part in parts) else pl.concat(parts)
 
     @cached_property
-    def _halves(self) -> tuple[Sample, Sample]:
-        sample, task = self.sample, self.task
-        count, rows = sample.moment(0), sample.rows.drop("count", strict=False)
+    def _quarters(self) -> list[tuple[Sample, Array]]:
+        """Each quarter that has rows, with the count that each row keeps outside it.
+
+        Between two halves, luck in the deal would often decide the method.
+        """
+        sample, seed = self.sample, self.task.settings.seed
         # Codes and ranks, so that neither the spelling of the classes nor the scale of the weights changes the deal.
-        kinds = rows.with_columns(pl.col("^weight$").rank("dense"), label=pl.Series(sample.label_codes))
-        first = deal(kinds, count, task.settings.seed)
-        # A half may lack a class, and must still know which one is positive.
-        rules = task.rules if self.model.classes else replace(task.rules, positive=sample.classes.positive)
-        rules = replace(rules, declared=sample.classes.values, of_label=sample.classes.values)
+        kinds = sample.rows.drop("count", strict=False)
+        kinds = kinds.with_columns(pl.col("^weight$").rank("dense"), label=pl.Series(sample.label_codes))
+
+        def halves(count: Array) -> list[Array]:
+            first, present = np.zeros(len(count)), count > 0
+            first[present] = deal(kinds.filter(present), count[present], seed)
+            return [first, count - first]
+
+        whole = np.ones(sample.height) if (given := sample.moment(0)) is None else given
+        return [(self._part(each), whole - each) for half in halves(whole) for each in halves(half) if each.any()]
+
+    def _part(self, count: Array) -> Sample:
+        """So many of each row. They may lack a class, and must still know all of them and the positive one."""
+        task, classes = self.task, self.sample.classes
+        positive = None if self.model.classes else classes.positive
+        rules = replace(task.rules, positive=positive, declared=classes.values, of_label=classes.values)
         counted = replace(task, rules=rules, titles=task.titles | {"count": "count"})
-        shares = first, (1 if count is None else count) - first
-        one, other = (Sample(counted, rows.with_columns(count=pl.Series(x.astype(np.int64)))) for x in shares)
-        return one, other
+        return Sample(counted, self.sample.rows.with_columns(count=pl.Series(count.astype(np.int64))))
 
     def _scale(self, logits: bool | None) -> Scale:
         if logits:

@@ -167,6 +167,27 @@ def test_one_wrong_zero_does_not_decide_the_fit():
     assert slopes[1] == pytest.approx(slopes[0], rel=0.1)
 
 
+@pytest.mark.parametrize("mask", [-1e9, -1e13, -1e30])
+def test_a_mask_among_the_logits_changes_no_fit(mask):
+    frame = BINARY.select("label", score=logit(BINARY["score"]))
+    plain, masked = (
+        rows.eval.calibrate(method="logistic", logits=True).parameters()
+        for rows in (frame, frame.vstack(pl.DataFrame({"label": 0, "score": mask})))
+    )
+    assert_same(masked, plain, 1e-6)
+    frame = SEVERAL.with_columns(pl.col(CLASSES).log(), mask=mask)
+    plain, masked = (
+        frame.eval.calibrate(score=CLASS_SCORES | more, method="temperature", logits=True).parameters()
+        for more in ({}, dict.fromkeys("uvwxyz", "mask"))
+    )
+    assert_same(masked, plain, 1e-6)
+
+
+@every_method
+def test_the_expression_serves_as_a_score(frame, options):
+    assert frame.eval.brier(score=frame.eval.calibrate(**options).expr()).columns == ["brier"]
+
+
 def test_what_is_no_probability_gets_none():
     assert applied(BINARY.eval.calibrate(method="logistic"), [-0.1, 1.5, np.inf]).null_count() == 3
 
@@ -248,6 +269,15 @@ def test_rows_are_kept_only_until_the_summary():
     assert_same(pickle.loads(pickle.dumps(chosen)).summary(), chosen.summary())
 
 
+def test_classes_are_never_patterns():
+    names = dict(zip(CLASSES, ["*", "^b.*$", "bb", ""], strict=True))
+    scores = pl.Series(SEVERAL[CLASSES].to_struct()).struct.rename_fields([*names.values()])
+    frame = SEVERAL.select(pl.col("label").replace(names), score=scores)
+    expected = SEVERAL.select(SEVERAL.eval.calibrate(score=CLASS_SCORES, method="temperature").expr()).item(0, 0)
+    found = frame.select(frame.eval.calibrate(method="temperature").expr()).item(0, 0)
+    assert found == pytest.approx({names[name]: value for name, value in expected.items()})
+
+
 def test_another_positive_class_and_a_literal_name():
     frame = SEVERAL.select("label", pl.col("cat").alias("^a$"))
     found = frame.eval.calibrate("label", "^a$", "logistic", positive="cat")
@@ -264,7 +294,11 @@ def test_another_positive_class_and_a_literal_name():
         (BINARY.with_columns(g=pl.col("score") > 0.85), {"by": ["g", "label"]}, "where 'g' is False and 'label' is 0"),
         (SEVERAL.filter(label="ant"), {"score": CLASS_SCORES}, "only one class"),
         (BINARY.clear(), {}, "no rows"),
-        (BINARY.with_columns(label=pl.row_index() % 2, g=pl.row_index() // 2), {"by": "g"}, "half has no fit"),
+        (
+            BINARY.with_columns(label=pl.row_index() % 2, g=pl.row_index() // 2),
+            {"by": "g"},
+            "in some group there is no fit",
+        ),
         (BINARY, {"score": "label", "method": "logistic"}, "do not overlap"),
         (SEVERAL, {"label": "prediction", "score": CLASS_SCORES, "method": "temperature"}, "always right"),
         (BINARY, {"score": ["score", "other"]}, "once for each"),

@@ -115,6 +115,6 @@ def test_the_chart_shows_before_and_after():
 
 
 def test_margins_have_only_an_after_and_class_scores_their_top_label():
-    chart = BINARY.eval.plot.calibrate(score=pl.col("score") * 50, bins=[0, 0.3, 1], binning="uniform", by="g")
+    chart = BINARY.eval.plot.calibrate(score=pl.col("score") * 50, bins=[0, 0.3, 1], by="g")
     assert (drawn(chart, "Before").height, drawn(chart, "After")["x"].n_unique()) == (0, 6)
     assert drawn(SEVERAL.eval.plot.calibrate(score=CLASS_SCORES, method="temperature"), "After")["x"].min() > 0.25

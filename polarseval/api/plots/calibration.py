@@ -65,7 +65,7 @@ class CalibrationPlots(PlotBase[FrameT]):
         method: Choice = "auto",
         *,
         bins: BinSpec | None = None,
-        binning: Binning = "smooth",
+        binning: Binning | None = None,
         ci: float | None = None,
         **options: Unpack[CalibrateOptions],
     ) -> Chart:
@@ -76,11 +76,11 @@ class CalibrationPlots(PlotBase[FrameT]):
         method
             "logistic", "isotonic", "temperature" or "auto", as in `calibrate`.
         bins
-            For "uniform" or "quantile" bins, their number, by default 10, or a list of their edges.
+            The number of bins, or a list of their edges.
         binning
-            "smooth", "uniform", "quantile" or "isotonic", as in `calibration`.
+            "smooth", "uniform", "quantile" or "isotonic". By default "smooth", or with `bins` "uniform".
         seed
-            The seed that deals the rows into halves for holding out.
+            The seed that deals the rows into quarters for holding out.
 
         Returns
         -------
@@ -95,6 +95,7 @@ class CalibrationPlots(PlotBase[FrameT]):
         >>> df.eval.plot.calibrate(count="rows").description
         'Reliability diagram. Logistic calibration, on rows that did not fit it. ...'
         """
+        binning = binning or ("smooth" if bins is None else "uniform")
         self._settings({}, ci=ci, binning=binning, **given(bins=bins))  # refuses bad values before any row is read
         found = Recalibration(self._frame, label, self._settings(options, score=score), method)
         top_label = bool(found.model.classes)
@@ -103,7 +104,7 @@ class CalibrationPlots(PlotBase[FrameT]):
         own |= {"cluster": "cluster"} if ci and "cluster" in found.task.titles else {}
         before, after = found.held_out("none"), found.held_out(found.method)
         if after is None:
-            raise EvalError(f"Half of the rows have no {found.method} fit, so none can be held out. Give more rows.")
+            raise EvalError(f"There is no {found.method} fit once some of the rows are held out. Give more rows.")
         tables = [
             query(each[0], "calibration", each[1] | own).with_columns(model=pl.lit(name))
             for name, each in {"Before": before, "After": None if found.method == "none" else after}.items()
