@@ -1,6 +1,8 @@
-"""Measure held-out thresholds and guarantees on simulated designs that are drawn at random. Prints Markdown."""
+"""Measure held-out thresholds, guarantees and bands of net benefit on simulated designs that are drawn at random."""
 
 import argparse
+from functools import partial
+from timeit import repeat
 
 import numpy as np
 import polars as pl
@@ -81,7 +83,35 @@ def guarantees(design, rng, sets):
                 )
 
 
-STUDIES = {study.__name__: study for study in (holding_out, guarantees)}
+def net_benefit(design, rng, sets):
+    """How often the band of the decision curve holds the true net benefit."""
+    rows, roles = design.sample(rng, sets)
+    at = [0.05, 0.2, 0.5]
+    truth = truth_of(design, "decision_curve", score="a", at=at).select("threshold", truth="net_benefit")
+    found = rows.eval.decision_curve("label", "a", at=at, ci=LEVEL, **roles).join(truth, on="threshold")
+    for threshold, coverage in found.group_by("threshold").agg(held(pl.col("truth"))).rows():
+        yield "net benefit", f"at {threshold}", coverage, None
+
+
+STUDIES = {study.__name__: study for study in (holding_out, guarantees, net_benefit)}
+
+
+def speed(rows=1_000_000):
+    rng = np.random.default_rng(0)
+    chance = rng.random(rows)
+    frame = pl.DataFrame({"label": rng.random(rows) < chance, "a": chance, "b": rng.random(rows)})
+    sure = {"criterion": "recall", "at_least": {"precision": 0.6}, "guarantee": LEVEL}
+    groups = pl.int_range(pl.len()).alias("group") % 20_000
+    jobs = {
+        "best_threshold, two models": partial(frame.eval.best_threshold, "label", ["a", "b"]),
+        "held_out, two models": partial(frame.eval.held_out, "label", ["a", "b"]),
+        "a guarantee": partial(frame.eval.best_threshold, "label", "a", **sure),
+        "the same with ci, in 20,000 groups": partial(
+            frame.eval.best_threshold, "label", "a", ci=LEVEL, by=groups, **sure
+        ),
+    }
+    for name, job in jobs.items():
+        print(f"{name}: {1000 * np.median(repeat(job, number=1, repeat=5)):,.0f} ms")
 
 
 def main():
@@ -92,7 +122,11 @@ def main():
     parser.add_argument("--rows", type=int, default=3000, help="the most rows of a data set")
     parser.add_argument("--kinds", nargs="+", choices=TWO_CLASS, default=TWO_CLASS)
     parser.add_argument("--studies", nargs="+", choices=STUDIES, default=list(STUDIES))
+    parser.add_argument("--speed", action="store_true", help="time these methods on 1,000,000 rows instead")
     arguments = parser.parse_args()
+    if arguments.speed:
+        speed()
+        return
     cells = []
     for number in range(arguments.designs):
         for kind in arguments.kinds:

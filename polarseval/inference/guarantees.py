@@ -5,6 +5,7 @@ Each threshold gets an exact test of each limit. Testing many is paid for as in 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from polarseval.counts.count import Reading
 from polarseval.decisions.choice import Floor
 from polarseval.decisions.points import Points
 from polarseval.errors import OPTION, EvalError
-from polarseval.inference.bands import Rates
+from polarseval.inference.bands import POSITIVE, Rates
 from polarseval.inference.odds import Odds
 from polarseval.inputs.costs import OUTCOMES
 from polarseval.inputs.options import is_number, unused
@@ -44,7 +45,7 @@ def guaranteed(points: Points, floors: Sequence[Floor], level: float) -> Array:
         (good, bad), floor = _cells(metric)[::sign], limit if sign > 0 else 1 - limit
         if floor <= 0:
             continue
-        p_value = _chance_of_passing(Rates(points).odds(good, bad), floor)
+        p_value = _chance_of_passing(Rates(points).odds(good, bad), floor, _unseen_rows(points, bad))
         if points.origin and {*bad} <= {"tp", "fp"}:
             p_value[points.runs.starts] = 0  # flagging nobody raises no alarm on new rows either
         # Where a share only rises or only falls with the threshold, a wrong pass anywhere is one at the very edge of
@@ -62,11 +63,25 @@ def _cells(metric: Metric) -> tuple[list[str], list[str]]:
     return names[tried & (value == 1)].tolist(), names[tried & (value == 0)].tolist()
 
 
-def _chance_of_passing(odds: Odds, floor: float) -> Array:
+def _unseen_rows(points: Points, cells: list[str]) -> Any:
+    """How many typical rows of these cells the sample may lack: 1, as in the binomial test, or more with weights.
+
+    A sum of uneven weights is skewed, and mostly comes out low. Its limit must move out by its third cumulant over its
+    variance. For lognormal weights, that is a typical row times Kish's design effect.
+    """
+    sweep = points.sweep
+    if not sweep.ranked.sample.weighted:
+        return 1.0
+    rows, mass, squares = (sweep.runs.sum(sweep.count.moment(power).reshape(2, -1)) for power in range(3))
+    effects = np.fmax(rows * squares / mass**2, 1)
+    return points.runs.spread(effects[[int(name in POSITIVE) for name in cells]].max(axis=0))
+
+
+def _chance_of_passing(odds: Odds, floor: float, unseen: Any) -> Array:
     """The p-value of the share being under the floor: the level at which its exact lower limit is the floor."""
     from scipy.special import betainc, ndtri, stdtr
 
-    hits, more = odds.hits, odds.misses.plus(1)
+    hits, more = odds.hits, odds.misses.plus(unseen)
     passes = hits.mass * (1 - floor) > odds.misses.mass * floor
     ratio = (floor / (1 - floor) if floor < 1 else np.inf) * more.size / hits.size
     p_value = np.ones(len(passes))
