@@ -5,6 +5,7 @@ Each threshold gets an exact test of each limit. Testing many is paid for as in 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from polarseval.errors import OPTION, EvalError
 from polarseval.inference.bands import POSITIVE, Rates
 from polarseval.inference.odds import Odds
 from polarseval.inputs.costs import OUTCOMES
-from polarseval.inputs.options import is_number, unused
+from polarseval.inputs.options import Settings, is_number, unused
 from polarseval.metrics.declare import Metric
 from polarseval.numeric.groups import Runs
 from polarseval.numeric.traced import Array
@@ -35,6 +36,11 @@ def require_guarantee(guarantee: float | None, floors: Sequence[Floor]) -> None:
             f"{OPTION:guarantee} is for limits on shares of rows, such as precision, recall, fpr or selection_rate, "
             f"and {metric.name} is none. Limit those, or leave the guarantee out."
         )
+
+
+def as_for_intervals(settings: Settings, guarantee: float | None) -> Settings:
+    """A guarantee reads what an interval does: the clusters, and where rows are merged their squared weights."""
+    return replace(settings, ci=settings.ci or guarantee)
 
 
 def guaranteed(points: Points, floors: Sequence[Floor], level: float) -> Array:

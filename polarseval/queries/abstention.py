@@ -15,7 +15,7 @@ from polarseval.engine.query import Query
 from polarseval.engine.result import ResultRows, each_group, floats
 from polarseval.errors import OPTION, EvalError
 from polarseval.inference.bands import risk_band
-from polarseval.inference.guarantees import require_guarantee
+from polarseval.inference.guarantees import as_for_intervals, require_guarantee
 from polarseval.inference.thresholds import choose
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Column, CurveOptions, RowOptions, Scores, Settings, is_number, unused
@@ -109,8 +109,8 @@ class AbstentionQueries(Base[FrameT]):
             curve = shapes.risk_coverage(points)
             return each_group(size, {name: np.where(found, values[best], np.nan) for name, values in curve.items()})
 
-        uses = ["cluster"] if guarantee else []
-        return self._by_confidence(label, self._settings(options, score=score), COLUMNS, compute, uses)
+        settings = as_for_intervals(self._settings(options, score=score), guarantee)
+        return self._by_confidence(label, settings, COLUMNS, compute)
 
     def _by_confidence(
         self,
@@ -118,14 +118,13 @@ class AbstentionQueries(Base[FrameT]):
         settings: Settings,
         names: Sequence[str],
         compute: Callable[[ModelCounts, Target], ResultRows],
-        uses: Sequence[str] = (),
     ) -> FrameT:
         task, rows = describe(self._frame, label, None, settings, Needs.ORDER)
         if task.multilabel:
             raise EvalError("Abstention needs one class a row. Evaluate each class with its own label and score.")
         if settings.positive is not None and all(model.classes for model in task.models) and not settings.shared:
             raise unused("positive", "a single score, since class scores answer with their highest")
-        query = Query.per_model(task, floats(*names), lambda counts: [compute(counts, _answers(counts))], uses=uses)
+        query = Query.per_model(task, floats(*names), lambda counts: [compute(counts, _answers(counts))])
         return run(query, rows)
 
 

@@ -13,7 +13,7 @@ from polarseval.decisions.picking import Pick
 from polarseval.engine.pipeline import finish
 from polarseval.engine.result import ResultRows, each_group
 from polarseval.errors import OPTION, EvalError
-from polarseval.inference.guarantees import require_guarantee
+from polarseval.inference.guarantees import as_for_intervals, require_guarantee
 from polarseval.inference.thresholds import choice_limits, choose
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.costs import OUTCOMES
@@ -145,8 +145,8 @@ class ThresholdQueries(TargetBase[FrameT]):
                 size, {"method": "gamma"} | {name: np.where(found, x, np.nan) for name, x in columns.items()}
             )
 
-        uses = [*_options_of(aim.metrics), *["cluster"] * bool(guarantee)]
-        return self._each_target(label, settings, names, compute, unbounded=BAND, uses=uses)
+        reading = as_for_intervals(settings, guarantee)
+        return self._each_target(label, reading, names, compute, unbounded=BAND, uses=_options_of(aim.metrics))
 
     def held_out(
         self,

@@ -16,6 +16,7 @@ DECIDED = [f"{name}_held_out" for name in MODELS]
         {},
         {"criterion": "cost", "costs": {"fn": 4, "fp": 1}, "weight": "w", "count": "n"},
         {"criterion": "precision", "at_least": {"recall": 0.8}, "by": "g"},
+        {"criterion": "cost", "costs": {"fn": "w"}, "at_least": {"recall": 0.5}, "guarantee": 0.9},
     ],
 )
 def test_each_half_gets_the_best_threshold_of_the_other(options):
@@ -39,6 +40,11 @@ def test_the_order_of_rows_a_tally_and_the_scale_of_weights_change_nothing():
     assert expected["count"].sum() == 2 * FRAME["n"].sum()
     samples.assert_same(cells(samples.repeated(FRAME).reverse()), expected)
     samples.assert_same(cells(FRAME.with_columns(pl.col("w") * 3), count="n"), expected)
+
+
+def test_the_order_of_equal_rows_changes_no_segment():
+    frame = FRAME.with_columns(pl.col("score").round(1))
+    samples.assert_same(frame.reverse().eval.held_out().reverse(), frame.eval.held_out())
 
 
 def test_a_cluster_stays_in_one_half():

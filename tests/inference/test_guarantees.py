@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 from polarseval import EvalError
+from polarseval.engine import pipeline
+from polarseval.engine.routes import Route
 from tests import samples
 from tests.samples import assert_same
 
@@ -50,6 +52,16 @@ def test_groups_counts_and_the_scale_of_weights(more):
     scaled = samples.repeated(FRAME).reverse().with_columns(pl.col("w") * 7)
     alone = [part.lazy().eval.best_threshold(**options) for part in scaled.sort("g", nulls_last=True).partition_by("g")]
     assert_same(pl.concat(alone).collect()["threshold", "value"], together["threshold", "value"])
+
+
+def test_merging_rows_changes_no_guarantee(monkeypatch):
+    def results():
+        chosen = FRAME.eval.best_threshold(weight="w", guarantee=0.8, **BOTH)
+        return pl.concat([chosen, FRAME.eval.abstention(weight="w", max_risk=0.3)], how="diagonal")
+
+    expected = results()
+    monkeypatch.setattr(pipeline, "choose_route", lambda *_: Route.TALLY)
+    assert_same(results(), expected)
 
 
 def test_flagging_nobody_is_sure_to_raise_no_alarm():
