@@ -31,6 +31,7 @@ def _environment(extension: str, folder: str | PathLike[str] | None) -> jinja2.E
         autoescape=extension == "html",
         finalize=lambda value: escape(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
         undefined=jinja2.StrictUndefined,
+        optimized=False,  # a template is compiled to run once, so optimising it costs more than it saves
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
