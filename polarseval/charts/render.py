@@ -25,6 +25,7 @@ XLINK = "http://www.w3.org/1999/xlink"
 INKS = {"#000": 1.0, "black": 1.0, "#ddd": 0.18}
 # Pandoc, and so Quarto, reads the text between HTML tags as Markdown. It leaves character references alone.
 INERT = {ord(mark): f"&#{ord(mark)};" for mark in "\\`*_[]{}$@~^#|'\"-"}
+IDLE = {("font-family", FONT), ("opacity", "1"), ("aria-hidden", "true")}
 _SETTINGS = Lock()  # two threads would otherwise restore each other's settings
 
 
@@ -188,9 +189,7 @@ def _drawn(chart: Drawing, inline: bool, name: str) -> ElementTree.Element:
     for element in root.iter():
         element.tag = element.tag.removeprefix(f"{{{SVG}}}")
         element.attrib = {key.replace(f"{{{XLINK}}}", "xlink:"): value for key, value in element.items()}
-        # Said once on the root in place of on every label, which makes the text a sixth shorter.
-        if element.get("font-family") == FONT:
-            del element.attrib["font-family"]
+        _shorten(element)
         if "id" in element.attrib:
             element.set("id", ids[element.attrib["id"]])
         for key in ("fill", "stroke", "clip-path"):
@@ -206,6 +205,19 @@ def _drawn(chart: Drawing, inline: bool, name: str) -> ElementTree.Element:
     if inline:
         root.set("style", "max-width:100%;height:auto")
     return root
+
+
+def _shorten(element: ElementTree.Element) -> None:
+    """Leave out what changes no pixel, which is a quarter of Vega's text. The font is named once, on the root."""
+    element.attrib = {key: value for key, value in element.items() if (key, value) not in IDLE}
+    if "transform" in element.attrib:
+        element.set("transform", re.sub(r"\d+\.\d{4,}", lambda x: f"{float(x[0]):.6g}", element.attrib["transform"]))
+    element[:] = [child for child in element if not _is_blank(child)]
+
+
+def _is_blank(element: ElementTree.Element) -> bool:
+    """Vega gives each group a background and a foreground, painted or not."""
+    return element.get("class") in ("background", "foreground") and not {"fill", "stroke"} & {*element.keys()}
 
 
 def _description(spec: dict[str, Any]) -> str:

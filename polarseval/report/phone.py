@@ -9,7 +9,7 @@ from polarseval.charts.text import span
 from polarseval.report.model import Picture, Table
 
 # In pixels, on a screen 390 wide, as report.css has them.
-CHART_ROOM, TABLE_ROOM = 376, 356
+CHART_ROOM, TABLE_ROOM = 388, 356
 SMALLEST_TEXT = 9.6
 LETTER, SMALL_LETTER, PADDING, LEAST_FIRST = 7.7, 7.3, 9.6, 62
 MOST_LINES = 3
