@@ -12,19 +12,12 @@ from polarseval.inputs.task import Model
 from polarseval.numeric.traced import Array
 from polarseval.report import words
 from polarseval.report.context import ReportContext
-from polarseval.report.grid import round_grid
 from polarseval.report.model import Slider
 from polarseval.report.tables import Row, per_thousand, threshold_cell
 
 SLIDER_STEPS = 240
 # Within this share of the recommended number of alerts, steps are at their smallest.
 NEAR = 0.2
-
-
-def stops(candidates: pl.Series, marked: list[float | None]) -> list[float]:
-    """Round thresholds across the scores, and the marked ones."""
-    finite = candidates.filter(candidates.is_finite()).to_list() or [0.0]
-    return sorted({*round_grid(min(finite), max(finite), 100), *(_shown(x) for x in marked if x is not None)})
 
 
 def slider_stops(sweep: pl.DataFrame, marked: list[float | None]) -> list[float]:

@@ -80,7 +80,7 @@ def test_a_tooltip_names_its_segment_and_needs_no_exact_hit(user):
     assert tooltip_near(user, "#figure-segments .mark-symbol.role-mark path")[1].startswith("region = ")
     user.click(*centre(user.page, "#figure-gains h3"))
     assert user.page.evaluate("document.querySelector('.tooltip').hidden")
-    assert "Share of positives found" in tooltip_near(user, "#figure-gains .mark-symbol.role-mark path", off=35)
+    assert "Threshold" in tooltip_near(user, "#figure-gains .mark-symbol.role-mark path", off=35)
 
 
 def test_back_restores_the_controls_and_the_panel_alike(user, saved):
