@@ -86,7 +86,7 @@ def test_the_limits_of_a_threshold_allow_for_few_heavy_rows_with_low_scores():
     rng = np.random.default_rng(0)
     score = rng.integers(1, 10, 60_000) / 10
     frame = pl.DataFrame({"label": rng.random(60_000) < score, "score": score, "w": np.where(score < 0.5, 20, 1)})
-    frame = frame.filter(rng.random(60_000) < 1 / frame["w"]).with_columns(run=pl.int_range(pl.len()) // 80)
+    frame = frame.filter(rng.random(60_000) < 1 / frame["w"].to_numpy()).with_columns(run=pl.int_range(pl.len()) // 80)
     found = frame.eval.best_threshold(criterion="cost", costs={"fn": 5, "fp": 1}, weight="w", by="run", ci=0.95)
     assert found.select(pl.lit(0.2).is_between("lower", "upper").mean()).item() > 0.93
 
