@@ -158,8 +158,9 @@ class Recalibration:
         alone = np.array([len(sample.classes.in_label) < 2])
         if not alone.any():
             kinds = sample.label_codes if self.model.classes else sample.hits(sample.classes.positive)
-            some = np.empty(groups.size, kinds.dtype)
-            some[groups.ids if groups.size > 1 else 0] = kinds if groups.size > 1 else kinds[0]
+            some = kinds[: groups.size].copy()  # the class of some row of each group
+            if groups.size > 1:
+                some[groups.ids] = kinds
             alone = groups.sum(kinds != groups.spread(some)) == 0
         if alone.any():
             raise EvalError(
