@@ -103,9 +103,9 @@ def rank_models(frame: pl.DataFrame, **look: Unpack[Look]) -> Chart:
     figure.draw(rows, thin, x=x, y=y, x2={"value": 0})
     figure.draw(rows, thin, x=x, y=y, y2={"value": 0})
     dot = {"type": "circle", "size": 50, "opacity": 1, "color": "black"}
-    figure.draw(rows, dot, x=x, y=y, tooltip=style.tooltip({"x": "Mean rank"}))
+    figure.draw(rows, dot, x=x, y=y, tooltip=style.tooltip({"name": "Name", "x": "Mean rank"}))
     rank = style.quantitative("x", format=".2f")
-    figure.draw(rows, {"type": "text", "align": "left", "dx": 7, "fontSize": 10}, x=x, y=y, text=rank)
+    figure.draw(rows, {"type": "text", "align": "left", "dx": 7, "fontSize": 11}, x=x, y=y, text=rank)
     bar = {"type": "rule", "strokeWidth": 4, "strokeCap": "round", "color": style.COLOURS[0]}
     figure.draw(bars, bar, x=x, x2={"field": "x2"}, y=style.PIXELS)
     if critical is not None:

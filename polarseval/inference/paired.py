@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,6 +112,7 @@ def _stretched(upper: Array, difference: Array, row: Array) -> Array:
 
 
 def _is_crossing(estimate: Estimate) -> bool:
+    """Whether the metric is the EER of a sweep, whose slope has a formula of its own here."""
     return estimate.metric.name == "eer" and estimate.measure.request.average != "samples"
 
 
@@ -120,6 +122,7 @@ def _reach(estimate: Estimate) -> Array:
 
 
 def _influence(estimate: Estimate) -> Influence:
+    """Row by row, as a difference needs it: a smoothed curve would blur which rows two models disagree on."""
     measure = estimate.measure
     if not _is_crossing(estimate):
         return estimate.coarse if estimate.metric.pointwise else estimate.exact
@@ -146,7 +149,8 @@ def _errors_at_the_crossing(s: Steps) -> Array:
     reach = s.runs.spread(2 * np.sqrt((rate * (1 - rate) + 1 / rows) / rows))
     near = before(1 + reach) - before(1 - reach)
     weight = s.runs.sum(neg * near) / s.runs.sum((pos + neg) * near)
-    return weight * s.mean(1 - flagged) + (1 - weight) * s.runs.sum(s.neg / s.negatives * flagged)
+    errors: Array = weight * s.mean(1 - flagged) + (1 - weight) * s.runs.sum(s.neg / s.negatives * flagged)
+    return errors
 
 
 def _squares(influence: Array, sample: Sample) -> Array:
@@ -233,7 +237,7 @@ def rank_ranges(models: Sequence[Estimate], level: float) -> tuple[Array, Array,
     """
     merit = np.stack([model.metric.sign * model.value for model in models])
     a, b = np.triu_indices(len(models), 1)
-    p_values = np.stack([compare(models[i], models[j], "auto", level).p_value for i, j in zip(a, b, strict=True)])
+    p_values = np.stack([compare(first, second, "auto", level).p_value for first, second in combinations(models, 2)])
     apart = np.zeros((len(models), *merit.shape), bool)
     apart[a, b] = apart[b, a] = holm(p_values) < 1 - level
     # Entry [i, j] says whether model i is ahead of model j. Values that differ by rounding alone are tied.

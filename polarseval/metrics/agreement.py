@@ -47,7 +47,8 @@ class Ratings:
     def __init__(self, codes: Array, values: Floats, groups: Groups) -> None:
         given = codes >= 0
         given &= given.sum(axis=0) > 1
-        self.groups, self.counted, self.raters = groups, given.any(axis=0), given.sum(axis=0)
+        self.groups, self.raters = groups, given.sum(axis=0)
+        self.counted: Array = self.raters > 0
         self.item = Groups.of(given.nonzero()[1], groups.length)
         # A slot is one value in one group.
         size, code = max(len(values), 1), codes[given]

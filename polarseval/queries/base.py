@@ -26,7 +26,7 @@ class Base(Generic[FrameT]):
     @overload
     def __init__(self: "Base[pl.DataFrame]", frame: object) -> None: ...
     def __init__(self, frame: Any) -> None:
-        self._frame: FrameT = frame if isinstance(frame, pl.DataFrame | pl.LazyFrame) else _converted(frame)
+        self._frame: FrameT = _as_frame(frame)
 
     def _settings(self, options: Mapping[str, Any], **own: Any) -> Settings:
         return Settings.of(**{**options, **own}, shared=self._shares_options)
@@ -35,7 +35,9 @@ class Base(Generic[FrameT]):
         return self._settings(options, ci=LEVEL if options.get("ci") is None else options["ci"])
 
 
-def _converted(data: Any) -> Any:
+def _as_frame(data: Any) -> Any:
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return data
     remedy = "Give a polars or pandas frame, an Arrow table or a dict of columns"
     if data is None or isinstance(data, str | PathLike):
         raise EvalError(f"Expected a table, not {data!r}. {remedy}; read a file with pl.read_csv or pl.scan_parquet.")

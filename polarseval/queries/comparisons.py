@@ -26,6 +26,7 @@ from polarseval.queries.keywords import public
 
 # Every pair is tested, so the time grows with the square of this.
 MAX_MODELS = 300
+_PLACES = floats("value", "lower", "upper") | dict.fromkeys(["rank", "best_rank", "worst_rank"], pl.Int64())
 _NONE = np.array(np.nan)
 
 
@@ -137,7 +138,7 @@ class ComparisonQueries(Base[FrameT]):
         """
         settings = self._with_level(options)
         asked, task, rows = describe_comparison(self._frame, label, prediction, metric, settings)
-        names, level = _contenders(task), settings.ci or LEVEL
+        names = _contenders(task)
         pairs_of(names, None)
         if asked.metric.better is None:
             raise EvalError(
@@ -145,17 +146,17 @@ class ComparisonQueries(Base[FrameT]):
             )
 
         def compute(sample: Sample) -> Iterable[ResultRows]:
+            level, method = sample.settings.ci or LEVEL, sample.settings.ci_method
             found = [Estimate(Measure(ModelCounts(sample, model, traceable=True), asked)) for model in task.models]
-            own = np.array([(each.value, *each.interval(level, settings.ci_method)[:2]) for each in found])
+            own = np.array([(each.value, *each.interval(level, method)[:2]) for each in found])
             ranks = paired.rank_ranges(found, level)
-            columns = dict(zip(numbers, [*own.swapaxes(0, 1), *ranks], strict=True))
+            columns = dict(zip(_PLACES, [*own.swapaxes(0, 1), *ranks], strict=True))
             groups = np.arange(sample.groups.size)
             for models in np.argsort(ranks[0], axis=0, kind="stable"):
                 placed = {name: values[models, groups] for name, values in columns.items()}
                 yield each_group(len(groups), {"model": Lookup(names, models), **placed})
 
-        numbers = floats("value", "lower", "upper") | dict.fromkeys(["rank", "best_rank", "worst_rank"], pl.Int64())
-        return run(Query(task, texts("model") | numbers, compute, [asked]), rows)
+        return run(Query(task, texts("model") | _PLACES, compute, [asked]), rows)
 
 
 def _contenders(task: Task) -> list[str]:

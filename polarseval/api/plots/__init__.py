@@ -9,6 +9,7 @@ from polarseval.api.plots.calibration import CalibrationPlots
 from polarseval.api.plots.curves import CurvePlots
 from polarseval.api.plots.monitoring import MonitoringPlots
 from polarseval.api.plots.segments import SegmentPlots
+from polarseval.api.plots.sizing import sized
 from polarseval.charts import Chart
 from polarseval.charts.ranks import leaderboard
 from polarseval.inference.intervals import LEVEL
@@ -27,6 +28,7 @@ from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
 
 
+@sized
 @public
 class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], MonitoringPlots[FrameT]):
     """Altair charts. Each takes the arguments of the method of its name, and computes at once.
