@@ -15,7 +15,7 @@ from polarseval.cli.options import READING
 from polarseval.cli.reading import pooling, sources
 from polarseval.cli.reading.read_options import ReadOptions
 from polarseval.cli.terminal import say
-from polarseval.errors import EvalError
+from polarseval.errors import EvalError, listing
 from polarseval.inference.intervals import LEVEL
 from polarseval.inputs.checks import missing_rows
 from polarseval.inputs.columns import ColumnFinder
@@ -89,6 +89,8 @@ class Call:
             pooling.question(rows, self.keywords["label"])
         rows = self._with_scores(rows)
         rows = self._widened(rows) if long else rows.drop(sources.FILE)
+        if by_file and (empty := [name for name in names.values() if name not in self.models]):
+            raise EvalError(f"There is no row with an id for the model {listing(empty)}. Check its file.")
         self.gates = [gate.among(self.models) for gate in self.gates]
         return rows
 

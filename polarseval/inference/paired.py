@@ -142,7 +142,7 @@ def _errors_at_the_crossing(s: Steps) -> Array:
 
     def before(point: Array | float) -> Array:
         """The share of each step that comes before TPR + FPR reaches this point."""
-        return np.nan_to_num((point - plain(s.tpr + s.fpr)) / (pos + neg) + 1).clip(0, 1)
+        return np.asarray(np.nan_to_num((point - plain(s.tpr + s.fpr)) / (pos + neg) + 1).clip(0, 1))
 
     flagged, rows = before(1), replace(s, pos=plain(s.pos), neg=plain(s.neg)).class_sizes.min(axis=0)
     rate = s.runs.sum(neg * flagged)

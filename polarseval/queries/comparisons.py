@@ -1,6 +1,7 @@
 """Comparisons of models on the same rows."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import combinations, product
 from typing import Literal, Unpack
 
@@ -138,25 +139,26 @@ class ComparisonQueries(Base[FrameT]):
         """
         settings = self._with_level(options)
         asked, task, rows = describe_comparison(self._frame, label, prediction, metric, settings)
-        names = _contenders(task)
-        pairs_of(names, None)
+        pairs_of(_contenders(task), None)  # refuses a single model
         if asked.metric.better is None:
             raise EvalError(
                 f"Neither a higher nor a lower {asked.name} is better, so it cannot rank models. Choose another metric."
             )
+        return run(Query(task, texts("model") | _PLACES, partial(_places, asked), [asked]), rows)
 
-        def compute(sample: Sample) -> Iterable[ResultRows]:
-            level, method = sample.settings.ci or LEVEL, sample.settings.ci_method
-            found = [Estimate(Measure(ModelCounts(sample, model, traceable=True), asked)) for model in task.models]
-            own = np.array([(each.value, *each.interval(level, method)[:2]) for each in found])
-            ranks = paired.rank_ranges(found, level)
-            columns = dict(zip(_PLACES, [*own.swapaxes(0, 1), *ranks], strict=True))
-            groups = np.arange(sample.groups.size)
-            for models in np.argsort(ranks[0], axis=0, kind="stable"):
-                placed = {name: values[models, groups] for name, values in columns.items()}
-                yield each_group(len(groups), {"model": Lookup(names, models), **placed})
 
-        return run(Query(task, texts("model") | _PLACES, compute, [asked]), rows)
+def _places(asked: Request, sample: Sample) -> Iterable[ResultRows]:
+    """The first model of each group, then the second, and so on."""
+    models = sample.task.models
+    level, method = sample.settings.ci or LEVEL, sample.settings.ci_method
+    found = [Estimate(Measure(ModelCounts(sample, model, traceable=True), asked)) for model in models]
+    own = np.array([(each.value, *each.interval(level, method)[:2]) for each in found])
+    ranks = paired.rank_ranges(found, level)
+    columns = dict(zip(_PLACES, [*own.swapaxes(0, 1), *ranks], strict=True))
+    groups = np.arange(sample.groups.size)
+    for at in np.argsort(ranks[0], axis=0, kind="stable"):
+        placed = {name: values[at, groups] for name, values in columns.items()}
+        yield each_group(len(groups), {"model": Lookup([model.name for model in models], at), **placed})
 
 
 def _contenders(task: Task) -> list[str]:

@@ -1,5 +1,7 @@
 """Several models: long format, a file for each, and gates on their differences."""
 
+import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +85,11 @@ def test_rows_left_out_are_counted(run, rows, files):
     assert "Left out 3 of 120 rows" in run(f"compare {FILES} --missing drop").err
 
 
+def test_a_model_with_no_rows_cannot_slip_past_a_gate(run, files):
+    files["old"].clear().write_csv("old.csv")
+    assert "for the model 'old'" in run(f"metrics {FILES} --require auc>=0.5").refusal
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -108,3 +115,22 @@ def test_a_report_fails_on_a_kind_of_warning(run):
     assert run(line, "drift").status == 0
     outcome = run(line, "drift,segment")
     assert (outcome.status, outcome.err.count("Failed --fail-on segment: ")) == (1, 1)
+
+
+def test_a_report_takes_limits_a_margin_and_examples(run):
+    options = "--at-least recall=0.5 --at-most selection_rate=0.9 --margin 0.5 --example id --require auc>0.5"
+    outcome = run(f"report {FILES} -o r.md --images none {options}")
+    assert outcome.status == 0, outcome.err
+    assert all(part in Path("r.md").read_text("utf-8") for part in ("margin=0.5", "at_least=", "at_most=", "examples="))
+
+
+def test_the_job_in_the_docs_fails_a_worse_model_and_writes_its_summary(run, rows):
+    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf-8")
+    arguments = shlex.split(re.search(r"- run: >\s+polarseval (.*?)\n +- ", page, re.DOTALL)[1])
+    table = rows.with_row_index("customer").select("customer", "region", churned="y", p="old")
+    table.write_csv("old.csv")
+    for score, status in ((pl.col("p"), 0), (1 - pl.col("p"), 1)):
+        table.with_columns(p=score).write_csv("new.csv")
+        assert run("", *arguments).status == status
+        assert "new" in Path("summary.md").read_text("utf-8")
+        Path("summary.md").unlink()
