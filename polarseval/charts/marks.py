@@ -22,8 +22,11 @@ CELLS = ("threshold", *OUTCOMES)
 
 
 def stepped(rows: pl.DataFrame, start: float | None = None) -> pl.DataFrame:
-    """With the corners that make each y hold from the previous x, and the first from `start`."""
-    rows = rows.with_row_index("at")
+    """With the corners that make each y hold from the previous x, and the first from `start`.
+
+    A corner is no result of its own, so each row keeps its `own_x` for the tooltip.
+    """
+    rows = rows.with_row_index("at").with_columns(own_x="x")
     corners = rows.with_columns(pl.col("x").shift(fill_value=start).over(CURVE)).drop_nulls("x")
     return pl.concat([corners, rows]).sort("at", maintain_order=True).drop("at")
 
@@ -31,6 +34,8 @@ def stepped(rows: pl.DataFrame, start: float | None = None) -> pl.DataFrame:
 def lines(figure: Figure, rows: pl.DataFrame, x: Channel, y: Channel, tips: Tips, clip: bool = False) -> None:
     """A thinned line for each series, through its rows in their order, over its band."""
     rows = _thinned(figure, finite(rows, "x", "y"), x, y)
+    if "own_x" in rows:
+        tips = {"own_x" if field == "x" else field: title for field, title in tips.items()}
     if "lower" in rows:
         band = {"type": "area", "opacity": 0.16, "order": False, "clip": clip}
         figure.draw(rows, band, x=x, y=y | {"field": "lower"}, y2={"field": "upper"}, **figure.hue())

@@ -65,11 +65,11 @@ def legend(names: Sequence[str], title: str | None, width: float) -> Channel:
 
 def tooltip(titles: dict[str, str]) -> list[Channel]:
     """Fields under titles of our own, since Vega-Lite pastes titles into code. All but `name` are numbers."""
-    forms = {"count": ",.12~r", "threshold": ",.7~r"}
+    forms = {"Count": ",.12~r", "Rows": ",.12~r", "Threshold": ",.7~r"}
     return [
         nominal(field, title=title)
         if field == "name"
-        else quantitative(field, title=title, format=forms.get(field, ",.4~r"))
+        else quantitative(field, title=title, format=forms.get(title, ",.4~r"))
         for field, title in titles.items()
     ]
 

@@ -71,12 +71,11 @@ const hideTooltip = () => (tooltip.hidden = ring.hidden = true);
 
 function showTooltip(tip, x, y) {
   const lines = Object.entries(tip).filter(([, value]) => !["", "null", "NaN"].includes(value));
+  const heads = ([name]) => ["Name", "Panel", "Series"].includes(name);
+  const pair = ([name, value]) => [element("dt", { textContent: name }), element("dd", { textContent: value })];
   tooltip.replaceChildren(
-    ...lines.flatMap(([name, textContent]) =>
-      ["Name", "Panel", "Series"].includes(name)
-        ? element("dd", { className: "whole", textContent })
-        : [element("dt", { textContent: name }), element("dd", { textContent })],
-    ),
+    ...lines.filter(heads).map(([, textContent]) => element("dd", { className: "whole", textContent })),
+    ...lines.filter((line) => !heads(line)).flatMap(pair),
   );
   tooltip.hidden = ring.hidden = false;
   // Above the mark, where no finger covers it, and within the window.

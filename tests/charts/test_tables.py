@@ -146,3 +146,11 @@ def test_the_boundary_of_two_neighbours_is_their_bisector():
     edge = layers(frame.eval.plot.decision_regions(model, "label", ["a", "b"]), "line")[0].drop_nulls()
     assert (2 * edge["x"] + edge["y"] - 2.5).abs().max() < 0.02
     assert edge["y"].min() < 0 < 1 < edge["y"].max()
+
+
+def test_the_corner_of_a_step_has_the_tooltip_of_a_real_threshold():
+    frame = pl.DataFrame({"label": [1, 0, 1, 0, 1], "score": [5, 4, 3, 2, 1]})
+    chart = frame.eval.plot.pr()
+    tips = next(layer for layer in specs(chart) if layer["mark"]["type"] == "line")["encoding"]["tooltip"]
+    said = layers(chart, "line")[0].select(tip["field"] for tip in tips)
+    assert {*said.rows()} <= {*frame.eval.pr().select("threshold", "recall", "precision").rows()}
