@@ -57,7 +57,10 @@ def weak_spots(frame: pl.DataFrame, *, metric: str | None = None, **look: Unpack
         rows = rows.with_columns(series=pl.lit("In the spot"))
     models, parts = [*figure.series], [rows]
     for name in models:
+        # Each model is followed by its yardstick, in grey and with the same shape.
+        look_of_model = figure.series[name] = figure.series.pop(name)
         series = figure.add_reference(f"{title} ({name})" if models[1:] else title)
+        figure.series[[*figure.series][-1]]["shape"] = look_of_model["shape"]
         parts.append(rows.filter(series=name).select("panel", "name", series, value=yardstick))
     forest(figure, pl.concat(parts, how="diagonal"), x)
     return figure.finish("Weak spots, worst first")
