@@ -109,7 +109,7 @@ def _between(column: pl.Series, highs: Array) -> Array:
             codes -= (part <= high).view(np.uint8)
         return codes
 
-    return fill(block, len(numbers), dtype=np.min_scalar_type(len(highs)))
+    return fill(block, len(numbers), dtype=np.min_scalar_type(len(highs)).type)
 
 
 def _narrow(codes: Array) -> Array:

@@ -21,6 +21,8 @@ from polarseval.numeric.traced import Array
 
 BATCH_CELLS = 1 << 19
 MAX_CELLS = 4_000_000_000
+# A count of events gets a whole unseen row, as in exact tests: a search of many segments looks far into its tail.
+WHOLE_ROW = 1.0
 
 
 class Partition:
@@ -49,15 +51,14 @@ def against_elsewhere(whole: Measure, parts: Estimate, split: Partition) -> tupl
     if metric.target is not None:
         low, high = parts.ends
         target = Odds.of(shares((metric.target - low) / (high - low)), zeros, zeros)
-        return parts.value - metric.target, _p_value(parts.value - metric.target, parts.odds, target, True)
+        return parts.value - metric.target, _p_value(parts.value - metric.target, parts.odds, target, WHOLE_ROW)
 
     together = Estimate(whole)
     low, high = map(groups.spread, together.ends)
     seen, scale = parts.odds_within(low, high), groups.spread(together.row_events) / parts.row_events
     # The usual row is no guide where weights differ, rows are all of one size, or rare ones are far larger.
-    worst = groups.spread(~equal_weights(together.sample)) | bool(
-        metric.counts_rows or metric.unseen or metric.mixes_classes
-    )
+    unequal = groups.spread(~equal_weights(together.sample))
+    worst = unequal | bool(metric.counts_rows or metric.unseen or metric.mixes_classes)
     sides = zip(seen.sides, together.odds.sides, strict=True)
     hits, misses = (_like(side, groups.spread(usual.size) * scale, worst) for side, usual in sides)
     weight = np.where(np.isfinite(parts.value + hits.variance + misses.variance), parts.mass, 0.0)
@@ -75,12 +76,18 @@ def against_elsewhere(whole: Measure, parts: Estimate, split: Partition) -> tupl
     variances, rows = ([others(getattr(x, name), 2) for x in (hits, misses)] for name in ("variance", "row"))
     dof = seen.dof if parts.sample.clusters is None else degrees(_without_own(groups, parts.events))
     elsewhere = Odds.of(shares((parts.value - gap - low) / (high - low)), variances, rows, dof)
-    return difference, _p_value(gap, Odds(hits, misses, seen.dof), elsewhere, parts.is_proportion)
+    own = Odds(hits, misses, seen.dof)
+    p_value = _p_value(gap, own, elsewhere, WHOLE_ROW if parts.is_proportion else 0.5)
+    uneven = metric.unseen or metric.mixes_classes or parts.spans_classes or parts.sample.clusters is not None
+    if parts.is_proportion or uneven:
+        return difference, p_value
+    # Where all rows are alike, an unseen one is as likely to speak for the gap as against it. Half a row on every side
+    # gives the mid-p test, which uses its whole level.
+    own, elsewhere = (Odds(each.hits.plus(0.5), each.misses.plus(0.5), each.dof) for each in (own, elsewhere))
+    return difference, np.where(unequal, p_value, _p_value(gap, own, elsewhere, 0))
 
 
-def _p_value(gap: Array, own: Odds, other: Odds, counted: bool) -> Array:
-    # A count of events gets a whole unseen row, as in exact tests: a search of many segments looks far into its tail.
-    unseen = 1.0 if counted else 0.5
+def _p_value(gap: Array, own: Odds, other: Odds, unseen: float) -> Array:
     tail = np.where(gap < 0, chance_of_trailing(own, other, unseen), chance_of_trailing(other, own, unseen))
     return np.where(np.abs(gap) <= ROUNDING, 1.0, np.minimum(2 * tail, 1))
 

@@ -5,14 +5,17 @@ Only those reach the usual checks and counts. So the refusals are the usual ones
 """
 
 from functools import partial
+from typing import cast
 
 import numpy as np
 import polars as pl
 
+from polarseval.counts.cells import Cells
 from polarseval.counts.model import ModelCounts
 from polarseval.inference.paired import right_rows
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model, Task
+from polarseval.numeric.traced import Array
 
 
 def judged(task: Task, rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -64,7 +67,7 @@ def _judge(task: Task, packed: pl.Series) -> pl.Series:
     sample, columns = Sample(task, packed.struct.unnest().with_row_index("at")), {}
     for i, model in enumerate(task.models):
         counts = ModelCounts(sample, model)
-        cells = counts.cells
+        cells = cast(Cells, counts.cells)
         chosen = cells.prediction[cells.count.members.bins.ids]
         if model.predicts:
             predicted = sample.rows[model.decision].cast(task.rules.dtype)
@@ -79,7 +82,7 @@ def _judge(task: Task, packed: pl.Series) -> pl.Series:
     return pl.DataFrame(columns).to_struct().gather(pl.Series(places, nan_to_null=True).cast(pl.get_index_type()))
 
 
-def _confidence(counts: ModelCounts, chosen: np.ndarray) -> pl.Series:
+def _confidence(counts: ModelCounts, chosen: Array) -> pl.Series:
     """The score of the predicted class. For one score that is no probability, how far it lies beyond the threshold."""
     sample, model, classes = counts.sample, counts.model, counts.cells.classes
     if not model.scores or not sample.height:

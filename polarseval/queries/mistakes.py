@@ -6,7 +6,7 @@ import polars as pl
 
 from polarseval.diagnosis.mistakes import judged
 from polarseval.errors import OPTION, EvalError, require_whole, unknown
-from polarseval.inputs.columns import ColumnFinder, FrameT
+from polarseval.inputs.columns import ColumnFinder, Frame, FrameT
 from polarseval.inputs.options import Column, Columns, ConfusionOptions, Settings
 from polarseval.inputs.task import Needs, Task, default_needs, settle
 from polarseval.metrics.request import options_used
@@ -47,10 +47,10 @@ class MistakeQueries(Base[FrameT]):
             require_whole("top", top, 1, 2**53)
         settings = self._settings(options)
         scored = default_needs(self._frame, prediction, settings) & Needs.VALUES
-        task, rows = self._judged(label, prediction, settings, Needs.DECISIONS | scored)
+        task, rows = _judged(self._frame, label, prediction, settings, Needs.DECISIONS | scored)
         fields = ("wrong", "predicted", "confidence")
         each = [
-            pl.struct(place=i, model=pl.lit(model.name), **{name: f"{name}:{i}" for name in fields})
+            pl.struct((pl.col(f"{name}:{i}").alias(name) for name in fields), place=i, model=pl.lit(model.name))
             for i, model in enumerate(task.models)
         ]
         rows = (
@@ -91,7 +91,7 @@ class MistakeQueries(Base[FrameT]):
         >>> df.eval.changes(score=["score", "other"]).select("row", "change").rows()
         [(2, 'broken'), (4, 'broken')]
         """
-        task, rows = self._judged(label, prediction, self._settings(options), Needs.DECISIONS)
+        task, rows = _judged(self._frame, label, prediction, self._settings(options), Needs.DECISIONS)
         task.share_classes()
         names = [model.name for model in task.models]
         if len(names) != 2:
@@ -106,22 +106,6 @@ class MistakeQueries(Base[FrameT]):
         rows = rows.with_columns(change=change.when(old & differ).then(pl.lit("still wrong")))
         return self._with_input(rows.drop_nulls("change").sort(*task.by, "row", nulls_last=True), ["row", "change"])
 
-    def _judged(
-        self, label: Column, prediction: Columns | None, settings: Settings, needs: Needs
-    ) -> tuple[Task, pl.LazyFrame]:
-        """The input's columns go by their positions, so that no name of the user's meets one of ours."""
-        finder = ColumnFinder(self._frame)
-        task, columns = settle(finder, label, prediction, settings, needs)
-        settings.refuse_unused(options_used(task, ()))
-        if task.multilabel:
-            raise EvalError(
-                f"Column {task.titles['label']!r} holds several classes a row, and this call needs one. Pass one "
-                f"class's Boolean column as the label, with its prediction or its {OPTION:score}."
-            )
-        inputs = (pl.nth(i).alias(f"input:{i}") for i in range(len(finder.names)))
-        rows = self._frame.lazy().select(*inputs, **{name: column.expr for name, column in columns.items()})
-        return task, judged(task, task.from_logits(rows.with_row_index("row")))
-
     def _with_input(self, rows: pl.LazyFrame, added: list[str]) -> FrameT:
         names = [*ColumnFinder(self._frame).names]
         for name in added:
@@ -131,3 +115,20 @@ class MistakeQueries(Base[FrameT]):
             names = [free if each == name else each for each in names]
         rows = rows.select(*(pl.col(f"input:{i}").alias(name) for i, name in enumerate(names)), *added)
         return rows.collect() if isinstance(self._frame, pl.DataFrame) else rows
+
+
+def _judged(
+    frame: Frame, label: Column, prediction: Columns | None, settings: Settings, needs: Needs
+) -> tuple[Task, pl.LazyFrame]:
+    """The input's columns go by their positions, so that no name of the user's meets one of ours."""
+    finder = ColumnFinder(frame)
+    task, columns = settle(finder, label, prediction, settings, needs)
+    settings.refuse_unused(options_used(task, ()))
+    if task.multilabel:
+        raise EvalError(
+            f"Column {task.titles['label']!r} holds several classes a row, and this call needs one. Pass one "
+            f"class's Boolean column as the label, with its prediction or its {OPTION:score}."
+        )
+    inputs = (pl.nth(i).alias(f"input:{i}") for i in range(len(finder.names)))
+    rows = frame.lazy().select(*inputs, **{name: column.expr for name, column in columns.items()})
+    return task, judged(task, task.from_logits(rows.with_row_index("row")))
