@@ -47,17 +47,17 @@ class MistakeQueries(Base[FrameT]):
             require_whole("top", top, 1, 2**53)
         settings = self._settings(options)
         scored = default_needs(self._frame, prediction, settings) & Needs.VALUES
+        task: Task
         task, rows = _judged(self._frame, label, prediction, settings, Needs.DECISIONS | scored)
         fields = ("wrong", "predicted", "confidence")
         each = [
             pl.struct((pl.col(f"{name}:{i}").alias(name) for name in fields), place=i, model=pl.lit(model.name))
             for i, model in enumerate(task.models)
         ]
-        rows = (
-            rows.with_columns(each=pl.concat_list(each)).explode("each")
-            if each[1:]
-            else rows.with_columns(each=each[0])
-        )
+        if len(each) > 1:
+            rows = rows.with_columns(each=pl.concat_list(each)).explode("each")
+        else:
+            rows = rows.with_columns(each=each[0])
         groups = [*task.by, "place"]
         rows = rows.unnest("each").filter("wrong").sort(*groups, -pl.col("confidence"), "row", nulls_last=True)
         if top is not None:
@@ -91,9 +91,10 @@ class MistakeQueries(Base[FrameT]):
         >>> df.eval.changes(score=["score", "other"]).select("row", "change").rows()
         [(2, 'broken'), (4, 'broken')]
         """
+        task: Task
         task, rows = _judged(self._frame, label, prediction, self._settings(options), Needs.DECISIONS)
         task.share_classes()
-        names = [model.name for model in task.models]
+        names: list[str] = [model.name for model in task.models]
         if len(names) != 2:
             raise EvalError(f"changes takes two models, not {len(names)}. Give the old one and the new one as a list.")
         if baseline not in (None, *names):

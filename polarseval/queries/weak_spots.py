@@ -79,6 +79,7 @@ class WeakSpotQueries(Base[FrameT]):
         require_whole("depth", depth, 1, MAX_DEPTH)
         require_whole("top", top, 1, MAX_TOP)
         names = feature_names(self._frame, features)
+        task: Task
         asked, task, rows = describe_search(self._frame, label, prediction, metric, self._with_level(options), names)
         pairs: list[tuple[int, int | None]] = [(i, None) for i in range(len(task.models))]
         if baseline is not None:
