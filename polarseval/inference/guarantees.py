@@ -87,6 +87,8 @@ def _chance_of_passing(odds: Odds, floor: float, unseen: Any) -> Array:
     """The p-value of the share being under the floor: the level at which its exact lower limit is the floor."""
     from scipy.special import betainc, ndtri, stdtr
 
+    # The allowance for skew corrects a large sample. It means nothing where it exceeds the standard deviation.
+    unseen = np.clip(np.sqrt(odds.misses.events), 1, unseen)
     hits, more = odds.hits, odds.misses.plus(unseen)
     passes = hits.mass * (1 - floor) > odds.misses.mass * floor
     ratio = (floor / (1 - floor) if floor < 1 else np.inf) * more.size / hits.size
