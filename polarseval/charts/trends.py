@@ -1,6 +1,6 @@
 """Metrics along time, and along the size of the training set."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 import polars as pl
 
@@ -14,7 +14,7 @@ MOST_DOTS = 60
 # The columns of `monitor` that are drawn, the colour of each alarm, and the pixels that an episode's name needs.
 WATCHED = ("reference", "status", "pattern", "since", "pooled_status")
 SHADES = {"worse": "#CC3311", "better": "#228833", "shifted": style.GREY}
-LABEL_ROOM = 50
+LABEL_ROOM = 55
 # How a tick reads, by the largest unit that starts there.
 DAYS = {"year": "%Y", "quarter": "%b %Y", "month": "%b %Y", "week": "%-d %b", "date": "%-d %b"}
 TIMES = {"hours": "%H:%M", "minutes": "%H:%M"}
@@ -50,9 +50,8 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
     """
     require_columns(frame, ["metric", "period", "value"])
     watched = all(name in frame for name in WATCHED)
-    by = [
-        name for name in frame.columns[: frame.columns.index("period")] if name not in ("model", "metric") and watched
-    ]
+    leading = frame.columns[: frame.columns.index("period") * watched]
+    by = [name for name in leading if name not in ("model", "metric")]
     own = ["period", "value", *_present(frame, *marks.BAND), *WATCHED * watched]
     keys = [frame[name] for name in _present(frame, "model")] + [frame["metric"].alias(METRIC)]
     long = pl.DataFrame([*keys, *(frame[name] for name in (*by, *own))])
@@ -71,24 +70,21 @@ def over_time(frame: pl.DataFrame, *, time: str = "Period", **look: Unpack[Look]
         x["axis"] |= {"format": DAYS | TIMES}
     else:
         x["axis"] |= {"format": "~r"} | ({"tickMinStep": 1} if dtype.is_integer() else {})
-    placed = finite(figure.rows.with_columns(x=period, y="value", when=_names(figure.rows["period"])), "x")
+    placed = finite(figure.rows.with_columns(x=period, y="value", name=_names(figure.rows["period"])), "x")
     placed = placed.sort("x", maintain_order=True)
     rows = finite(placed, "y")
-    y, tips = (
-        number("y", None, tickCount=4),
-        {"y": "Value"} | {name: name.title() for name in _present(rows, *marks.BAND)},
-    )
-    hints = [style.nominal("when", title="Period"), *marks.hints(figure, tips)]
+    y = number("y", None, tickCount=4)
+    tips = {"name": "Period", "y": "Value"} | {end: end.capitalize() for end in _present(rows, *marks.BAND)}
     if watched:
-        hints.append(style.nominal("status", title="Status"))
         _mark_episodes(figure, placed, x)
         level = finite(placed.with_columns(y="reference"), "y")
         figure.draw(level.unique([*CURVE, "y"], maintain_order=True), {"type": "rule", **style.REFERENCE}, y=y)
+        figure.notes += ["Dashed: the reference."] * (level.height > 0)
     marks.lines(figure, rows, x, y, tips)
     if rows["x"].n_unique() <= MOST_DOTS:
-        figure.draw(rows, {"type": "circle", "size": 18, "opacity": 1}, x=x, y=y, tooltip=hints, **figure.hue())
+        marks.dots(figure, rows, x, y, tips, size=18)
     if watched:
-        _ring_alarms(figure, rows, x, y, hints)
+        _ring_alarms(figure, rows, x, y, tips)
     figure.note_empty(rows, "it is undefined in every period")
     return figure.finish("Metrics over time", free=["y"])
 
@@ -122,16 +118,15 @@ def _mark_episodes(figure: Figure, rows: pl.DataFrame, x: style.Channel) -> None
     named = runs.filter(gap.fill_null(LABEL_ROOM) >= LABEL_ROOM).with_columns(y=-6)
     for (own,), each in named.group_by("own", maintain_order=True):
         place = {"x": x, "y": style.PIXELS, "text": style.nominal("text")} | (figure.hue() if own else {})
-        figure.draw(each, {"type": "text", "fontSize": 10, "fontStyle": "italic"}, **place)
+        figure.draw(each, {"type": "text", "fontSize": 11, "fontStyle": "italic"}, **place)
 
 
-def _ring_alarms(figure: Figure, rows: pl.DataFrame, x: style.Channel, y: style.Channel, hints: list[Any]) -> None:
-    figure.notes.append("Dashed: the reference.")
+def _ring_alarms(figure: Figure, rows: pl.DataFrame, x: style.Channel, y: style.Channel, tips: marks.Tips) -> None:
+    hints = [*marks.hints(figure, tips), style.nominal("status", title="Status")]
     for status, colour in SHADES.items():
         if (ringed := rows.filter(status=status)).height:
-            figure.draw(
-                ringed, {"type": "point", "size": 60, "color": colour, "strokeWidth": 1.3}, x=x, y=y, tooltip=hints
-            )
+            ring = {"type": "point", "size": 60, "color": colour, "strokeWidth": 1.3}
+            figure.draw(ringed, ring, x=x, y=y, tooltip=hints)
     if rows["status"].is_in([*SHADES]).any():
         figure.notes.append("Ringed: a period that differs from it.")
 

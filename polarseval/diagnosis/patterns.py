@@ -75,7 +75,7 @@ def search(track: Track, time: Array, alpha: float) -> Shape:
 
 
 def _centred(values: Array, weight: Array) -> Array:
-    return np.nan_to_num(values - pool(values, weight) / weight.sum(axis=1, keepdims=True))
+    return np.asarray(np.nan_to_num(values - pool(values, weight) / weight.sum(axis=1, keepdims=True)))
 
 
 def _best_stretch(values: Array, weight: Array, count: Array, longest: int) -> tuple[Array, Array, Array]:

@@ -42,7 +42,7 @@ def period_dtype(title: str, dtype: pl.DataType, every: Every | None) -> pl.Data
         length: Any = every
         fits = is_number(length) and 0 < length < 2**62 and not (whole and length % 1)
         wanted = f"a positive {'whole ' * whole}number"
-        result = pl.Int64() if whole else pl.Float64()
+        result: pl.DataType = pl.Int64() if whole else pl.Float64()
     elif dtype in (pl.Date, pl.Datetime):
         fits, result = _is_duration(every, dtype), dtype
         wanted = 'a duration such as "1d", "1w" or "1mo"' + ", of whole days" * (dtype == pl.Date)
@@ -101,11 +101,12 @@ def divide(times: pl.Series, every: Every | None, rows: float, groups: int) -> t
 
 
 def truncated(times: pl.Series, every: Any) -> pl.Series:
+    """The start of each time's period."""
     if times.dtype.is_integer():
         return times // int(every) * int(every)
     if times.dtype.is_float():
         # 0.3 / 0.1 is just under 3, and 3 * 0.1 just over 0.3.
-        return (((times / every).round(9)).floor() * every).round_sig_figs(15) + 0.0
+        return ((times / float(every)).round(9).floor() * float(every)).round_sig_figs(15) + 0.0
     return times.dt.truncate(every)
 
 

@@ -118,7 +118,11 @@ class MonitoringQueries(Base[FrameT]):
             size = sample.groups.total(sample.moment(0)).sum()
             starts, codes = divide(sample.rows[task.segments[0]], every, size, sample.groups.size)
             watched, periods = _usual(sample, asked[0]) if metrics is None else asked, [*starts, None]
-            words = {"period": periods, "since": periods, "metric": [each.name for each in watched]}
+            words: dict[str, list[Any]] = {
+                "period": periods,
+                "since": periods,
+                "metric": [each.name for each in watched],
+            }
             words |= {"status": [*STATUSES], "pooled_status": [*STATUSES], "pattern": [*PATTERNS]}
             for model in task.models:
                 groups, found = Monitor(sample, model, starts, codes, chosen).table(watched)
