@@ -33,18 +33,8 @@ from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
 WORDS = ("status", "pattern", "since", "pooled_status")
-NUMBERS = (
-    "value",
-    "lower",
-    "upper",
-    "reference",
-    "p_adjusted",
-    "pooled",
-    "pooled_lower",
-    "pooled_upper",
-    "pooled_p",
-    "slope",
-)
+ESTIMATES = ("value", "lower", "upper")
+NUMBERS = (*ESTIMATES, "reference", "p_adjusted", "pooled", "pooled_lower", "pooled_upper", "pooled_p", "slope")
 
 
 class _Rows:
@@ -131,7 +121,7 @@ class Monitor:
         if request is LABELLED:
             # Late labels are no fault of the model, so this is never tested.
             share = MetricTrack(self._all.grid, mean_measure(request, self._labels.known))
-            estimates = dict(zip(NUMBERS, share.estimates(np.empty(0)), strict=False))
+            estimates = dict(zip(ESTIMATES, share.estimates(np.empty(0)), strict=True))
             return estimates | {"status": np.where(unlabelled, UNLABELLED, OK)}
         rows, track = self._all, self._without_labels(request)
         needs_labels = track is None
