@@ -46,7 +46,7 @@ class MonitoringPlots(PlotBase[FrameT]):
 
         Examples
         --------
-        >>> df.with_row_index("day").eval.plot.monitor(time="day", every=4, metrics="auc").description
+        >>> df.with_row_index("day").eval.plot.monitor(time="day", every=4, metrics="accuracy").description
         'Metrics over time. Dashed: the reference.'
         """
         own: dict[str, Any] = {"time": time, "every": every, "reference": reference, "metrics": metrics}
