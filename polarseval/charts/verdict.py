@@ -15,10 +15,11 @@ def leads(frame: pl.DataFrame, title: str, margin: float, percent: bool, **look:
     figure = Figure(frame, ["rival", "value"], look, size=(260, 0), hues=())
     domain = extent(figure.rows, "value", *marks.BAND, including=[-margin, margin], pad=0.08)
     x = style.number("value", title, domain, **({"format": "~%"} if percent else {}))
-    if margin:
+    figure.name_series([""], colours=["black"])
+    if margin * figure.width > domain[1] - domain[0]:
         band = {"type": "rect", "color": style.GREY, "opacity": 0.25}
         figure.draw(figure.everywhere(value=[-margin], end=[margin]), band, x=x, x2={"field": "end"})
-        figure.notes.append("Grey: too small to matter.")
+        figure.notes.append("Shaded: leads too small to matter.")
     figure.draw(figure.everywhere(value=[0]), {"type": "rule", **style.REFERENCE}, x=x)
     forest(figure, named(figure.rows, "rival"), x, printed=False)
     return figure.finish(title)

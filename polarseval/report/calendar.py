@@ -11,6 +11,9 @@ from polarseval.inputs.columns import Frame
 from polarseval.inputs.task import Task
 from polarseval.queries import Queries
 
+# Periods have this many times the rows that `monitor` would settle for, so that a chart of them is not all noise.
+ROOMIER = 4
+
 
 class Calendar:
     """Of rows that have not been checked yet. `every` is None unless they have two different times."""
@@ -26,7 +29,7 @@ class Calendar:
         ends = rows.lazy().select(first=times.min(), last=times.max(), size=size, gaps=pl.col("label").is_null().any())
         first, last, total, gaps = ends.collect().row(0)
         self.span: tuple[Any, ...] = () if first is None else (first, last)
-        self.every = None if first == last else default_every(first, last, max(total, 1))
+        self.every = None if first == last else default_every(first, last, max(total // ROOMIER, 1))
         self.period = times
         self.unlabelled = pl.DataFrame()
         if self.every is None:

@@ -64,6 +64,9 @@ def between(found: Contest, comparisons: Table, level: float, at: str = "", held
         )
         return _told(found, comparisons, row, "equivalent", claim, evidence)
     if unsure:
+        if row["lower"] is not None and row["lower"] * row["upper"] > 0:
+            # The interval alone would seem to settle it.
+            figures += f", but corrected {words.p_equals(row['p_adjusted'])}"
         claim = f"These rows cannot choose between {words.series([leader, *(x['model_b'] for x in unsure)])}"
         evidence = f"a lead of {leader}{at} over {theirs} is not established ({figures}){fairly}{_more_rows(row)}"
         return _told(found, comparisons, row, "undecided", claim, evidence)

@@ -10,6 +10,7 @@ from polarseval import charts
 from polarseval.errors import EvalError
 from polarseval.inputs.task import Model
 from polarseval.report import words
+from polarseval.report.call import as_code
 from polarseval.report.contest import searched
 from polarseval.report.context import ReportContext, once
 from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
@@ -21,6 +22,7 @@ BINS = 10
 ROWS_IN_BIN = 25
 SPLIT = ("miscalibration", "discrimination", "uncertainty")
 MOST_CLASSES = 30
+OPTIONS = ("positive", "classes", "logits", "weight", "count")
 # Probabilities that are off by a factor cost far less than as many times the errors would.
 SHARE = 0.25
 
@@ -63,7 +65,11 @@ def calibration(context: ReportContext) -> Iterator[Block | Finding]:
     for name, rows in ((name, rows) for name, rows in faults.items() if rows):
         evidence = "; ".join(words.measured(row["metric"], row, context.level) for row in rows.values())
         worst = max(rows.values(), key=lambda row: excess(row["metric"], row["value"], 1))
-        remedy = _remedy(context, name, gain) if (gain := gains.get(name)) else ""
+        remedy = (
+            ""
+            if context.task.multilabel or (name in gains and not gains[name])
+            else _remedy(context, name, gains.get(name))
+        )
         size = at_stake(excess(worst["metric"], worst["value"], 1), SHARE)
         yield Finding(
             "calibration",
@@ -163,8 +169,16 @@ def _gain(context: ReportContext, model: Model) -> Cell | None:
     return Cell(words.number(after), f"now {words.number(before)}") if after is not None and after < before else None
 
 
-def _remedy(context: ReportContext, model: str, gain: Cell) -> str:
-    score = repr(model) if model != words.UNNAMED else "score"
-    weight = f", weight={context.title('weight')!r}" if context.sample.weighted else ""
-    call = f"df.eval.calibrate({context.title('label')!r}, {score}{weight})"
+def _remedy(context: ReportContext, model: str, gain: Cell | None) -> str:
+    given, scores = vars(context.settings), context.settings.score or "score"
+    if context.task.several:
+        scores = (
+            scores[context.names.index(model)]
+            if isinstance(scores, list | tuple) and len(scores) == len(context.models)
+            else model
+        )
+    options = (f", {name}={as_code(given[name])}" for name in OPTIONS if given[name] is not None)
+    call = f"df.eval.calibrate({context.title('label')!r}, {as_code(scores)}{''.join(options)})"
+    if gain is None:
+        return f"To mend that, use\n{call}"
     return f"Calibrating takes its held-out log loss from {gain.detail.removeprefix('now ')} to {gain.text}:\n{call}"

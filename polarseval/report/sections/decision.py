@@ -75,7 +75,7 @@ def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
     }
     draw = partial(
         charts.thresholds,
-        point=pl.DataFrame(marked, strict=False).drop_nulls(),
+        point=pl.DataFrame(marked, strict=False).drop_nulls().unique("threshold", keep="first", maintain_order=True),
         steps=tables[best.name].height <= FEW_SCORES,
         width=350,
         height=230,

@@ -51,6 +51,12 @@ def fairness(context: ReportContext) -> Iterator[Block | Finding]:
             yield from _pairs(context, group, own)
 
 
+def _group(context: ReportContext, name: str) -> str:
+    """A bare number would read as a result."""
+    (column,) = context.keys["group"]
+    return f"{context.title(column)} {name}" if context.task.dtypes[column].is_numeric() else words.name(name)
+
+
 def _rates(context: ReportContext, group: str) -> Block:
     metrics = RATES if context.binary else context.metrics[:4]
     found = context.each("metrics", keys=[group], by=pl.col(group).alias("group"), metrics=metrics, ci=context.level)
@@ -74,7 +80,7 @@ def _gaps(context: ReportContext, gaps: pl.DataFrame) -> Block:
     rows = {row["metric"]: row for row in gaps.filter(model=context.best.name).to_dicts()}
 
     def between(row: Row) -> str:
-        return "" if row["value"] is None else f"{words.name(row['highest'])} over {words.name(row['lowest'])}"
+        return "" if row["value"] is None else " over ".join(_group(context, row[x]) for x in ("highest", "lowest"))
 
     def ratio(row: Row) -> Cell:
         found = rows[f"{row['criterion']}_ratio"]
@@ -87,7 +93,7 @@ def _gaps(context: ReportContext, gaps: pl.DataFrame) -> Block:
     columns: dict[str, Shown] = {
         "Criterion": lambda row: Cell(*CRITERIA[row["criterion"]]),
         "Furthest apart": between,
-        "A gap is": lambda row: Cell("established", strong=True) if row["lower"] else "not established",
+        "Some gap is": lambda row: Cell("established", strong=True) if row["lower"] else "not established",
         "Difference": estimate(),
         "Lowest ratio": ratio,
     }
@@ -113,8 +119,8 @@ def _pairs(context: ReportContext, group: str, own: dict[str, Any]) -> Iterator[
     columns: dict[str, Shown] = {
         **({"Model": "model"} if len(models) > 1 else {}),
         "Rate": lambda row: words.metric_title(row["metric"]),
-        "Higher": lambda row: Cell(words.name(row["highest"]), words.number(row["highest_rate"])),
-        "Lower": lambda row: Cell(words.name(row["lowest"]), words.number(row["lowest_rate"])),
+        "Higher": lambda row: Cell(_group(context, row["highest"]), words.number(row["highest_rate"])),
+        "Lower": lambda row: Cell(_group(context, row["lowest"]), words.number(row["lowest_rate"])),
         "Gap": estimate(),
     }
     # The surest pair of each rate, so that many groups do not crowd the later rates out.

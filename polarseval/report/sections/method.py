@@ -8,9 +8,9 @@ import polars as pl
 
 from polarseval import __version__
 from polarseval.errors import OPTION
-from polarseval.inputs.threshold import read_thresholds
 from polarseval.metrics.request import request
 from polarseval.report import words
+from polarseval.report.call import as_code
 from polarseval.report.context import ReportContext
 from polarseval.report.evidence import LEAST_SHARE, SEARCHES, search_alpha
 from polarseval.report.model import Block, Code, Section, Table, Text
@@ -28,7 +28,7 @@ def method(context: ReportContext, blocks: Mapping[str, Table], arguments: Mappi
     )
     columns: dict[str, Any] = {"Metric": lambda row: words.metric_title(row["metric"])}
     versions = ", ".join(f"{package} {version(package)}" for package in ("polars", "altair"))
-    call = "".join(f"    {name}={_spelled(value)},\n" for name, value in arguments.items() if value is not None)
+    call = "".join(f"    {name}={as_code(value)},\n" for name, value in arguments.items() if value is not None)
     parts: list[Block] = [
         Text(" ".join(_tests(context, tables))),
         Text(" ".join(_searches(context, tables))),
@@ -69,21 +69,3 @@ def _searches(context: ReportContext, tables: Mapping[str, pl.DataFrame]) -> Ite
         yield "Gaps between groups have Newcombe's intervals, widened for the number of pairs."
     if "periods" in tables:
         yield "Periods are tested for outages, steps and trends, with a correction for all that could have been found."
-
-
-def _spelled(value: Any) -> str:
-    """An argument as code. polars cannot print an expression as code, so one that computes is left to the reader."""
-    if isinstance(value, pl.Expr):
-        # The user's number format would otherwise show in the text.
-        with pl.Config(restore_defaults=True):
-            text = str(value)
-        return f"pl.col({value.meta.output_name()!r})" if value.meta.is_column() else f"YOUR_EXPRESSION({text!r})"
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {_spelled(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, tuple):
-        return "(" + "".join(f"{_spelled(each)}, " for each in value) + ")"
-    if isinstance(value, list | pl.Series):
-        return "[" + ", ".join(map(_spelled, value)) + "]"
-    if isinstance(value, pl.DataFrame):
-        return _spelled(read_thresholds(value))
-    return repr(value)

@@ -38,6 +38,8 @@ def segments(context: ReportContext) -> Iterator[Block | Finding]:
     named = [row["where"] for row in weak[0] if row["kind"] == "segment"]
     found = results[0].with_columns(worse=_are_worse(context, results[0], alpha))
     found = _with_reversals(context, found, results[1]) if len(models) > 1 else found.with_columns(reversed=False)
+    mixed = [row["where"] for row in weak[0] if row["kind"] == "base_rate"]
+    found = found.with_columns(class_mix=pl.Series([_place(row) in mixed for row in found[KEYS].to_dicts()]))
     # Among thousands of segments the lowest values are those of the smallest, so the established ones go first.
     telling = found.sort(pl.col("worse") | pl.col("reversed"), "reliable", descending=True, maintain_order=True)
     listed = _table(context, found, telling, alpha, "" if named else _searched(context, found, alpha))
@@ -285,7 +287,9 @@ def _tested(p: float | None) -> str:
 
 
 def _verdict(row: Row) -> Cell:
-    said = ["worse"] * row["worse"] + ["order reverses"] * row["reversed"]
+    said = ["worse" + ", by the mix of classes" * row["class_mix"]] * row["worse"] + ["order reverses"] * row[
+        "reversed"
+    ]
     return Cell(", ".join(said), strong=True) if said else Cell("" if row["reliable"] else "too few events")
 
 
