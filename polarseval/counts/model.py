@@ -34,9 +34,7 @@ class Memo:
         self._made: dict[Hashable, Any] = {}
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        if key not in self._made:
-            self._made[key] = make()
-        return cast(T, self._made[key])
+        return cast(T, self._made[key] if key in self._made else self._made.setdefault(key, make()))
 
 
 class Target(Memo):
@@ -146,6 +144,16 @@ class ModelCounts(Memo):
         self.model = model
         self.traceable = traceable or "cluster" in sample.task.titles or bool(sample.task.cost_columns)
         self.reading = Reading()
+        self._targets = Memo()
+
+    @classmethod
+    def of(cls, sample: Sample, model: Model, traceable: bool = False) -> "ModelCounts":
+        """For a query's own rows. Where a report asks many queries of the same ones, they share each sort and fit."""
+        counts, kept = cls(sample, model, traceable), sample.settings.kept
+        if kept is not None and not sample.task.by and not sample.tally.sums:
+            counts._targets = kept.setdefault((model.name, sample.clusters is None), Memo())
+            counts.traceable = True
+        return counts
 
     @cached_property
     def cells(self) -> Cells | Sets:
@@ -175,7 +183,7 @@ class ModelCounts(Memo):
                 raise EvalError(f"The positive class {name!r} has no column among the class scores. Add one.")
             return Target(sample, sample.rows.get_column(model.score_of(name)), sample.hits(name), self.traceable)
 
-        return self.once(("target", name), make)
+        return self._targets.once(("target", name), make)
 
     @cached_property
     def stacked(self) -> Target:

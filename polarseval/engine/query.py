@@ -33,6 +33,6 @@ class Query:
             for model in [sample.tally.model] if sample.tally.model else task.models:
                 # Intervals that span several columns of scores follow each row through every sort.
                 traceable = bool(task.settings.ci and model.classes)
-                yield from [rows.tagged(model=model.name) for rows in compute(ModelCounts(sample, model, traceable))]
+                yield from [rows.tagged(model=model.name) for rows in compute(ModelCounts.of(sample, model, traceable))]
 
         return cls(task, {"model": pl.String(), **columns} if task.several else columns, each_model, **facts)

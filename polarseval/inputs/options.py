@@ -154,6 +154,8 @@ class Settings:
     binning: Binning = "uniform"
     # For the many queries behind a report, say, whose options were checked once and of which each uses only some.
     shared: bool = False
+    # Where those queries keep the sorted scores of each model, by its name, if they all read the very same rows.
+    kept: dict[Any, Any] | None = None
 
     @classmethod
     def of(cls, **given: Any) -> "Settings":

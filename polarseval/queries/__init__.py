@@ -1,5 +1,7 @@
 """The methods that return frames: each names its inputs and result columns, and hands the work to the engine."""
 
+from typing import Any
+
 from polarseval.inputs.columns import FrameT
 from polarseval.queries.abstention import AbstentionQueries
 from polarseval.queries.agreement import AgreementQueries
@@ -40,3 +42,8 @@ class SharedQueries(Queries[FrameT]):
     """The same for a report, say, which checks its options once and hands them to many queries that each use some."""
 
     _shares_options = True
+
+    def __init__(self, frame: FrameT, kept: dict[Any, Any] | None = None) -> None:
+        """`kept` is for `Settings.kept`."""
+        super().__init__(frame)
+        self._kept = kept

@@ -20,6 +20,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 class Base(Generic[FrameT]):
     _shares_options = False
+    _kept: dict[Any, Any] | None = None
 
     @overload
     def __init__(self, frame: FrameT) -> None: ...
@@ -29,7 +30,7 @@ class Base(Generic[FrameT]):
         self._frame: FrameT = _as_frame(frame)
 
     def _settings(self, options: Mapping[str, Any], **own: Any) -> Settings:
-        return Settings.of(**{**options, **own}, shared=self._shares_options)
+        return Settings.of(**{**options, **own}, shared=self._shares_options, kept=self._kept)
 
     def _with_level(self, options: Mapping[str, Any]) -> Settings:
         return self._settings(options, ci=LEVEL if options.get("ci") is None else options["ci"])

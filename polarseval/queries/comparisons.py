@@ -93,7 +93,7 @@ class ComparisonQueries(Base[FrameT]):
             )
 
         def compute(sample: Sample) -> Iterable[ResultRows]:
-            counts = [ModelCounts(sample, model, traceable=True) for model in task.models]
+            counts = [ModelCounts.of(sample, model, traceable=True) for model in task.models]
             found = {each.name: [Estimate(Measure(model, each, beside=asked)) for model in counts] for each in asked}
             results = [
                 paired.compare(found[each.name][a], found[each.name][b], test, settings.ci or LEVEL)
@@ -151,7 +151,7 @@ def _places(asked: Request, sample: Sample) -> Iterable[ResultRows]:
     """The first model of each group, then the second, and so on."""
     models = sample.task.models
     level, method = sample.settings.ci or LEVEL, sample.settings.ci_method
-    found = [Estimate(Measure(ModelCounts(sample, model, traceable=True), asked)) for model in models]
+    found = [Estimate(Measure(ModelCounts.of(sample, model, traceable=True), asked)) for model in models]
     own = np.array([(each.value, *each.interval(level, method)[:2]) for each in found])
     ranks = paired.rank_ranges(found, level)
     columns = dict(zip(_PLACES, [*own.swapaxes(0, 1), *ranks], strict=True))

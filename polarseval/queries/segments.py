@@ -68,7 +68,7 @@ class SegmentQueries(Base[FrameT]):
             split = {title: [sample.rows[task.segments[at]] for at in places] for title, places in crossings.items()}
             parts = Segments(sample, split, min_count)
             for model in task.models if sample.height else ():
-                groups, place, columns = parts.table(Measure(ModelCounts(sample, model, traceable=True), asked))
+                groups, place, columns = parts.table(Measure(ModelCounts.of(sample, model, traceable=True), asked))
                 names = {"column": Lookup(parts.titles, place), "segment": Lookup(parts.names, place)}
                 yield ResultRows(groups, {"model": model.name, **names, **columns})
 

@@ -1,7 +1,7 @@
 """One evaluation, settled once, of which every section asks its questions."""
 
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import wraps
 from threading import Lock
@@ -309,7 +309,9 @@ class ReportContext:
         """Rows or a tally with these models' columns and the `keys`."""
         return self.rows.of(models, keys)
 
-    def query(self, method: str, rows: pl.DataFrame, /, *columns: Any, **own: Any) -> Any:
+    def query(
+        self, method: str, rows: pl.DataFrame, /, *columns: Any, kept: dict[Any, Any] | None = None, **own: Any
+    ) -> Any:
         """A method of some rows, with those of the user's options that it takes."""
         given = vars(self.settings) | {"positive": self.positive, "ci": None, "costs": self.task.costs}
         given |= {role: role if role in rows else None for role in ("weight", "count", "cluster")}
@@ -317,7 +319,7 @@ class ReportContext:
         given |= {"logits": self.settings.logits and None, "unknown": "wrong" if self.unknown else None}
         if not own.get("ci"):
             given["cluster"] = None
-        query = getattr(SharedQueries(rows), method)
+        query = getattr(SharedQueries(rows, kept), method)
         taken = inspect.signature(query).parameters.keys() & given.keys() - {"bins", "binning"}
         return query(*columns, **{name: given[name] for name in taken} | own)
 
@@ -332,13 +334,31 @@ class ReportContext:
         if "threshold" in takes and (self.settings.threshold is not None or self.tuned):
             columns["threshold"] = {model.name: self.task.threshold_of(model) for model in models}
         whole = self.rows.of(models, keys, own.get("at", ())) if rows is None else rows
-        found: pl.DataFrame = self.query(method, whole, "label", **columns | own)
+        found: pl.DataFrame = self.query(method, whole, "label", kept=self.rows.kept_for(whole), **columns | own)
         if method == "compare" and self.rows.beyond_memory and rows is None and not reads_decisions(own["metric"]):
             found = centred(found, self.values(own["metric"]), self.level)
         return found.drop("class") if self.binary and method != "per_class" and "class" in found else found
 
     def each(self, method: str, models: Sequence[Model] | None = None, **own: Any) -> pl.DataFrame:
         return pl.concat([self.ask(method, model, **own) for model in models or self.models], how="diagonal")
+
+    def of_classes(self, method: str, model: Model, classes: Iterable[Any], **own: Any) -> pl.DataFrame:
+        """A query about some classes' scores, which reads no other class's."""
+        scores = {name: model.score_of(name) for name in classes}
+        rows = self.rows_of(model)
+        if len(scores) == len(model.scores) or not scores or self.task.multilabel or self.positive is not None:
+            found = self.ask(method, model, **own)
+            return found.filter(pl.col("class").is_in(pl.Series([*scores], dtype=found["class"].dtype).implode()))
+        own |= {"logits": None, "kept": self.rows.kept_for(rows)}
+        each = (
+            self.query(method, rows, "label", score=[pl.col(x).alias(model.name)], positive=name, **own)
+            for name, x in scores.items()
+        )
+        parts = zip(scores, each, strict=True)
+        return pl.concat(
+            x.select("model", pl.lit(name, self.task.rules.dtype).alias("class"), pl.exclude("model"))
+            for name, x in parts
+        )
 
     def score(self, model: Model) -> pl.Expr:
         if model.classes is None:

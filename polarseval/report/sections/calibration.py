@@ -125,8 +125,7 @@ def _diagram(context: ReportContext, models: list[Model]) -> Picture:
         )
     model = leaders[0]
     # Most of a class's probabilities are near 0, where bins of equal size would all lie.
-    bins = context.ask("calibration", model, bins=BINS // 2, ci=context.level)
-    bins, note = weakest_classes(context, model, bins)
+    bins, note = weakest_classes(context, model, "calibration", bins=BINS // 2, ci=context.level)
     title = "Reliability of each class" + f": {model.name}" * (len(context.models) > 1)
     return Picture("calibration", title, partial(charts.calibration, bins, **SIZE), f"{caption} {note}".strip())
 

@@ -253,11 +253,13 @@ def _least_expected_cost(context: ReportContext) -> Iterator[Block | Finding]:
 
 
 def _class_thresholds(context: ReportContext) -> Block:
-    found = context.ask("best_threshold", context.best, criterion="f1", costs=None)
-    shown = found.sort("value", nulls_last=True, maintain_order=True) if found.height > MOST_ROWS else found
+    classes = context.per_class.filter(pl.col("class").is_in(context.best.classes or []), model=context.best.name)
+    weakest = classes.filter(pl.col("f1").fill_null(0).rank("ordinal") <= MOST_ROWS)["class"]
+    found = context.of_classes("best_threshold", context.best, weakest, criterion="f1", costs=None)
     columns: dict[str, Shown] = {"Class": "class", "Threshold": threshold_cell, "F1": "value", **EFFECTS}
     note = (
         "For flagging one class against the rest. These rows chose the thresholds, so expect a little less on new ones."
     )
+    note += f" These are the {MOST_ROWS} classes of lowest F1, of {classes.height:,}." * (classes.height > MOST_ROWS)
     title = f"The threshold{context.of(context.best)} with the best F1 for each class"
-    return table("recommended", title, found, columns, note, shown=shown)
+    return table("recommended", title, found, columns, note)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -61,15 +62,14 @@ def _models(context: ReportContext) -> Iterator[Block]:
 def _classes(context: ReportContext) -> Iterator[Block]:
     area = context.per_class.filter(model=context.best.name).select("class", "auc", "average_precision")
     for method, title, draw in (("roc", "ROC curve", charts.roc), ("pr", "Precision and recall", charts.pr)):
-        curves = context.ask(method, context.best, max_points=CLASS_POINTS)
-        curves, note = weakest_classes(context, context.best, curves)
+        curves, note = weakest_classes(context, context.best, method, max_points=CLASS_POINTS)
         caption = f"Each class against the rest. {note}".strip()
         yield Picture(method, f"{title}{context.of(context.best)}", partial(draw, curves, area=area, **SIZE), caption)
 
 
-def weakest_classes(context: ReportContext, model: Model, curves: pl.DataFrame) -> tuple[pl.DataFrame, str]:
-    """As many classes' curves as colours can tell apart, and a note if that is not all."""
+def weakest_classes(context: ReportContext, model: Model, method: str, **own: Any) -> tuple[pl.DataFrame, str]:
+    """The curves of as many classes as colours can tell apart, and a note if that is not all."""
     classes = context.per_class.filter(pl.col("auc").is_not_null(), model=model.name)
-    kept = classes.sort("auc", maintain_order=True).head(MOST_CLASSES)
-    note = f"The {kept.height} classes of lowest AUC, of {classes.height:,}." * (kept.height < classes.height)
-    return curves.drop("model").join(kept, on="class", how="semi", maintain_order="left"), note
+    kept = classes.filter(pl.col("auc").rank("ordinal") <= MOST_CLASSES)["class"]
+    note = f"The {len(kept)} classes of lowest AUC, of {classes.height:,}." * (len(kept) < classes.height)
+    return context.of_classes(method, model, kept, **own).drop("model"), note
