@@ -19,7 +19,7 @@ from polarseval.models.logistic import LogisticRegression
 from polarseval.report import Report, words
 from polarseval.report.build import build
 from polarseval.report.contest import MARGIN, Contest, with_standing
-from polarseval.report.context import sign
+from polarseval.report.evaluation import sign
 from polarseval.report.evidence import error
 from polarseval.report.model import Block, Cell, Code, Facts, Picture, Section, Text, Verdict
 from polarseval.report.questions import require_ranking

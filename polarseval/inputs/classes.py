@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -14,6 +15,12 @@ from polarseval.errors import OPTION, EvalError, listing
 from polarseval.numeric.codes import is_text
 
 MAX_CLASSES = 200_000
+
+
+@lru_cache(1 << 16)
+def _holds(dtype: pl.DataType, whole: int) -> bool:
+    """Asking polars is slow, and each query of a report asks about every class."""
+    return whole in (0, 1) or (dtype != pl.Boolean and pl.Series([whole]).cast(dtype, strict=False).item() is not None)
 
 
 def _kind(dtype: pl.DataType) -> str:
@@ -83,10 +90,8 @@ class ClassRules:
             with suppress(TypeError, ValueError, OverflowError):
                 number = {"true": 1, "false": 0}.get(value.lower(), value) if isinstance(value, str) else value
                 whole = int(float(number)) if isinstance(number, str) and "." in number else int(number)
-                if float(number) == float(whole) and (self.dtype != pl.Boolean or whole in (0, 1)):
-                    held = whole if whole in (0, 1) else pl.Series([whole]).cast(self.dtype, strict=False).item()
-                    if held is not None:
-                        return cast(Any, self.dtype.to_python())(whole)
+                if float(number) == float(whole) and _holds(self.dtype, whole):
+                    return cast(Any, self.dtype.to_python())(whole)
         elif kind == "text":
             if isinstance(value, str):
                 return value

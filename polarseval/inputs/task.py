@@ -81,13 +81,6 @@ class Task:
     def count_dtype(self) -> pl.DataType:
         return pl.Float64() if "weight" in self.titles else pl.Int64()
 
-    @property
-    def threshold(self) -> float:
-        """The threshold of all the models, for what cannot give each its own."""
-        if len(found := set(self.thresholds.values())) > 1:
-            raise EvalError(f"This takes one threshold for all models and classes. Give {OPTION:threshold} a number.")
-        return found.pop() if found else DEFAULT
-
     def threshold_of(self, model: Model) -> float | dict[Any, float]:
         """A model's threshold, or its threshold for each class if those differ."""
         found = [self.thresholds[name] for name in model.scores] or [DEFAULT]

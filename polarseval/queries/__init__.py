@@ -1,6 +1,6 @@
 """The methods that return frames: each names its inputs and result columns, and hands the work to the engine."""
 
-from typing import Any
+from typing import Any, Self
 
 from polarseval.inputs.columns import FrameT
 from polarseval.queries.abstention import AbstentionQueries
@@ -43,7 +43,7 @@ class SharedQueries(Queries[FrameT]):
 
     _shares_options = True
 
-    def __init__(self, frame: FrameT, kept: dict[Any, Any] | None = None) -> None:
-        """`kept` is for `Settings.kept`."""
-        super().__init__(frame)
+    def keeping(self, kept: dict[Any, Any] | None) -> Self:
+        """With `Settings.kept`."""
         self._kept = kept
+        return self

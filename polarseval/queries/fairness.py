@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, Unpack
 
+import polars as pl
+
 from polarseval.counts.model import ModelCounts
 from polarseval.diagnosis.elsewhere import Partition
 from polarseval.diagnosis.fairness import CRITERIA, MAX_GROUPS, MAX_PAIRS, RATES, Disparity, disparities, pairwise
@@ -70,14 +72,15 @@ class FairnessQueries(Base[FrameT]):
 
         def compute(counts: ModelCounts) -> Iterable[ResultRows]:
             sample = counts.sample
-            values, codes = encode(nan_as_null(sample.rows[task.segments[0]]))
+            coded = encode(nan_as_null(sample.rows[task.segments[0]]))
+            values: pl.Series = coded[0]
             if len(values) > MAX_GROUPS or sample.groups.size * len(values) ** 2 > MAX_PAIRS:
                 raise EvalError(
                     f"Column {task.titles[task.segments[0]]!r} has {len(values):,} groups; "
                     f"the limit is {MAX_GROUPS}, and {MAX_PAIRS:,} pairs over all of by=. Bin them, or use segments."
                 )
             names: list[str | None] = [*spell(values), None]
-            split, level = Partition(sample, codes, len(values)), settings.ci or LEVEL
+            split, level = Partition(sample, coded[1], len(values)), settings.ci or LEVEL
             parts = ModelCounts(split.sample, counts.model)
             rates = {rate: Estimate(Measure(parts, request(rate))) for rate in RATES}
 

@@ -9,7 +9,8 @@ from polarseval.inference.standing import rows_to_decide, standing
 from polarseval.inputs.task import Model
 from polarseval.metrics.request import request
 from polarseval.report.baseline import baseline
-from polarseval.report.context import ReportContext, once, reads_decisions, sign
+from polarseval.report.context import ReportContext, once
+from polarseval.report.evaluation import reads_decisions, sign
 from polarseval.report.evidence import error
 
 BASELINE = "the baseline"
@@ -57,7 +58,7 @@ def compared(context: ReportContext, metric: str) -> pl.DataFrame:
     """The leader's rows of `compare`. It was picked by its results, so the correction covers every pair of models."""
     own: dict[str, Any] = {"metric": metric, "ci": context.level}
     if not (context.tuned and reads_decisions(metric)):
-        return context.ask("compare", *context.ranked, **own).filter(model_a=context.best.name)
+        return context.comparison(context.ranked, metric).filter(model_a=context.best.name)
     found = context.ask_held_out("compare", context.ranked, **own)
     # That test takes the halves' thresholds as given, and one model's may be the luckier. So the lead must also hold
     # at the thresholds of all the rows, or under limits with the leader alone kept on their safe side.
@@ -66,7 +67,7 @@ def compared(context: ReportContext, metric: str) -> pl.DataFrame:
         decisions = [pl.lit(safe), *(context.prediction(model, held_out=True) for model in context.ranked[1:])]
         again = context.query("compare", context.held_out(), "label", decisions, score=None, threshold=None, **own)
     else:
-        again = context.ask("compare", *context.ranked, **own)
+        again = context.comparison(context.ranked, metric)
     agrees = pl.lit(again["difference"]) * pl.col("difference") > 0
     p_value = pl.when(agrees).then(pl.max_horizontal("p_adjusted", pl.lit(again["p_adjusted"]))).otherwise(1.0)
     return found.with_columns(p_adjusted=p_value).filter(model_a=context.best.name)

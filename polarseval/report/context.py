@@ -1,7 +1,6 @@
 """One evaluation, settled once, of which every section asks its questions."""
 
-import inspect
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import wraps
 from threading import Lock
@@ -12,21 +11,17 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.charts.figure import MAX_SERIES
-from polarseval.decisions.expressions import decide
-from polarseval.engine.snapshot import snapshot
 from polarseval.errors import OPTION, EvalError
-from polarseval.inference.intervals import LEVEL
-from polarseval.inputs.columns import ColumnFinder, Frame
+from polarseval.inputs.columns import Frame
 from polarseval.inputs.costs import Prices
 from polarseval.inputs.options import Column, Columns, Settings, unused
-from polarseval.inputs.task import Model, Needs, default_needs, describe
+from polarseval.inputs.task import Model
 from polarseval.metrics.request import default_requests, options_used, request
-from polarseval.queries import SharedQueries
-from polarseval.report.calendar import Calendar
+from polarseval.report.evaluation import Evaluation, reads_decisions, sign
 from polarseval.report.evidence import search_alpha
 from polarseval.report.questions import Questions
-from polarseval.report.rows import Rows, centred
-from polarseval.report.words import UNNAMED
+from polarseval.report.rows import centred
+from polarseval.report.tables import MOST_ROWS
 
 C = TypeVar("C", bound=Callable[..., Any])
 
@@ -46,25 +41,15 @@ def once(make: C) -> C:
     return cast(C, shared)
 
 
-class ReportContext:
+class ReportContext(Evaluation):
+    """Adds which decisions and metrics the report is about, and the results that several sections share."""
+
     def __init__(
         self, frame: Frame, label: Column, prediction: Columns | None, questions: Questions, settings: Settings
     ) -> None:
-        self.settings, self.questions = settings, questions
-        self.level = settings.ci or LEVEL
+        super().__init__(frame, label, prediction, questions, settings)
         self.made: dict[Hashable, tuple[Lock, list[Any]]] = {}
-        self._read(frame, label, prediction)
         task, classes = self.task, self.sample.classes
-        self.unknown = sorted(classes.unknown) if task.rules.unknown_is_wrong else []
-        self.models = task.models
-        # A lone model with no column of its own, or with one named after a class, reads better without that name.
-        if not task.several and self.models[0].name in ("model 1", *map(str, classes.values)):
-            self.models[0].name = UNNAMED
-        self.scored = bool(self.models[0].scores)
-        self.binary = not task.multilabel and (
-            classes.has_positive or any(model.scores and not model.classes for model in self.models)
-        )
-        self.positive = classes.positive if self.binary else task.rules.positive
         self._refuse_misfits()
         names: Any = {name: name for name in task.cost_columns}
         self.prices = Prices(task.costs, classes, names).outcomes if self.binary and task.costs is not None else None
@@ -77,25 +62,6 @@ class ReportContext:
         # The seed deals the rows into the halves on which a threshold or a weak spot is judged.
         deals = ["seed"] * (self.scored or bool(self.crossings))
         replace(settings, ci=self.level).refuse_unused({*used, *deals, "cluster", "costs"})
-
-    def _read(self, frame: Frame, label: Column, prediction: Columns | None) -> None:
-        found = self.questions.columns(ColumnFinder(frame))
-        columns = {(role, column.title): column for role, each in found for column in each}
-        aliased = [column.expr.alias(str(i)) for i, column in enumerate(columns.values())]
-        needs = default_needs(frame, prediction, self.settings)
-        self.task, plan = describe(frame.lazy(), label, prediction, self.settings, needs, aliased)
-        names = dict(zip(columns, self.task.segments, strict=True))
-        self.task.titles |= {name: title for (_, title), name in names.items()}
-        roles = ("segments", "time", "group", "examples")
-        self.keys = {role: [name for (own, _), name in names.items() if own == role] for role in roles}
-        self.crossings = [[names[role, x.title] for x in each] for role, each in found if role == "segments"]
-        self.task.share_classes()
-        rows = snapshot(plan)
-        self.calendar = Calendar(self.task, rows, *self.keys["time"]) if self.keys["time"] else None
-        self.rows = Rows(self.task, self.calendar.labelled(rows) if self.calendar else rows)
-        self.sample = self.rows.sample
-        if not self.sample.height:
-            raise EvalError("There are no rows to report on. Check the filters, and whether all rows were dropped.")
 
     def _refuse_misfits(self) -> None:
         if self.settings.costs is not None and self.task.multilabel:
@@ -181,6 +147,12 @@ class ReportContext:
         nobody = pl.lit(self.unflagged, self.task.rules.dtype)
         return found.with_columns(pl.col(f"{model.decision}_held_out").fill_null(nobody) for model in self.models)
 
+    def comparison(self, models: Sequence[Model], metric: str) -> pl.DataFrame:
+        """The result of `compare`."""
+        found = self.ask("compare", *models, metric=metric, ci=self.level)
+        coarse = self.rows.beyond_memory and not reads_decisions(metric)
+        return centred(found, self.values(metric), self.level) if coarse else found
+
     def ask_held_out(self, method: str, models: Sequence[Model], **own: Any) -> pl.DataFrame:
         decisions = [self.prediction(model, held_out=True) for model in models]
         return self.query(method, self.held_out(), "label", decisions, score=None, threshold=None, **own)
@@ -210,32 +182,15 @@ class ReportContext:
         return sizes.with_columns(share=weight / sample.groups.total(sample.mass), **costs)
 
     @property
-    def size(self) -> int:
-        return int(self.rows.size)
-
-    @property
     def prevalence(self) -> float:
         """In a binary task, the positive class's share of the weight."""
         return float(self.class_sizes.filter(self.is_positive("class"))["share"].sum())
-
-    @property
-    def negative(self) -> Any:
-        """In a binary task, the other class. None stands for the rest, where one class is set against several."""
-        return next(name for name in self.sample.classes.pair if name != self.positive)
-
-    @property
-    def unflagged(self) -> Any:
-        """The prediction for a row that is not flagged. Of several other classes, any will do."""
-        return next((x for x in (self.negative, *self.sample.classes.values) if x not in (self.positive, None)), None)
 
     @property
     def one_class(self) -> bool:
         """Whether the labels leave nothing to tell apart."""
         present = self.class_sizes.filter(pl.col("count") > 0)["class"].to_list()
         return not self.task.multilabel and (len(present) < 2 or (self.binary and self.positive not in present))
-
-    def has_probabilities(self, model: Model) -> bool:
-        return self.scored and not self.sample.probability_fault(model)
 
     @property
     @once
@@ -264,7 +219,15 @@ class ReportContext:
     @once
     def per_class(self) -> pl.DataFrame:
         # Where no threshold is known any will do, since only the ranking columns are then read.
-        return self.each("per_class", ci=self.level, **({"threshold": 0} if self.threshold_fault else {}))
+        own: dict[str, Any] = {"threshold": 0} if self.threshold_fault else {}
+        if self.class_sizes.height <= MOST_ROWS or not self.scored or self.task.multilabel:
+            return self.each("per_class", ci=self.level, **own)
+        # An interval of each of very many classes' AUC would take long, and few of them are shown.
+        rates = (
+            self.ask("per_class", x, prediction=[self.prediction(x)], score=None, ci=self.level) for x in self.models
+        )
+        areas = self.each("per_class").select("model", "class", "auc", "average_precision")
+        return pl.concat(rates).join(areas, on=["model", "class"], how="left", maintain_order="left")
 
     @property
     @once
@@ -297,95 +260,3 @@ class ReportContext:
     def of(self, model: Model) -> str:
         """For a title, where there is more than one model that it could be about."""
         return f" of {model.name}" if len(self.models) > 1 else ""
-
-    @property
-    def names(self) -> list[str]:
-        return [model.name for model in self.models]
-
-    def title(self, column: str) -> str:
-        return self.task.titles[column]
-
-    def rows_of(self, *models: Model, keys: Sequence[str] = ()) -> pl.DataFrame:
-        """Rows or a tally with these models' columns and the `keys`."""
-        return self.rows.of(models, keys)
-
-    def query(
-        self, method: str, rows: pl.DataFrame, /, *columns: Any, kept: dict[Any, Any] | None = None, **own: Any
-    ) -> Any:
-        """A method of some rows, with those of the user's options that it takes."""
-        given = vars(self.settings) | {"positive": self.positive, "ci": None, "costs": self.task.costs}
-        given |= {role: role if role in rows else None for role in ("weight", "count", "cluster")}
-        # Logits were turned into probabilities when the rows were read, so only logits=False is passed on.
-        given |= {"logits": self.settings.logits and None, "unknown": "wrong" if self.unknown else None}
-        if not own.get("ci"):
-            given["cluster"] = None
-        query = getattr(SharedQueries(rows, kept), method)
-        taken = inspect.signature(query).parameters.keys() & given.keys() - {"bins", "binning"}
-        return query(*columns, **{name: given[name] for name in taken} | own)
-
-    def ask(
-        self, method: str, *models: Model, keys: Sequence[str] = (), rows: pl.DataFrame | None = None, **own: Any
-    ) -> pl.DataFrame:
-        """A query about some models, by default on their `rows_of`. `keys` are the other columns that it reads."""
-        takes = inspect.signature(getattr(SharedQueries, method)).parameters
-        columns: dict[str, Any] = {"score": [self.score(model) for model in models] if self.scored else None}
-        if models[0].predicts and "prediction" in takes:
-            columns["prediction"] = [pl.col(model.decision).alias(model.name) for model in models]
-        if "threshold" in takes and (self.settings.threshold is not None or self.tuned):
-            columns["threshold"] = {model.name: self.task.threshold_of(model) for model in models}
-        whole = self.rows.of(models, keys, own.get("at", ())) if rows is None else rows
-        found: pl.DataFrame = self.query(method, whole, "label", kept=self.rows.kept_for(whole), **columns | own)
-        if method == "compare" and self.rows.beyond_memory and rows is None and not reads_decisions(own["metric"]):
-            found = centred(found, self.values(own["metric"]), self.level)
-        return found.drop("class") if self.binary and method != "per_class" and "class" in found else found
-
-    def each(self, method: str, models: Sequence[Model] | None = None, **own: Any) -> pl.DataFrame:
-        return pl.concat([self.ask(method, model, **own) for model in models or self.models], how="diagonal")
-
-    def of_classes(self, method: str, model: Model, classes: Iterable[Any], **own: Any) -> pl.DataFrame:
-        """A query about some classes' scores, which reads no other class's."""
-        scores = {name: model.score_of(name) for name in classes}
-        rows = self.rows_of(model)
-        if len(scores) == len(model.scores) or not scores or self.task.multilabel or self.positive is not None:
-            found = self.ask(method, model, **own)
-            return found.filter(pl.col("class").is_in(pl.Series([*scores], dtype=found["class"].dtype).implode()))
-        own |= {"logits": None, "kept": self.rows.kept_for(rows)}
-        each = (
-            self.query(method, rows, "label", score=[pl.col(x).alias(model.name)], positive=name, **own)
-            for name, x in scores.items()
-        )
-        parts = zip(scores, each, strict=True)
-        return pl.concat(
-            x.select("model", pl.lit(name, self.task.rules.dtype).alias("class"), pl.exclude("model"))
-            for name, x in parts
-        )
-
-    def score(self, model: Model) -> pl.Expr:
-        if model.classes is None:
-            return pl.col(model.scores[0]).alias(model.name)
-        fields = zip(model.scores, model.classes, strict=True)
-        return pl.struct(pl.col(column).alias(str(name)) for column, name in fields).alias(model.name)
-
-    def is_positive(self, column: str) -> pl.Expr:
-        dtype = self.task.rules.dtype
-        return pl.col(column).cast(dtype) == pl.lit(self.positive, dtype)
-
-    def prediction(self, model: Model, held_out: bool = False) -> pl.Expr:
-        """The predicted class, under the model's name."""
-        if held_out or model.predicts:
-            return pl.col(model.decision + "_held_out" * held_out).alias(model.name)
-        classes = pl.Series(model.classes or [self.unflagged, self.positive], dtype=self.task.rules.dtype)
-        return pl.lit(classes).gather(self.task.decision(model).cast(pl.UInt32)).alias(model.name)
-
-    def cheapest_class(self, model: Model) -> pl.Expr:
-        scores = dict(zip(model.classes or (), model.scores, strict=True))
-        return decide(scores, costs=self.task.costs, positive=self.task.rules.positive).cast(self.task.rules.dtype)
-
-
-def sign(metric: str) -> int:
-    """1 if more of the metric is better, else -1."""
-    return request(metric).metric.sign
-
-
-def reads_decisions(metric: str) -> bool:
-    return request(metric).metric.reads.needs == Needs.DECISIONS

@@ -36,7 +36,7 @@ class Questions:
         Aim.of("youden", self.at_least, self.at_most)
 
     @property
-    def limits(self) -> dict[str, Mapping[str, float]]:
+    def limits(self) -> dict[str, Any]:
         return {name: given for name in ("at_least", "at_most") if (given := getattr(self, name))}
 
     @property

@@ -56,10 +56,11 @@ def features(context: ReportContext) -> dict[str, str]:
 
 def can_cross(context: ReportContext) -> bool:
     """Whether a tally of all the segment columns at once is small enough."""
-    schema = context.rows.frame.collect_schema()
-    return (
-        not context.rows.beyond_memory or prod(len(schema[name].categories) for name in features(context)) <= MOST_CELLS
-    )  # type: ignore[attr-defined]
+    if not context.rows.beyond_memory:
+        return True
+    enums: Any = context.rows.frame.collect_schema()
+    cells: int = prod([len(enums[name].categories) for name in features(context)])
+    return cells <= MOST_CELLS
 
 
 def rows_with_features(context: ReportContext, model: Model, *keys: str) -> pl.DataFrame:
@@ -70,7 +71,7 @@ def rows_with_features(context: ReportContext, model: Model, *keys: str) -> pl.D
 
 def searches(context: ReportContext, model: Model) -> list[tuple[str, bool]]:
     """The metrics to search by, and whether to do so within each class."""
-    found = [(name, False) for name in ("auc", "auc_macro") if name in context.metrics]
+    found: list[tuple[str, bool]] = [(name, False) for name in ("auc", "auc_macro") if name in context.metrics]
     found += [("observed_expected", False)] * (context.binary and context.has_probabilities(model))
     if context.task.multilabel:
         return found or [(context.followed, False)]

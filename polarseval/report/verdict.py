@@ -11,7 +11,8 @@ from polarseval.metrics.request import request
 from polarseval.report import words
 from polarseval.report.baseline import baseline
 from polarseval.report.contest import Contest, contest
-from polarseval.report.context import ReportContext, reads_decisions, sign
+from polarseval.report.context import ReportContext
+from polarseval.report.evaluation import reads_decisions, sign
 from polarseval.report.evidence import foremost
 from polarseval.report.model import Cell, Finding, Picture, Status, Table, Verdict
 from polarseval.report.tables import Row, Shown, estimate, table

@@ -47,7 +47,9 @@ def calibration(context: ReportContext) -> Iterator[Block | Finding]:
         [tests, *(_ask(context, model, "metrics", metrics=list(split)) for model in models)], how="diagonal"
     )
     faults = {model.name: _faults(context, model, tests.filter(model=model.name)) for model in models}
-    gains = {model.name: _gain(context, model) for model in searched(context) if faults.get(model.name)}
+    # With many classes, trying the remedy would take longer than all the rest of the report.
+    tried = [] if _top_label(context) else searched(context)
+    gains = {model.name: _gain(context, model) for model in tried if faults.get(model.name)}
     columns: dict[str, Shown] = {"Model": lambda row: Cell(row["model"], " and ".join(faults[row["model"]]))}
     columns |= {title: looked_up(found.filter(metric=metric), "model") for metric, title in (tested | split).items()}
     if any(gains.values()):
@@ -65,11 +67,8 @@ def calibration(context: ReportContext) -> Iterator[Block | Finding]:
     for name, rows in ((name, rows) for name, rows in faults.items() if rows):
         evidence = "; ".join(words.measured(row["metric"], row, context.level) for row in rows.values())
         worst = max(rows.values(), key=lambda row: excess(row["metric"], row["value"], 1))
-        remedy = (
-            ""
-            if context.task.multilabel or (name in gains and not gains[name])
-            else _remedy(context, name, gains.get(name))
-        )
+        helps = gains.get(name, True) and not (context.task.multilabel or (context.binary and context.best.classes))
+        remedy = _remedy(context, name, gains.get(name)) if helps else ""
         size = at_stake(excess(worst["metric"], worst["value"], 1), SHARE)
         yield Finding(
             "calibration",
@@ -154,7 +153,7 @@ def _gain(context: ReportContext, model: Model) -> Cell | None:
     rows = context.rows_of(model)
     method = "temperature" if model.classes and not context.binary else "auto"
     try:
-        fitted = context.query(
+        fitted: Any = context.query(
             "calibrate",
             rows,
             "label",
@@ -169,13 +168,11 @@ def _gain(context: ReportContext, model: Model) -> Cell | None:
 
 
 def _remedy(context: ReportContext, model: str, gain: Cell | None) -> str:
-    given, scores = vars(context.settings), context.settings.score or "score"
+    given = vars(context.settings)
+    scores = "score" if given["score"] is None else given["score"]
     if context.task.several:
-        scores = (
-            scores[context.names.index(model)]
-            if isinstance(scores, list | tuple) and len(scores) == len(context.models)
-            else model
-        )
+        one_each = isinstance(scores, list | tuple) and len(scores) == len(context.models)
+        scores = scores[context.names.index(model)] if one_each else model
     options = (f", {name}={as_code(given[name])}" for name in OPTIONS if given[name] is not None)
     call = f"df.eval.calibrate({context.title('label')!r}, {as_code(scores)}{''.join(options)})"
     if gain is None:

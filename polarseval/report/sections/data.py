@@ -79,7 +79,7 @@ def _unknown_answers(context: ReportContext) -> Iterator[Block | Finding]:
 def _facts(context: ReportContext) -> Facts:
     settings, sample, dropped = context.settings, context.sample, context.rows.given - context.size
     late = context.calendar.unlabelled if context.calendar else pl.DataFrame()
-    dropped += late["count"].sum() if late.height else 0
+    dropped += int(late["count"].sum()) if late.height else 0
     reasons = ["a missing value"] * (settings.missing == "drop") + ["zero weight"] * sample.weighted
     reasons += ["a period that lacks labels"] * (late.height > 0)
     lost = f"{words.count(dropped)} dropped for {' or '.join(reasons)}" * (dropped > 0)

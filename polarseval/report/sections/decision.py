@@ -12,7 +12,8 @@ from polarseval.inputs.task import Model
 from polarseval.inputs.threshold import DEFAULT
 from polarseval.queries import Queries
 from polarseval.report import words
-from polarseval.report.context import ReportContext, sign
+from polarseval.report.context import ReportContext
+from polarseval.report.evaluation import sign
 from polarseval.report.evidence import at_stake, excess, search_alpha
 from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text
 from polarseval.report.sections.ranking import MOST_CURVES, SIZE

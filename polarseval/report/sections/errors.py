@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -82,7 +83,7 @@ def _per_class(context: ReportContext) -> Iterator[Block]:
 def _operating_point(context: ReportContext) -> Iterator[Block | Finding]:
     """What the decisions find, and which rows the leader gets right that the runner-up does not."""
     average = "" if context.binary or context.positive is not None else "_macro"
-    rows = []
+    rows: list[dict[str, Any]] = []
     for model in context.ranked:
         rows.append({"model": model.name, "threshold": context.threshold_of(model)})
         for metric in ("recall", "precision"):
@@ -119,8 +120,7 @@ def _operating_point(context: ReportContext) -> Iterator[Block | Finding]:
         )
     if len(context.models) > 1:
         metric = "subset_accuracy" if context.task.multilabel else "accuracy"
-        found = context.ask("compare", *context.ranked[:2], metric=metric, ci=context.level)
-        changes = found.select("model_a", "model_b", "fixed", "broken")
+        changes = context.comparison(context.ranked[:2], metric).select("model_a", "model_b", "fixed", "broken")
         columns = {"Model": "model_a", "In place of": "model_b", "Rows fixed": "fixed", "Rows broken": "broken"}
         note = "A fixed row is one that only the first model gets right, and a broken row one that only it gets wrong."
         yield table("changes", "What a switch changes", changes, columns, note, labels=2)

@@ -37,8 +37,8 @@ def _models(context: ReportContext) -> Iterator[Block]:
     point = None
     if not context.threshold_fault:
         point = context.per_class.filter(context.is_positive("class"), pl.col("model").is_in(list(outlines)))
-        at = pl.Series("threshold", [context.threshold_of(model) for model in models], pl.Float64)
-        point = point.select("model", at, "tp", "fp", "fn", "tn")
+        cuts = pl.Series("threshold", [context.threshold_of(model) for model in models], pl.Float64)
+        point = point.select("model", cuts, "tp", "fp", "fn", "tn")
     look = context.look(models) | SIZE
     roc, pr, gains = (
         context.drawn(query(weight="weight", by="model")) for query in (curves.roc, curves.pr, curves.gains)

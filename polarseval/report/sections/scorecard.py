@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -11,10 +12,11 @@ from polarseval.metrics.agreement import kappa_strength
 from polarseval.report import words
 from polarseval.report.baseline import baseline
 from polarseval.report.contest import BASELINE, MARGIN, against_baseline, compared, contest, with_standing
-from polarseval.report.context import ReportContext, reads_decisions, sign
+from polarseval.report.context import ReportContext
+from polarseval.report.evaluation import reads_decisions, sign
 from polarseval.report.evidence import error
 from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text
-from polarseval.report.tables import Shown, estimate, table
+from polarseval.report.tables import Row, estimate, table
 from polarseval.report.verdict import comparisons_table
 
 # What guessing gets.
@@ -41,7 +43,7 @@ def scorecard(context: ReportContext) -> Iterator[Block | Finding]:
 
 
 def _leaderboard(context: ReportContext) -> Iterator[Block]:
-    own = {"metric": context.metric, "ci": context.level}
+    own: dict[str, Any] = {"metric": context.metric, "ci": context.level}
     held_out = context.tuned and reads_decisions(context.metric)
     found = (
         context.ask_held_out("leaderboard", context.ranked, **own)
@@ -49,7 +51,10 @@ def _leaderboard(context: ReportContext) -> Iterator[Block]:
         else context.ask("leaderboard", *context.ranked, **own)
     )
     title = words.metric_title(context.metric) + ", held out" * held_out
-    ranks: Shown = lambda row: " to ".join(dict.fromkeys(words.count(row[x]) for x in ("best_rank", "worst_rank")))  # noqa: E731
+
+    def ranks(row: Row) -> str:
+        return " to ".join(dict.fromkeys(words.count(row[end]) for end in ("best_rank", "worst_rank")))
+
     note = f"The ranks that the models could truly hold, all together with {100 * context.level:g}% confidence."
     yield table("leaderboard", "Leaderboard", found, {"Model": "model", title: estimate(), "Could rank": ranks}, note)
     yield Picture("leaderboard", title, partial(charts.leaderboard, found, metric=context.metric))
@@ -106,9 +111,7 @@ def _clear_leader(context: ReportContext, metric: str) -> Model | None:
         # Intervals that are apart need no test. One that picks its leader needs no correction if it must beat them all.
         near, far = (first["lower"], other["upper"]) if sign(metric) > 0 else (other["lower"], first["upper"])
         if near is None or far is None or near <= far:
-            pair = context.ask(
-                "compare", *(context.models[x["index"]] for x in (first, other)), metric=metric, ci=context.level
-            )
+            pair = context.comparison([context.models[each["index"]] for each in (first, other)], metric)
             if not (pair["p_value"] < 1 - context.level).any():
                 return None
     return context.models[int(first["index"])]

@@ -12,7 +12,8 @@ from polarseval.inference.standing import detectable
 from polarseval.inputs.task import Model
 from polarseval.report import spots, words
 from polarseval.report.contest import searched
-from polarseval.report.context import ReportContext, once, sign
+from polarseval.report.context import ReportContext, once
+from polarseval.report.evaluation import sign
 from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
 from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text, Tone
 from polarseval.report.rows import part
@@ -226,10 +227,10 @@ def _with_reversals(context: ReportContext, found: pl.DataFrame, rival: pl.DataF
         "difference_paired"
     )
     clear = found["gap_p_adjusted"] < search_alpha(context.level)
-    rows = zip(clear, found["value"], found["value"] - found["gap"], strict=True)
+    pairs = zip(clear, found["value"], found["value"] - found["gap"], strict=True)
     return found.with_columns(
         reversed=pl.Series(
-            [bool(x) and excess(context.followed, *both) >= LEAST_SHARE / 2 for x, *both in rows], dtype=pl.Boolean
+            [bool(x) and excess(context.followed, *both) >= LEAST_SHARE / 2 for x, *both in pairs], dtype=pl.Boolean
         )
     )
 

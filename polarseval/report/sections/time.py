@@ -198,7 +198,7 @@ def _fault(row: Row) -> str:
     if row["metric"] == "observed_expected" and row["pooled_status"] != "better":
         return f"{'under' if row['pooled'] > 1 else 'over'}-predicted" + " more and more" * (row["pattern"] == "trend")
     way = "better" if row["pooled_status"] == "better" else "worse"
-    return {"outage": f"did {way}", "step": f"has done {way}", "trend": f"has got steadily {way}"}[row["pattern"]]
+    return {"outage": "did ", "step": "has done ", "trend": "has got steadily "}[str(row["pattern"])] + way
 
 
 def _when(row: Row, unit: str) -> str:
@@ -213,9 +213,9 @@ def _unlabelled(calendar: Calendar, unit: str) -> Iterator[Block | Finding]:
     when = _when({"since": late["period"][0], "until": late["period"][-1], "pattern": None}, unit)
     columns: dict[str, Shown] = {words.heading(unit): lambda row: words.moment(row["period"]), "Rows": "count"}
     columns["Labelled"] = lambda row: words.percent(row["labelled"])
-    share = words.percent((late["labelled"] * late["count"]).sum() / late["count"].sum())
+    rows, share = late.select(pl.col("count").sum(), pl.col("labelled").dot("count") / pl.col("count").sum()).row(0)
     evidence = (
-        f"{words.plural(late.height, unit)} of {words.plural(late['count'].sum(), 'row')}, {share} of them labelled"
+        f"{words.plural(late.height, unit)} of {words.plural(rows, 'row')}, {words.percent(share)} of them labelled"
     )
     shown = table("unlabelled", "Periods that lack labels", late, columns, f"There are {evidence}, {when}.")
     yield shown
