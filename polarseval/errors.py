@@ -19,8 +19,11 @@ class _Spelling:
     and `{OPTION:k=}` leaves room for a value to follow.
     """
 
-    on_command_line = False
-    command = ""  # as it was typed, for a report to say how to make it again
+    command = ""  # the one that is running, if any
+
+    @property
+    def on_command_line(self) -> bool:
+        return bool(self.command)
 
     def __format__(self, spec: str) -> str:
         name, sign, value = spec.partition("=")

@@ -4,6 +4,7 @@ Columns that stand before a result's own (`by` columns, `model`, `class`) become
 takes the keywords of `Look`.
 """
 
+from polarseval.charts.change import explain_change
 from polarseval.charts.curves import cost_curve, det, gains, lift, pr, roc
 from polarseval.charts.decisions import decision_curve, risk_coverage, threshold_by_cost, thresholds
 from polarseval.charts.estimates import compare, folds, metrics, odds_ratios, per_class, segments
@@ -30,6 +31,7 @@ __all__ = [
     "decision_regions",
     "det",
     "embed",
+    "explain_change",
     "folds",
     "gains",
     "leaderboard",

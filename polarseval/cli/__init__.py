@@ -1,9 +1,13 @@
 """The `polarseval` command."""
 
+import os
+import shlex
 import sys
 import traceback
 import warnings
 from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
 
 import click
 import polars as pl
@@ -14,11 +18,12 @@ from polarseval.errors import OPTION, EvalError, EvalWarning
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+OUTPUT = ("-o", "--output")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and give its exit status. Only a failed requirement gives 1."""
-    OPTION.on_command_line = True
+    OPTION.command = _repeatable(sys.argv[1:] if arguments is None else arguments)
     try:
         with warnings.catch_warnings(action="default", category=EvalWarning):
             warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
@@ -38,5 +43,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (Exception, pl.exceptions.PanicException):
         traceback.print_exc(file=sys.stderr)
     finally:
-        OPTION.on_command_line = False
+        OPTION.command = ""
     return BAD_INPUT
+
+
+def _repeatable(arguments: Sequence[str]) -> str:
+    """The command for a report to show. Its output and its files' folders are no business of the report's readers."""
+    kept = ["polarseval"]
+    for before, argument in pairwise(["", *arguments]):
+        if before not in OUTPUT and not argument.startswith(OUTPUT):
+            folder = Path(argument).parent
+            kept.append(Path(argument).name if folder != Path() and os.path.isdir(folder) else argument)  # noqa: PTH112
+    return shlex.join(kept)

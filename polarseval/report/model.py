@@ -26,7 +26,7 @@ class Finding:
     model: str | None = None
     metric: str | None = None
     remedy: str = ""
-    size: float = 0.0  # how much it matters: roughly, the share of the model's error that is at stake
+    size: float = field(default=0.0, compare=False)  # how much it matters: about the share of the error at stake
     section: str = ""  # where its evidence is: by default, the section that makes it
 
     @property

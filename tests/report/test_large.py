@@ -13,7 +13,7 @@ from tests.report.planted import EVERYTHING, simulate, texts
 FRAME = simulate(
     rows=20_000, old={"apart": 1.2, "bias": 0.8}, new={"apart": pl.when(region="West").then(0.7).otherwise(2.0)}
 ).with_columns(secret=pl.lit("x"), w=pl.row_index() % 3, n=pl.row_index() % 4)
-OPTIONS = {"score": ["old", "new"], "costs": {"fn": 4}, **EVERYTHING}
+OPTIONS = {"score": ["old", "new"], "costs": {"fn": 4}, "threshold": 0.5, **EVERYTHING}
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_a_lazy_frame_is_read_once_and_only_its_used_columns():
         ([pl.when(pl.row_index() > 9).then("old").alias("old")], {"missing": "drop", "weight": "w", "count": "n"}),
         # Scores so close together that significant digits cannot tell them apart.
         ([(0.49 + pl.col("old", "new") / 50).cast(pl.Float32).name.keep()], {"threshold": 0.497}),
-        ([pl.col("old", "new") > 0.5], {"score": None, "prediction": ["old", "new"]}),
+        ([pl.col("old", "new") > 0.5], {"score": None, "threshold": None, "prediction": ["old", "new"]}),
     ],
     ids=["plain", "weighted", "narrow", "predictions"],
 )
@@ -71,6 +71,16 @@ def test_tallies_tell_the_same_story(beyond_memory, change, options):
         )
         assert len(shared := found.keys() & expected.keys()) > 20
         assert all(found[at] == expected[at] for at in shared)
+
+
+def test_thresholds_chosen_beyond_memory_have_exact_counts(beyond_memory):
+    options = {"score": ["old", "new"], "costs": {"fn": 4}}
+    exact, coarse = (rows.eval.report(**options) for rows in (FRAME, beyond_memory(FRAME)))
+    assert (coarse.verdict.model, coarse.verdict.status) == (exact.verdict.model, exact.verdict.status)
+    expected = FRAME.eval.per_class(score=["old", "new"], threshold=coarse.tables["recommended"])
+    assert_frame_equal(coarse.tables["per_class"].select(expected.columns), expected)
+    savings = [each.tables["comparisons"]["saving"][0] for each in (coarse, exact)]
+    assert savings[0] == pytest.approx(savings[1], abs=0.02)
 
 
 @pytest.mark.parametrize("width", [2e-4, 1e-11])

@@ -163,7 +163,7 @@ def test_degenerate_inputs_still_give_a_report(frame):
     ],
 )
 def test_periods_are_round(times, title):
-    report = BINARY.with_columns(t=times).eval.report(score="new", time="t")
+    report = BINARY.with_columns(t=times, n=4).eval.report(score="new", time="t", count="n")
     assert f"AUC by {title}." in report.to_markdown(images="svg")
 
 

@@ -19,6 +19,7 @@ from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text, 
 from polarseval.report.tables import Row, Shown, estimate, looked_up, table
 
 KINDS = {"outage": "outage", "step": "drift", "trend": "trend"}
+VERBS = {"outage": "did", "step": "has done", "trend": "has got steadily"}
 UNITS = {"1m": "minute", "1h": "hour", "1d": "day", "1w": "week", "1mo": "month", "1q": "quarter", "1y": "year"}
 # These do not change with the mix of classes, unless the model does.
 FAIR = (*spots.FAIR, "recall", "specificity", "balanced_accuracy")
@@ -198,7 +199,7 @@ def _fault(row: Row) -> str:
     if row["metric"] == "observed_expected" and row["pooled_status"] != "better":
         return f"{'under' if row['pooled'] > 1 else 'over'}-predicted" + " more and more" * (row["pattern"] == "trend")
     way = "better" if row["pooled_status"] == "better" else "worse"
-    return {"outage": "did ", "step": "has done ", "trend": "has got steadily "}[str(row["pattern"])] + way
+    return f"{VERBS[row['pattern']]} {way}"
 
 
 def _when(row: Row, unit: str) -> str:
@@ -214,9 +215,7 @@ def _unlabelled(calendar: Calendar, unit: str) -> Iterator[Block | Finding]:
     columns: dict[str, Shown] = {words.heading(unit): lambda row: words.moment(row["period"]), "Rows": "count"}
     columns["Labelled"] = lambda row: words.percent(row["labelled"])
     rows, share = late.select(pl.col("count").sum(), pl.col("labelled").dot("count") / pl.col("count").sum()).row(0)
-    evidence = (
-        f"{words.plural(late.height, unit)} of {words.plural(rows, 'row')}, {words.percent(share)} of them labelled"
-    )
+    evidence = f"{words.plural(late.height, unit)} of {words.plural(rows, 'row')}, {words.percent(share)} labelled"
     shown = table("unlabelled", "Periods that lack labels", late, columns, f"There are {evidence}, {when}.")
     yield shown
     remedy = "Those rows are left out of every figure, since the first labels to arrive are seldom typical."
