@@ -107,7 +107,7 @@ class MonitoringQueries(Base[FrameT]):
             label = pl.lit(None).alias(label) if {each.name for each in asked} <= WITHOUT_LABELS else label
         task, rows = describe(self._frame, label, prediction, settings, needs or Needs.DECISIONS, keys)
         task.titles[task.segments[0]] = times.title
-        task.nullable = [*task.by, *["label"] * (not task.multilabel)]
+        task.nullable = task.by + ["label"] * (not task.multilabel)
 
         def compute(sample: Sample) -> Iterable[ResultRows]:
             if not sample.height:
@@ -117,7 +117,10 @@ class MonitoringQueries(Base[FrameT]):
                 raise EvalError(f"{OPTION:reference} holds for none of the rows. Widen it, or leave it out.")
             size = sample.groups.total(sample.moment(0)).sum()
             starts, codes = divide(sample.rows[task.segments[0]], every, size, sample.groups.size)
-            watched, periods = _usual(sample, asked[0]) if metrics is None else asked, [*starts, None]
+            watched, periods = (
+                _usual(sample, asked[0]) if metrics is None else asked,
+                starts.extend_constant(None, 1).to_list(),
+            )
             words: dict[str, list[Any]] = {
                 "period": periods,
                 "since": periods,
@@ -183,10 +186,10 @@ class MonitoringQueries(Base[FrameT]):
         names = feature_names(self._frame, features)
         # Titles must differ, and this one is longer than any feature's.
         side = replace(_condition(ColumnFinder(self._frame), after, "after"), title=f"after {''.join(names)}")
-        keys: Any = [side, *names]
+        keys: Any = [side, names]
         asked, task, rows = describe_comparison(self._frame, label, prediction, metric, self._with_level(options), keys)
         require_comparable(asked)
-        task.titles[task.segments[0]], task.nullable = "after", [*task.by, *task.segments[1:]]
+        task.titles[task.segments[0]], task.nullable = "after", task.by + task.segments[1:]
 
         def search(part: Part, columns: list[tuple[str, pl.Series]]) -> Iterable[dict[str, Any]]:
             later = to_array(columns[0][1])
