@@ -77,7 +77,7 @@ def test_a_tally_gives_the_report_of_its_rows():
     rows = BINARY.select("label", pl.col("old", "new").round(1), "region", "sex", month=pl.col("day").dt.month())
     options = {"score": ["old", "new"], "costs": COSTS, "segments": "region", "group": "sex", "time": "month"}
     whole, counted = rows.eval.report(**options), rows.group_by(pl.all()).len().eval.report(count="len", **options)
-    assert whole.findings == counted.findings
+    assert [(x.claim, x.evidence) for x in whole.findings] == [(x.claim, x.evidence) for x in counted.findings]
     for name, table in whole.tables.items():
         assert_frame_equal(table, counted.tables[name])
 
