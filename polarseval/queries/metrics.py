@@ -9,9 +9,10 @@ from polarseval.counts.model import ModelCounts
 from polarseval.engine.pipeline import run
 from polarseval.engine.query import Query
 from polarseval.engine.result import ResultRows, each_group
+from polarseval.errors import EvalError
 from polarseval.inference.intervals import Estimate, suits
 from polarseval.inputs.columns import FrameT
-from polarseval.inputs.long import LongMetricOptions
+from polarseval.inputs.long import LongMetricOptions, is_long
 from polarseval.inputs.options import (
     Average,
     Column,
@@ -27,6 +28,7 @@ from polarseval.metrics.request import default_requests, needs_of, request, requ
 from polarseval.metrics.statistic import Measure
 from polarseval.queries.base import Base, long_format
 from polarseval.queries.keywords import public
+from polarseval.queries.wide import by_model
 
 INTERVAL = {"lower": pl.Float64(), "upper": pl.Float64(), "method": pl.String()}
 
@@ -46,13 +48,13 @@ def measured(measure: Measure, name: str, chosen: bool = True) -> dict[str, Any]
 
 @public
 class MetricQueries(Base[FrameT]):
-    @long_format
     def metrics(
         self,
         label: Column = "label",
         prediction: Columns | None = None,
         *,
         metrics: str | Sequence[str] | None = None,
+        wide: bool = False,
         **options: Unpack[LongMetricOptions],
     ) -> FrameT:
         """Several metrics from one pass over the rows.
@@ -62,6 +64,8 @@ class MetricQueries(Base[FrameT]):
         metrics
             Names from `polarseval.catalog()`, with any average as a suffix: "f1_macro", "auc_ovo". The default is a
             short list. An `EvalWarning` says if the inputs cannot support some of it.
+        wide
+            Put the models side by side, in a column each. `ci` then adds `<model>_lower, <model>_upper`.
 
         Returns
         -------
@@ -72,7 +76,26 @@ class MetricQueries(Base[FrameT]):
         --------
         >>> df.eval.metrics(score="score", metrics=["accuracy", "auc"]).rows()
         [('accuracy', 0.75), ('auc', 0.866...)]
+        >>> df.eval.metrics(score=["score", "other"], wide=True).columns
+        ['metric', 'score', 'other']
         """
+        if wide and is_long(options) and isinstance(self._frame, pl.LazyFrame):
+            raise EvalError(
+                "wide=True names a column after each model, but in long format only the rows name the models. "
+                "Collect the LazyFrame first, or leave out wide=."
+            )
+        return self._metrics(label, prediction, metrics=metrics, wide=wide, **options)
+
+    @long_format
+    def _metrics(
+        self,
+        label: Column,
+        prediction: Columns | None,
+        *,
+        metrics: str | Sequence[str] | None,
+        wide: bool,
+        **options: Unpack[LongMetricOptions],
+    ) -> FrameT:
         settings = self._settings(options)
         asked = None if metrics is None else requests(metrics)
         needs = needs_of(asked) if asked else default_needs(self._frame, prediction, settings)
@@ -86,7 +109,8 @@ class MetricQueries(Base[FrameT]):
                 yield each_group(counts.sample.groups.size, {"metric": each.name, **found})
 
         columns = {"metric": pl.String(), "value": pl.Float64(), **(INTERVAL if settings.ci else {})}
-        return run(Query.per_model(task, columns, compute, metrics=asked or usual_requests(task), coarse=True), rows)
+        query = Query.per_model(task, columns, compute, metrics=asked or usual_requests(task), coarse=True)
+        return by_model(query, rows) if wide else run(query, rows)
 
     def _single(
         self, name: str, label: Column, prediction: Columns | None, settings: Settings, average: str = "binary"
