@@ -1,57 +1,63 @@
-"""The examples in the docs run, their links lead somewhere, and the generated reference is current."""
+"""The examples in the docs print what is shown, links lead somewhere, and the generated reference is current."""
 
 import re
-import runpy
-import shlex
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-from textwrap import dedent
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"(<!-- not run -->\s*)?```(\w*)\n(.*?)```", re.DOTALL)
+from docs import examples, reference
+
+every_page = pytest.mark.parametrize("page", examples.PAGES, ids=lambda page: page.name)
 
 
-def examples(page):
-    return [
-        (language, dedent(code)) for skipped, language, code in BLOCK.findall(page.read_text("utf-8")) if not skipped
-    ]
+def prose(page):
+    return examples.BLOCK.sub("", page.read_text("utf-8"))
 
 
-def commands(page):
-    lines = [
-        line for language, code in examples(page) if language == "sh" for line in code.replace("\\\n", "").splitlines()
-    ]
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("polarseval ")]
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def scripts(page):
-    return [code for language, code in examples(page) if language == "python"]
+@every_page
+def test_examples_print_what_is_shown(page):
+    for block, printed in examples.run(page):
+        if not examples.alike(block["shown"], printed):
+            assert block["shown"] == printed, f"If the new output is right, run: python docs/examples.py {page}"
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if scripts(page) or commands(page)], ids=lambda page: page.name
+    ("printed", "alike"),
+    [
+        ("auc 0.826 0.000 1.52e-22 417", True),
+        ("auc 0.827 -0.000 1.51e-22 417", True),
+        ("auc 0.828 0.000 1.52e-22 417", False),
+        ("auc 0.8 0.000 1.52e-22 417", False),
+        ("auc 0.826 0.000 1.52e-23 417", False),
+        ("auc 0.826 0.000 1.52e-22 418", False),
+        ("auc 0.826 0.000 417", False),
+        ("mcc 0.826 0.000 1.52e-22 417", False),
+    ],
 )
-def test_examples_run(page, tmp_path):
-    (tmp_path / "reports").mkdir()
-    shutil.copy(ROOT / "reports" / "predictions.csv", tmp_path / "reports")
-    (tmp_path / "example.py").write_text("\n".join(scripts(page)), "utf-8")
-    for arguments in (["example.py"], *(["-m", "polarseval.cli", *command] for command in commands(page))):
-        done = subprocess.run([sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
+def test_only_a_last_digit_may_differ(printed, alike):
+    assert examples.alike("auc 0.826 0.000 1.52e-22 417", printed) == alike
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_refreshing_rewrites_only_the_output(tmp_path):
+    page = tmp_path / "page.md"
+    text = "```python\nx = 2\n```\n\nSo:\n\n```python\nprint(x * 3)\n```\n\n```text\n{}```\n\nEnd.\n"
+    page.write_text(text.format("old\n"))
+    examples.refresh(page)
+    assert page.read_text() == text.format("6\n")
+
+
+@every_page
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text("utf-8")))
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", prose(page)))
+    for path, anchor in links:
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def test_the_metric_reference_is_current():
-    reference = runpy.run_path(str(ROOT / "docs" / "reference.py"))
-    assert reference["PAGE"].read_text("utf-8") == reference["page"]()
+    assert reference.PAGE.read_text("utf-8") == reference.page()
