@@ -1,9 +1,9 @@
-"""Time a whole process that reads Parquet and writes a report, beside Evidently's ClassificationPreset.
+"""Time a whole process that reads Parquet and writes a report, beside skore and Evidently. The data is simulated.
 
-    python -m benchmarks.report [--rows 1000000 10000000] [--evidently PYTHON]
+    python -m benchmarks.report [--rows 1000000 10000000] [--skore PYTHON] [--evidently PYTHON]
 
-Evidently needs an environment of its own: `pip install evidently "pandas<3.1" pyarrow`. It runs on the first size,
-with the two models as its current and reference data. The data is simulated.
+Each peer needs an environment of its own: `pip install skore pyarrow`, and `pip install evidently "pandas<3.1" pyarrow`.
+They run on the first size. skore reports on one model, and Evidently takes the two as its current and reference data.
 """
 
 import os
@@ -37,7 +37,25 @@ new, old = (
 )
 Report([ClassificationPreset()]).run(new, old).save_html(sys.argv[2])
 """
-NO_TELEMETRY = {"DO_NOT_TRACK": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
+SKORE = """
+import sys, numpy as np, pandas as pd, skore
+from sklearn.base import BaseEstimator, ClassifierMixin
+class Scored(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_ = np.array([0, 1])
+        return self
+    def predict_proba(self, X):
+        return np.column_stack([1 - X["new"], X["new"]])
+    def predict(self, X):
+        return (X["new"].to_numpy() >= 0.5).astype(int)
+rows = pd.read_parquet(sys.argv[1], columns=["label", "new"])
+report = skore.EstimatorReport(Scored().fit(None, None), X_test=rows[["new"]], y_test=rows["label"], pos_label=1)
+with open(sys.argv[2], "w") as page:
+    page.write(report.metrics.summarize().frame().to_string())
+    for display in (report.metrics.roc, report.metrics.precision_recall, report.metrics.confusion_matrix):
+        display().plot().savefig(page, format="svg")
+"""
+NO_TELEMETRY = {"DO_NOT_TRACK": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1", "MPLBACKEND": "svg"}
 
 
 def write_rows(folder: Path, rows: int) -> None:
@@ -53,13 +71,13 @@ def write_rows(folder: Path, rows: int) -> None:
         pl.DataFrame(columns).write_parquet(folder / f"{start}.parquet")
 
 
-def measure(python: str, script: str, data: Path, repeats: int) -> tuple[float, float, float]:
-    """The best time in seconds, the peak memory in MB, and the size of the HTML in KB."""
+def measure(python: str, script: str, data: Path, repeats: int) -> tuple[list[float], float, float]:
+    """The seconds of each run, the peak memory in MB, and the size of the HTML in KB."""
     page, seconds, peak = data.with_suffix(".html"), [], 0
-    # Both get to keep their compiled modules, as an ordinary install does. So the first run is the slowest.
+    # Both get to keep their compiled modules, as an ordinary install does. A first run, which is not timed, makes them.
     compiled = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(data.with_name("compiled"))}
     environment = os.environ | NO_TELEMETRY | compiled
-    for _ in range(repeats):
+    for _ in range(repeats + 1):
         start = time.perf_counter()
         process = subprocess.Popen([python, "-c", script, data, page], env=environment)
         _, process.returncode, usage = os.wait4(process.pid, 0)
@@ -67,18 +85,23 @@ def measure(python: str, script: str, data: Path, repeats: int) -> tuple[float, 
             sys.exit(f"The report failed under {python}.")
         seconds.append(time.perf_counter() - start)
         peak = max(peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-    return statistics.median(seconds), peak / 1e6, page.stat().st_size / 1e3
+    return seconds[1:], peak / 1e6, page.stat().st_size / 1e3
+
+
+def spread(seconds: list[float]) -> str:
+    return f"{statistics.median(seconds):.2f} ({min(seconds):.2f} to {max(seconds):.2f})"
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
-    parser.add_argument("--evidently", metavar="PYTHON", help="the Python of an environment that has Evidently")
-    parser.add_argument("--repeats", type=int, default=3)
+    for peer in ("skore", "evidently"):
+        parser.add_argument(f"--{peer}", metavar="PYTHON", help=f"the Python of an environment that has {peer}")
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     runs = [("polarseval", sys.executable, OURS, rows) for rows in options.rows]
-    if options.evidently:
-        runs.insert(1, ("Evidently", options.evidently, EVIDENTLY, options.rows[0]))
+    peers = ("skore", options.skore, SKORE), ("Evidently", options.evidently, EVIDENTLY)
+    runs[1:1] = [(*peer, options.rows[0]) for peer in peers if peer[1]]
     print("| Report | Rows | Seconds | Against the first | Peak MB | HTML KB |\n|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         first = None
@@ -86,11 +109,9 @@ def main() -> None:
             if not (data := Path(folder, str(rows))).exists():
                 write_rows(data, rows)
             seconds, peak, size = measure(python, script, data, options.repeats)
-            first = first or seconds
-            print(
-                f"| {name} | {rows:,} | {seconds:.2f} | {seconds / first:.1f}x | {peak:,.0f} | {size:,.0f} |",
-                flush=True,
-            )
+            first = first or statistics.median(seconds)
+            ratio = statistics.median(seconds) / first
+            print(f"| {name} | {rows:,} | {spread(seconds)} | {ratio:.1f}x | {peak:,.0f} | {size:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":
