@@ -1,14 +1,12 @@
 """pysubgroup's beam search. Install it with `pip install --no-deps pysubgroup`, since it asks for numpy 1."""
 
 import pandas as pd
-import polars as pl
 import pysubgroup as ps
 
 
 def prepared(frame, features, wrong):
-    """pysubgroup has no dates, and is far quicker with codes than with text. It tests a few codes for equality."""
-    columns = {name: frame[name].rank("dense") if frame[name].dtype == pl.String else frame[name] for name in features}
-    columns = {name: column.to_physical() for name, column in columns.items()}
+    """pysubgroup has no dates, so it gets their numbers."""
+    columns = {name: frame[name].to_physical() if frame[name].dtype.is_temporal() else frame[name] for name in features}
     return pd.DataFrame({name: column.to_numpy() for name, column in columns.items()} | {"wrong": wrong})
 
 
