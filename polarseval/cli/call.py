@@ -135,7 +135,7 @@ class Call:
         for gate in self.gates:
             if gate.lacks_a_pair:
                 raise EvalError(
-                    f"--require {gate.text!r} bounds the metric itself, which is never lower. "
+                    f"--require {gate.text!r} bounds the metric itself, so even a useless model would pass. "
                     f"For a difference, name both models: 'NEW-OLD:{gate.text.rpartition(':')[2]}'."
                 )
         names = [*names, *(gate.metric for gate in self.gates)]
@@ -155,6 +155,10 @@ class Call:
         """A line for each gate that fails. `measured` has each model's metrics, if the command has worked them out."""
         # The command's own call has refused any option that nothing uses.
         queries, given = SharedQueries(rows), self._only(*MetricOptions.__optional_keys__, "label", "prediction")
+        if len(self.models) > 1 and {"score", "prediction"} <= given.keys():
+            # The scores name the models, also to a gate that reads only the predictions.
+            paired = zip(ColumnFinder(rows).many(given["prediction"], "prediction"), self.models, strict=False)
+            given["prediction"] = [column.expr.alias(model) for column, model in paired]
         for gate in self.gates:
             result, own = measured, given.copy()
             if gate.rival is not None:

@@ -52,8 +52,10 @@ class Gate(NamedTuple):
 
     @property
     def lacks_a_pair(self) -> bool:
-        """Whether it looks meant for a difference: as a bound on the metric itself, it is below the range."""
-        return self.rival is None and self.test[0] == ">" and self.bound <= request(self.metric).metric.range[0]
+        """Whether it looks meant for a difference: as a bound on the metric itself, a useless model would pass it."""
+        low, high = request(self.metric).metric.range
+        below = self.bound <= low or (self.bound < 0 and high == 1)
+        return self.rival is None and self.test[0] == ">" and below
 
     def failure(self, result: pl.DataFrame, keys: Sequence[str], several: bool) -> str | None:
         """One line on where it fails and by how much, worst first. A value that is undefined or absent fails.

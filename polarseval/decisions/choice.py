@@ -8,7 +8,7 @@ import numpy as np
 from polarseval.counts.confusion import Outcomes
 from polarseval.counts.model import ModelCounts
 from polarseval.decisions.points import Points
-from polarseval.errors import EvalError
+from polarseval.errors import OPTION, EvalError
 from polarseval.inputs.options import is_number
 from polarseval.metrics.declare import Metric, Reads
 from polarseval.metrics.label import fnr, fpr
@@ -49,10 +49,24 @@ def threshold_metric(name: str) -> Metric:
     return found.metric
 
 
-def limits(given: Mapping[str, float] | None, option: str) -> dict[Metric, float]:
+def _floors(given: Mapping[str, float] | None, option: str, sign: int) -> list[Floor]:
     if given is not None and not (isinstance(given, Mapping) and all(map(is_number, given.values()))):
         raise EvalError(f'{option}={given!r} is not understood. Give a number for each metric: {{"precision": 0.9}}.')
-    return {threshold_metric(name): limit for name, limit in (given or {}).items()}
+    floors = [(_moving(threshold_metric(name)), sign, limit) for name, limit in (given or {}).items()]
+    for metric, _, limit in floors:
+        low, high = metric.range
+        if limit < low if sign > 0 else limit > high:
+            raise EvalError(
+                f"{OPTION:{option}} limits {metric.name} to {limit}, which rules nothing out, since it runs from "
+                f"{low:g} to {high:g}. Write a share such as 5% as 0.05."
+            )
+    return floors
+
+
+def _moving(metric: Metric) -> Metric:
+    if metric.name in ("prevalence", "unknown_rate"):
+        raise EvalError(f"{metric.name} is the same at every threshold, so it cannot choose one. Name another metric.")
+    return metric
 
 
 @dataclass
@@ -94,9 +108,8 @@ class Aim:
 
     @classmethod
     def of(cls, criterion: str, at_least: Mapping[str, float] | None, at_most: Mapping[str, float] | None) -> "Aim":
-        sides = (1, limits(at_least, "at_least")), (-1, limits(at_most, "at_most"))
-        floors = [(metric, sign, limit) for sign, given in sides for metric, limit in given.items()]
-        return cls(CLOSEST if criterion == "closest" else threshold_metric(criterion), floors)
+        floors = _floors(at_least, "at_least", 1) + _floors(at_most, "at_most", -1)
+        return cls(CLOSEST if criterion == "closest" else _moving(threshold_metric(criterion)), floors)
 
     @property
     def metrics(self) -> list[Metric]:

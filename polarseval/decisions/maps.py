@@ -68,7 +68,8 @@ class Map(NamedTuple):
             return None
         known = pl.DataFrame(self.groups, {str(i): pl.String for i in range(len(by))}, orient="row")
         keys = known.select(_key([pl.col(name) for name in known.columns])).to_series()
-        return _key(by).replace_strict(keys, pl.Series(range(len(keys))), default=None)
+        # An Enum, because `replace_strict` does not stream in polars 2.0.
+        return _key(by).cast(pl.Enum(keys), strict=False).to_physical().cast(pl.Int64)
 
     def _own(self, name: str, group: pl.Expr | None) -> pl.Expr:
         values = self.parameters[name]

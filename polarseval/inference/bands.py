@@ -99,10 +99,11 @@ class Rates:
         self.sample = points.sweep.ranked.sample
 
     def limits(self, hits: str, misses: str, level: float) -> tuple[Array, Array]:
+        a, b = (getattr(self.points.outcomes, name) for name in (hits, misses))
         if not self.sweep.size or (self.sample.clusters is None and not self.sample.weighted):
-            a, b = (getattr(self.points.outcomes, name) for name in (hits, misses))
             return wilson(a / (a + b), a + b, level)
-        return self.odds([hits], [misses]).limits(level, "wilson")
+        lower, upper = self.odds([hits], [misses]).limits(level, "wilson")
+        return np.where(a + b > 0, lower, np.nan), np.where(a + b > 0, upper, np.nan)
 
     def odds(self, hits: Sequence[str], misses: Sequence[str]) -> Odds:
         """Of the rows in some cells against those in others."""

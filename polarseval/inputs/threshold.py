@@ -53,6 +53,11 @@ def _frame_of_thresholds(frame: pl.DataFrame | pl.LazyFrame) -> Any:
         raise EvalError("threshold= is a LazyFrame, but the thresholds are needed at the call. Collect it first.")
     if "threshold" not in frame.columns or frame.is_empty():
         raise EvalError("The frame in threshold= needs rows and a column 'threshold', as best_threshold returns.")
+    if {"coverage", "risk"} <= {*frame.columns}:
+        raise EvalError(
+            "The frame in threshold= comes from abstention, whose threshold is a confidence in either class and not a "
+            "cut between them. Filter the rows by their confidence instead."
+        )
     keys: list[str] = [name for name in ("model", "class") if name in frame.columns]
     if frame.height > (frame.n_unique(keys) if keys else 1):
         raise EvalError(

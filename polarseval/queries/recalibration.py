@@ -190,13 +190,18 @@ def _check_arguments(task: Task, columns: Mapping[str, Named], method: Choice) -
             f"pass only its column as {OPTION:score}, and the class as {OPTION:positive}."
         )
     for column in (columns[name] for name in task.by):
-        if not isinstance(column.source, int):
+        if not _is_stored(column):
             raise EvalError("A calibrator must find its groups in new rows, so by= takes names. Add the column first.")
         if not (is_text(column.dtype) or column.dtype.is_integer() or column.dtype in (pl.Boolean, pl.Date)):
             raise EvalError(
                 f"The by column {column.title!r} holds {column.dtype}, which a calibrator cannot match safely in new "
                 "rows. Cast it to text, integers or dates."
             )
+
+
+def _is_stored(column: Named) -> bool:
+    """Whether it is a column of the frame as it stands, so that its name finds it in new rows."""
+    return isinstance(column.source, int) or column.source.meta.is_column_selection()
 
 
 def _reads(frame: Frame, task: Task) -> Reads:
@@ -208,7 +213,7 @@ def _reads(frame: Frame, task: Task) -> Reads:
 
     def source(given: Column) -> Column:
         found = finder.one(given, "score")
-        return found.title if isinstance(found.source, int) or found.source.meta.is_column() else found.source
+        return found.title if _is_stored(found) else found.expr
 
     if not model.classes:
         return Reads(source(score), None, False, by)

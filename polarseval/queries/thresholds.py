@@ -162,8 +162,12 @@ class ThresholdQueries(TargetBase[FrameT]):
         """The rows, each with the decision of a threshold that other rows chose.
 
         The rows are dealt into two halves at random. Each half chooses every model's threshold as `best_threshold`
-        does, and the other half is judged at it. So `metrics`, `compare` and `segments` of the result tell what tuned
-        thresholds are worth on new rows. A half with more than 16,384 distinct scores chooses among that many.
+        does, and the other half is judged at it. So `metrics` and `segments` of the result tell what tuned thresholds
+        are worth on new rows. A half with more than 16,384 distinct scores chooses among that many.
+
+        `compare` of the result takes the thresholds as given, so a luckier threshold can pass for a better model, most
+        of all under a limit. To test the models themselves, compare their scores near the point of use:
+        `metric="partial_auc"` with a `tpr_range` or `fpr_range` around it.
 
         Parameters
         ----------
@@ -200,8 +204,12 @@ class ThresholdQueries(TargetBase[FrameT]):
             added |= {f"{model.name}_threshold": pl.Float64, f"{model.name}_held_out": task.rules.dtype}
         for name in sorted(added.keys() & schema.keys()):
             raise EvalError(f"held_out adds a column {name!r}, which the frame has already. Rename or drop that one.")
-        if isinstance(settings.count, pl.Expr) and not settings.count.meta.is_column():
-            raise EvalError("held_out splits the counts in their column. Add it to the frame, and pass its name.")
+        computed = isinstance(settings.count, pl.Expr) and not settings.count.meta.is_column()
+        if computed or task.titles.get("count") in (title for role, title in task.titles.items() if role != "count"):
+            raise EvalError(
+                "held_out splits the counts in their column, which must serve nothing else. Add it to the frame, and "
+                "pass its name."
+            )
 
         def chosen(counts: ModelCounts) -> Array:
             points, best, found = choose(counts, counts.target(), aim, guarantee, thinned=True)

@@ -136,3 +136,15 @@ def test_the_job_in_the_docs_fails_a_worse_model_and_writes_its_summary(run, row
         assert run("", *arguments).status == status
         assert "new" in Path("summary.md").read_text("utf-8")
         Path("summary.md").unlink()
+
+
+def test_a_gate_knows_models_with_scores_and_predictions_by_one_name(run, files):
+    for name, part in files.items():
+        part.with_columns(q=pl.col("p") > 0.5).write_csv(f"{name}.csv")
+    line = "compare old.csv new.csv --id id --label y --score p --prediction q --metric auc"
+    assert run(f"{line} --require new-old:f1>=-1 --require new:f1>0.01").status == 0
+    assert "too low" in run(f"{line} --require new-old:f1>=1").err
+
+
+def test_a_margin_without_its_pair_is_refused_for_a_metric_that_can_be_negative(run):
+    assert "name both models" in run(f"compare {FILES} --require mcc.lower>=-0.005").refusal

@@ -95,3 +95,22 @@ def test_on_many_rows_the_band_of_net_benefit_is_the_normal_one(cluster):
 def test_refusals(call, message):
     with pytest.raises(EvalError, match=message):
         call()
+
+
+def test_a_confidence_is_not_taken_for_a_threshold_between_the_classes():
+    with pytest.raises(EvalError, match="comes from abstention"):
+        FRAME.eval.f1(score="score", threshold=FRAME.eval.abstention(max_risk=1))
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w"}, {"cluster": "c"}])
+def test_no_answers_have_no_risk_and_no_band(options):
+    assert FRAME.eval.risk_coverage(at=[2], ci=0.95, **options).row(0) == (2, 0, None, None, None)
+
+
+def test_the_charts_guarantee_takes_clusters_without_a_band():
+    copies = pl.concat([FRAME.with_row_index()] * 8).eval
+    alone, found = (copies.abstention(max_risk=0.2, cluster=each)["threshold"].item() for each in (None, "index"))
+    assert found != alone
+    assert f"threshold {found:.3g}" in copies.plot.risk_coverage(max_risk=0.2, cluster="index").description
+    with pytest.raises(EvalError, match="cluster= would change nothing"):
+        copies.plot.risk_coverage(max_risk=0.2, guarantee=None, cluster="index")

@@ -316,3 +316,10 @@ def test_another_positive_class_and_a_literal_name():
 def test_refusals(frame, options, words):
     with pytest.raises(EvalError, match=words):
         frame.eval.calibrate(**options)
+
+
+def test_an_expression_that_only_selects_a_column_is_kept_as_its_name():
+    frame = samples.binary(400)
+    selected = frame.eval.calibrate("label", pl.nth(frame.columns.index("score")), "logistic", by=pl.col("g"))
+    named = frame.eval.calibrate(method="logistic", by="g")
+    assert_same(frame.select("g", "score").select(selected.expr()), frame.select(named.expr()))

@@ -75,3 +75,23 @@ def test_predictions_are_spelt_as_the_label_is_and_null_without_a_threshold():
 def test_refusals(call, message):
     with pytest.raises(EvalError, match=message):
         call()
+
+
+def test_a_count_that_is_also_a_weight_is_not_split():
+    with pytest.raises(EvalError, match="must serve nothing else"):
+        FRAME.eval.held_out(count="n", weight="n")
+
+
+@pytest.mark.parametrize("method", ["best_threshold", "held_out"])
+@pytest.mark.parametrize(
+    ("aim", "words"),
+    [
+        ({"at_most": {"selection_rate": 5}}, "rules nothing out"),
+        ({"at_least": {"mcc": -2}}, "rules nothing out"),
+        ({"criterion": "prevalence"}, "same at every threshold"),
+        ({"at_most": {"unknown_rate": 0.1}, "guarantee": 0.9}, "same at every threshold"),
+    ],
+)
+def test_an_aim_that_no_threshold_affects_is_refused(method, aim, words):
+    with pytest.raises(EvalError, match=words):
+        getattr(FRAME.eval, method)(**aim)

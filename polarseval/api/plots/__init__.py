@@ -5,11 +5,12 @@ from typing import Any, Literal, Unpack
 
 from polarseval import charts
 from polarseval.api.experiments import ExperimentMethods
+from polarseval.api.plots.base import given
 from polarseval.api.plots.calibration import CalibrationPlots
 from polarseval.api.plots.curves import CurvePlots
 from polarseval.api.plots.monitoring import MonitoringPlots
 from polarseval.api.plots.segments import SegmentPlots
-from polarseval.api.plots.sizing import sized
+from polarseval.api.plots.sizing import SizeOptions, sized
 from polarseval.charts import Chart
 from polarseval.charts.ranks import leaderboard
 from polarseval.inference.intervals import LEVEL
@@ -28,6 +29,18 @@ from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
 
 
+class SizedConfusionOptions(ConfusionOptions, SizeOptions, total=False): ...
+
+
+class SizedLongMetricOptions(LongMetricOptions, SizeOptions, total=False): ...
+
+
+class SizedLabelOptions(LabelOptions, SizeOptions, total=False): ...
+
+
+class SizedLearningOptions(LearningOptions, SizeOptions, total=False): ...
+
+
 @sized
 @public
 class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], MonitoringPlots[FrameT]):
@@ -42,7 +55,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         prediction: Columns | None = None,
         *,
         normalize: Literal["label", "prediction", "all"] | None = None,
-        **options: Unpack[ConfusionOptions],
+        **options: Unpack[SizedConfusionOptions],
     ) -> Chart:
         """Draw the confusion matrix, shaded by each cell's share of its row.
 
@@ -75,7 +88,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         prediction: Columns | None = None,
         *,
         metrics: str | Sequence[str] | None = None,
-        **options: Unpack[LongMetricOptions],
+        **options: Unpack[SizedLongMetricOptions],
     ) -> Chart:
         """Draw models side by side on each metric, and with `ci` their intervals.
 
@@ -101,7 +114,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         return charts.metrics(self._run("metrics", label=label, prediction=prediction, metrics=metrics, **options))
 
     def per_class(
-        self, label: Column = "label", prediction: Columns | None = None, **options: Unpack[LabelOptions]
+        self, label: Column = "label", prediction: Columns | None = None, **options: Unpack[SizedLabelOptions]
     ) -> Chart:
         """Draw the precision, recall, F1 and any AUC of each class.
 
@@ -130,7 +143,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         metric: str | Sequence[str] | None = None,
         test: Literal["auto", "delong", "mcnemar", "wald", "bootstrap"] = "auto",
         baseline: str | None = None,
-        **options: Unpack[LongMetricOptions],
+        **options: Unpack[SizedLongMetricOptions],
     ) -> Chart:
         """Draw each difference between models, with its interval and corrected p-value.
 
@@ -167,7 +180,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         prediction: Columns | None = None,
         *,
         metric: str | None = None,
-        **options: Unpack[LongMetricOptions],
+        **options: Unpack[SizedLongMetricOptions],
     ) -> Chart:
         """Draw the models best first, with their intervals and the ranks that each could hold.
 
@@ -194,6 +207,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         higher_is_better: bool = True,
         ci: float = LEVEL,
         missing: Missing = "error",
+        **_: Unpack[SizeOptions],
     ) -> Chart:
         """Draw the critical-difference diagram of models' results on several data sets.
 
@@ -238,7 +252,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         metric: str = "accuracy",
         group: Column | None = None,
         jobs: int = 1,
-        **options: Unpack[LearningOptions],
+        **options: Unpack[SizedLearningOptions],
     ) -> Chart:
         """Draw test and training results against the number of training rows.
 
@@ -274,7 +288,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         'Learning curve. Solid: test. Dashed: training.'
         """
         curve = ExperimentMethods(self._frame).learning_curve(
-            models, label, features, plan=plan, sizes=sizes, metric=metric, group=group, jobs=jobs, **options
+            models, label, features, plan=plan, sizes=sizes, metric=metric, group=group, jobs=jobs, **given(**options)
         )
         return charts.learning_curve(curve, metric=metric)
 
@@ -286,6 +300,7 @@ class Plot(CurvePlots[FrameT], CalibrationPlots[FrameT], SegmentPlots[FrameT], M
         *,
         resolution: int = 200,
         probability: bool = False,
+        **_: Unpack[SizeOptions],
     ) -> Chart:
         """Draw what a fitted model predicts over the plane of two features, with its boundary and the rows.
 

@@ -1,6 +1,6 @@
 """Running the queries behind a chart."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import polars as pl
@@ -22,9 +22,10 @@ class PlotBase(Base[FrameT]):
             return query(self._frame, method, arguments).collect()
         return self._source(method, arguments).ask(method)
 
-    def _source(self, method: str, arguments: Mapping[str, Any]) -> Source:
-        """The rows for several queries, of which `method` is the main one."""
-        query(self._frame.lazy(), method, arguments)  # refuses bad arguments before any row is read
+    def _source(self, method: str, arguments: Mapping[str, Any], spare: Collection[str] = ()) -> Source:
+        """The rows for several queries, of which `method` is the main one. Only the others use those in `spare`."""
+        own = {name: value for name, value in arguments.items() if name not in spare}
+        query(self._frame.lazy(), method, own)  # refuses bad arguments before any row is read
         source = Source(self._frame, arguments)
         if source.groups:
             # Refuse before the curves of a hundred thousand groups are computed.

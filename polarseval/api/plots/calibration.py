@@ -6,6 +6,7 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.api.plots.base import PlotBase, given
+from polarseval.api.plots.sizing import SizeOptions
 from polarseval.charts import Chart
 from polarseval.charts.reliability import before_and_after
 from polarseval.charts.source import query
@@ -14,6 +15,12 @@ from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Binning, BinSpec, Column, CurveOptions, Score, Scores
 from polarseval.queries.keywords import public
 from polarseval.queries.recalibration import CalibrateOptions, Choice, Recalibration
+
+
+class SizedCurveOptions(CurveOptions, SizeOptions, total=False): ...
+
+
+class SizedCalibrateOptions(CalibrateOptions, SizeOptions, total=False): ...
 
 
 @public
@@ -26,7 +33,7 @@ class CalibrationPlots(PlotBase[FrameT]):
         bins: BinSpec | None = None,
         binning: Binning = "uniform",
         top_label: bool = False,
-        **options: Unpack[CurveOptions],
+        **options: Unpack[SizedCurveOptions],
     ) -> Chart:
         """Draw the reliability diagram, zoomed to where the scores are.
 
@@ -67,7 +74,7 @@ class CalibrationPlots(PlotBase[FrameT]):
         bins: BinSpec | None = None,
         binning: Binning | None = None,
         ci: float | None = None,
-        **options: Unpack[CalibrateOptions],
+        **options: Unpack[SizedCalibrateOptions],
     ) -> Chart:
         """Draw the reliability diagram before and after calibration, on rows that did not fit the calibrator.
 

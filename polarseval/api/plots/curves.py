@@ -10,6 +10,7 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.api.plots.base import INTERVALS, PlotBase, given
+from polarseval.api.plots.sizing import SizeOptions
 from polarseval.charts import Chart
 from polarseval.charts.decisions import risk_coverage
 from polarseval.charts.histogram import BINS, count_in_bins
@@ -27,7 +28,13 @@ THINNED: Mapping[str, Any] = {"max_points": charts.MAX_POINTS}
 AREAS = {"roc": "auc", "pr": "average_precision"}
 
 
-class LineOptions(RowOptions, total=False):
+class SizedCurveOptions(CurveOptions, SizeOptions, total=False): ...
+
+
+class SizedRowOptions(RowOptions, SizeOptions, total=False): ...
+
+
+class LineOptions(SizedRowOptions, total=False):
     """For every line over the thresholds: one threshold to mark, and how far to thin the line."""
 
     threshold: Thresholds | pl.DataFrame | None
@@ -304,7 +311,7 @@ class CurvePlots(PlotBase[FrameT]):
         guarantee: float | None = 0.95,
         at: Sequence[float] | None = None,
         max_points: int | None = None,
-        **options: Unpack[CurveOptions],
+        **options: Unpack[SizedCurveOptions],
     ) -> Chart:
         """Draw the error rate of the answers against the share of rows answered, surest rows first.
 
@@ -326,11 +333,15 @@ class CurvePlots(PlotBase[FrameT]):
         if max_risk is None and guarantee != 0.95:
             raise unused("guarantee", "the point that max_risk= marks")
         points: Mapping[str, Any] = given(max_points=max_points, at=at) or THINNED
-        source = self._source("risk_coverage", {"label": label, "score": score, **points, **options})
-        without, point = {*points, "ci", *(() if guarantee else ["cluster"])}, None
+        # The band and the guarantee each have a use for clusters, and either may be absent.
+        sure: bool = max_risk is not None and guarantee is not None
+        spare: list[str] = ["cluster"] * (sure and options.get("ci") is None)
+        source = self._source("risk_coverage", {"label": label, "score": score, **points, **options}, spare)
+        point = None
         if max_risk is not None:
+            without = {*points, "ci", *["cluster"] * (not sure)}
             point = source.ask("abstention", without, max_risk=max_risk, guarantee=guarantee)
-        return risk_coverage(source.ask("risk_coverage"), point=point, max_risk=max_risk)
+        return risk_coverage(source.ask("risk_coverage", spare), point=point, max_risk=max_risk)
 
     def scores(
         self,
@@ -339,7 +350,7 @@ class CurvePlots(PlotBase[FrameT]):
         *,
         threshold: Thresholds | pl.DataFrame | None = None,
         bins: int = BINS,
-        **options: Unpack[RowOptions],
+        **options: Unpack[SizedRowOptions],
     ) -> Chart:
         """Draw histograms of the scores of positives and of negatives, each summing to 100%.
 

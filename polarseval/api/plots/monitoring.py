@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from polarseval.api.plots.base import PlotBase
+from polarseval.api.plots.sizing import SizeOptions
 from polarseval.charts import Chart, over_time
 from polarseval.charts.change import explain_change
 from polarseval.charts.source import query
@@ -15,6 +16,12 @@ from polarseval.inputs.options import Column, Columns, MetricOptions
 from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
 from polarseval.queries.monitoring import ChangeOptions
+
+
+class SizedMetricOptions(MetricOptions, SizeOptions, total=False): ...
+
+
+class SizedChangeOptions(ChangeOptions, SizeOptions, total=False): ...
 
 
 @public
@@ -30,7 +37,7 @@ class MonitoringPlots(PlotBase[FrameT]):
         every: Every | None = None,
         reference: Column | None = None,
         metrics: str | Sequence[str] | None = None,
-        **options: Unpack[MetricOptions],
+        **options: Unpack[SizedMetricOptions],
     ) -> Chart:
         """Draw each metric by period beside its reference, with outages, steps and trends marked.
 
@@ -64,7 +71,7 @@ class MonitoringPlots(PlotBase[FrameT]):
         after: Column,
         features: Columns,
         metric: str | None = None,
-        **options: Unpack[ChangeOptions],
+        **options: Unpack[SizedChangeOptions],
     ) -> Chart:
         """Draw a change in a metric beside its parts: the mix of rows, and the change within rows that are alike.
 

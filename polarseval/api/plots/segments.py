@@ -4,6 +4,7 @@ from typing import Any, Unpack
 
 from polarseval import charts
 from polarseval.api.plots.base import INTERVALS, PlotBase
+from polarseval.api.plots.sizing import SizeOptions
 from polarseval.charts import Chart
 from polarseval.charts.source import query
 from polarseval.inputs.columns import FrameT
@@ -18,6 +19,9 @@ from polarseval.queries.segments import Splits
 from polarseval.queries.weak_spots import describe_search
 
 
+class SizedMetricOptions(MetricOptions, SizeOptions, total=False): ...
+
+
 @public
 class SegmentPlots(PlotBase[FrameT]):
     def segments(
@@ -28,7 +32,7 @@ class SegmentPlots(PlotBase[FrameT]):
         segments: Splits,
         metric: str | None = None,
         min_count: int = 30,
-        **options: Unpack[MetricOptions],
+        **options: Unpack[SizedMetricOptions],
     ) -> Chart:
         """Draw a forest plot of the segments, worst first, beside the value on all rows.
 
@@ -71,7 +75,7 @@ class SegmentPlots(PlotBase[FrameT]):
         depth: int = 3,
         top: int = 10,
         baseline: str | None = None,
-        **options: Unpack[MetricOptions],
+        **options: Unpack[SizedMetricOptions],
     ) -> Chart:
         """Draw the confirmed weak spots, worst first, each beside the value elsewhere or the baseline's.
 

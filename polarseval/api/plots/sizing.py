@@ -1,10 +1,10 @@
-"""`width=` and `height=` for every method of `df.eval.plot`."""
+"""`width=` and `height=` for every method of `df.eval.plot`: declared for type checkers, and served in one place."""
 
 import inspect
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 from polarseval.charts.sizes import Size, drawn_at, require_length
 
@@ -17,8 +17,13 @@ height
     The height of one panel, in pixels."""
 
 
+class SizeOptions(TypedDict, total=False):
+    width: int | None
+    height: int | None
+
+
 def sized(plots: C) -> C:
-    """Add the two keywords to each public method of a class, inherited ones too."""
+    """Serve the two keywords for each public method of a class, inherited ones too. The method never sees them."""
     for name, method in inspect.getmembers(plots, inspect.isfunction):
         if not name.startswith("_"):
             setattr(plots, name, _sized(method))
@@ -34,7 +39,5 @@ def _sized(method: Callable[..., Any]) -> Callable[..., Any]:
         with drawn_at(Size(width, height)):
             return method(*arguments, **keywords)
 
-    added = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in ("width", "height")]
-    vars(call)["__signature__"] = inspect.Signature([*inspect.signature(method).parameters.values(), *added])
     call.__doc__ = re.sub(r"(?=\n\nReturns\n)", HELP, method.__doc__ or "", count=1)
     return call
