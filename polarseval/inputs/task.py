@@ -1,7 +1,7 @@
 """One description of what a call evaluates, settled from its arguments and the schema alone."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from typing import Any, cast
@@ -198,28 +198,32 @@ def settle(
 
 def _thresholds(task: Task) -> dict[str, float]:
     """The threshold of each score column."""
-    given: Any = task.settings.threshold
-    models = task.models
-    names = [model.name for model in models]
+    given, scores = task.settings.threshold, [name for model in task.models for name in model.scores]
     if not isinstance(given, Mapping):
-        return {name: DEFAULT if given is None else given for model in models for name in model.scores}
-    if not task.decided or (not task.multilabel and any(model.classes for model in models)):
+        return dict.fromkeys(scores, DEFAULT if given is None else given)
+    if not task.decided or (not task.multilabel and any(model.classes for model in task.models)):
         # No threshold decides anything here, so the call will refuse the option.
-        return {name: DEFAULT for model in models for name in model.scores}
-    if task.multilabel and not any(isinstance(each, Mapping) for each in given.values()):
-        classes = {name for model in models for name in model.classes or ()}
+        return dict.fromkeys(scores, DEFAULT)
+    return {model.score_of(name): value for model, name, value in each_threshold(task, given)}
+
+
+def each_threshold(task: Task, given: Mapping[Any, Any], only: Any = None) -> Iterator[tuple[Model, Any, float]]:
+    """Each model, class and threshold. The class is None for a single score. `only` is the one class that needs one."""
+    names = [model.name for model in task.models]
+    classes = {name for model in task.models for name in model.classes or ()}
+    if classes and not any(isinstance(each, Mapping) for each in given.values()):
         if given.keys() == classes == set(names):
             raise EvalError(f"{listing(names)} in {OPTION:threshold} names both models and classes. Rename the models.")
         if given.keys() == classes or given.keys().isdisjoint(names):
             given = dict.fromkeys(names, given)
-    found: dict[str, float] = {}
-    for model, own in zip(models, one_each(given, names, "model", task.settings.shared), strict=True):
+    for model, own in zip(task.models, one_each(given, names, "model", task.settings.shared), strict=True):
         if isinstance(own, Mapping):
             if not model.classes:
                 raise EvalError(f"{model.name!r} is a single score, so {OPTION:threshold} takes one number for it.")
             own = dict(zip(task.rules.convert_all(own, f"{OPTION:threshold}"), own.values(), strict=True))
-        found |= zip(model.scores, one_each(own, model.classes or [None], "class"), strict=True)
-    return found
+        wanted = [None] if not model.classes else model.classes if only is None else [only]
+        for name, value in zip(wanted, one_each(own, wanted, "class", spare=only is not None), strict=True):
+            yield model, name, value
 
 
 def default_needs(frame: Frame, prediction: Columns | None, settings: Settings) -> Needs:

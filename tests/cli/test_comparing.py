@@ -121,9 +121,7 @@ def test_a_report_takes_limits_a_margin_and_examples(run):
     options = "--at-least recall=0.5 --at-most selection_rate=0.9 --margin 0.5 --example id --require auc>0.5"
     outcome = run(f"report {FILES} -o r.json {options}")
     assert outcome.status == 0, outcome.err
-    assert all(
-        part in Path("r.json").read_text("utf-8") for part in ("margin=0.5", "at_least=", "at_most=", "examples=")
-    )
+    assert options.partition(" --require")[0] in Path("r.json").read_text("utf-8")
 
 
 def test_the_job_in_the_docs_fails_a_worse_model_and_writes_its_summary(run, rows):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,11 +13,10 @@ from polarseval.api.plots.sizing import SizeOptions
 from polarseval.charts import Chart
 from polarseval.charts.decisions import risk_coverage
 from polarseval.charts.histogram import BINS, count_in_bins
-from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Column, CurveOptions, RowOptions, Scores, ThresholdOptions, unused
-from polarseval.inputs.task import Needs, describe
-from polarseval.inputs.threshold import Thresholds, one_each
+from polarseval.inputs.task import Needs, describe, each_threshold
+from polarseval.inputs.threshold import Thresholds
 from polarseval.queries.keywords import public
 from polarseval.queries.thresholds import DEFAULT_METRICS
 
@@ -403,17 +401,7 @@ class CurvePlots(PlotBase[FrameT]):
         if not isinstance(own, Mapping):
             return pl.DataFrame({"threshold": [float(own)]})
         task, _ = describe(self._frame.lazy(), label, None, replace(settings, threshold=None), Needs.ORDER)
-        names: list[str] = [model.name for model in task.models]
-        positive, rows = task.rules.positive, []
-        by_model = not all(model.classes for model in task.models) or own.keys() <= {*names}
-        for model, each in zip(task.models, one_each(own, names, "model") if by_model else repeat(own), strict=False):
-            if isinstance(each, Mapping):
-                if not model.classes:
-                    raise EvalError(f"{model.name!r} is a single score, so threshold= takes one number for it.")
-                each = dict(zip(task.rules.convert_all(each, "threshold="), each.values(), strict=True))
-            classes = [positive] if positive is not None or not model.classes else model.classes
-            found = one_each(each, classes, "class", spare=positive is not None)
-            rows += [(model.name, name, float(value)) for name, value in zip(classes, found, strict=True)]
+        rows = [(model.name, name, float(x)) for model, name, x in each_threshold(task, own, task.rules.positive)]
         schema = {"model": pl.String(), "class": task.rules.dtype, "threshold": pl.Float64()}
         keys = ["model"] * task.several + ["class"] * any(model.classes for model in task.models)
         return pl.DataFrame(rows, schema, orient="row").select(*keys, "threshold")
