@@ -34,20 +34,32 @@ def _scored(name, **extra):
 
 CURVES = ("roc", "pr", "det", "gains", "lift", "cost_curve", "decision_curve", "thresholds", "scores")
 # Each takes (frame, label, score, **options).
-PLOTS = {name: _scored(name, threshold=0.4) for name in (*CURVES, "confusion")} | {
-    name: _scored(name, ci=0.9) for name in ("calibration", "metrics", "per_class", "compare")
+PLOTS = {
+    **{name: _scored(name, threshold=0.4) for name in (*CURVES, "confusion")},
+    **{name: _scored(name, ci=0.9) for name in ("calibration", "metrics", "per_class", "compare", "leaderboard")},
+    "smooth": _scored("calibration", binning="smooth", ci=0.9),
+    "risk_coverage": _scored("risk_coverage", max_risk=0.3, ci=0.9),
 }
 
 
 def other_charts(names):
-    """The charts that take other frames than predictions, with these names for models, terms, classes and axes."""
+    """The charts that do not fit `PLOTS`, with these names for models, groups, terms, classes and axes."""
     random, models = np.random.default_rng(0), pl.DataFrame({"model": names})
     runs = models.join(pl.DataFrame({"run": [1, 2, 4, 8]}), how="cross", maintain_order="left_right")
     runs = runs.with_columns(value=random.uniform(0.6, 0.9, runs.height))
     banded = runs.with_columns(lower=pl.col("value") - 0.05, upper=pl.col("value") + 0.05)
     points = pl.DataFrame({names[0]: random.random(60), names[1]: random.random(60), "label": (names * 60)[:60]})
     model = polarseval.LogisticRegression(l2=1).fit(points[:, :2], points["label"])
+    # In each group, the scores turn round in the west from the sixth day.
+    broken = (pl.col("day") >= 5) & (pl.col("region") == "west")
+    log = rows(80).with_columns(day=pl.row_index() % 8, n=20).join(pl.DataFrame({"team": names}), how="cross")
+    plot = log.with_columns(score=pl.when(broken).then(1 - pl.col("new")).otherwise("new")).eval.plot
+    teams = {"by": "team", "count": "n"}
     return {
+        "calibrate": plot.calibrate(method="logistic", ci=0.9, **teams),
+        "monitor": plot.monitor(time="day", metrics="brier", **teams),
+        "explain_change": plot.explain_change(after=pl.col("day") >= 5, features="region", metric="brier", **teams),
+        "weak_spots": plot.weak_spots(features=["day", "region"], metric="accuracy", top=1, **teams),
         "rank_models": runs.eval.plot.rank_models("value", run="run"),
         "folds": charts.folds(runs.with_columns(test="value", train=pl.col("value") + 0.05), metric=names[0]),
         "learning_curve": charts.learning_curve(banded.with_columns(rows="run", test="value", train="upper")),
