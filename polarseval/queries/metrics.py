@@ -28,7 +28,7 @@ from polarseval.metrics.request import default_requests, needs_of, request, requ
 from polarseval.metrics.statistic import Measure
 from polarseval.queries.base import Base, long_format
 from polarseval.queries.keywords import public
-from polarseval.queries.wide import by_model
+from polarseval.queries.wide import by_model, shortened
 
 INTERVAL = {"lower": pl.Float64(), "upper": pl.Float64(), "method": pl.String()}
 
@@ -65,7 +65,8 @@ class MetricQueries(Base[FrameT]):
             Names from `polarseval.catalog()`, with any average as a suffix: "f1_macro", "auc_ovo". The default is a
             short list. An `EvalWarning` says if the inputs cannot support some of it.
         wide
-            Put the models side by side, in a column each. `ci` then adds `<model>_lower, <model>_upper`.
+            Put the models side by side, in a column each. `ci` then adds `<model>_lower, <model>_upper`. The
+            default list is cut to the ten rows that polars shows, first by balanced accuracy and kappa.
 
         Returns
         -------
@@ -103,6 +104,7 @@ class MetricQueries(Base[FrameT]):
 
         def compute(counts: ModelCounts) -> Iterable[ResultRows]:
             listed, notes = (asked, []) if asked else default_requests(counts.sample)
+            listed = shortened(listed, settings) if wide and not asked else listed
             warn_of(notes if counts.model is task.models[0] else ())
             for each in listed:
                 found = measured(Measure(counts, each, beside=listed), "value", chosen=bool(asked))

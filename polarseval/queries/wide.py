@@ -8,8 +8,20 @@ from polarseval.engine.pipeline import run
 from polarseval.engine.query import Query
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
+from polarseval.inputs.options import Settings
+from polarseval.metrics.request import Request
 
 SUFFIXES = {"value": "", "lower": "_lower", "upper": "_upper"}
+SHOWN_ROWS = 10  # by polars, in a terminal and in a notebook
+# The default metrics that add least to the others, in the order in which they give way.
+SPARE = ("balanced_accuracy", "kappa", "specificity", "brier", "mcc")
+
+
+def shortened(defaults: list[Request], settings: Settings) -> list[Request]:
+    """The default metrics, cut to as many as polars shows. Kappa stays if the call gives it an option."""
+    names = [each.name for each in defaults]
+    spare = [name for name in SPARE if name in names and not (name == "kappa" and settings.weighting)]
+    return [each for each in defaults if each.name not in spare[: max(len(names) - SHOWN_ROWS, 0)]]
 
 
 def by_model(query: Query, rows: FrameT) -> FrameT:

@@ -13,7 +13,7 @@ MODELS = ["score", "other"]
 @pytest.mark.parametrize("by", [[], ["g"], [pl.when(pl.col("score") > 0.5).then(1).alias("^.*$"), "g"]])
 @pytest.mark.parametrize("ci", [None, 0.9])
 def test_each_model_has_its_columns(by, ci):
-    options = {"score": MODELS, "by": by or None, "ci": ci}
+    options = {"score": MODELS, "metrics": ["f1", "auc", "brier"], "by": by or None, "ci": ci}
     long, wide = FRAME.eval.metrics(**options), FRAME.eval.metrics(wide=True, **options)
     columns = {"value": "", "lower": "_lower", "upper": "_upper"} if ci else {"value": ""}
     assert wide.columns[len(by) :] == ["metric", *(model + end for model in MODELS for end in columns.values())]
@@ -25,6 +25,14 @@ def test_each_model_has_its_columns(by, ci):
     plan = FRAME.lazy().eval.metrics(wide=True, **options)
     assert plan.collect_schema() == wide.schema
     assert plan.collect().equals(wide)
+
+
+@pytest.mark.parametrize("options", [{}, {"costs": {"fn": 4}}, {"costs": {"fn": 4}, "weighting": "linear"}])
+def test_the_default_list_is_shown_whole(options):
+    found = FRAME.eval.metrics(score=MODELS, wide=True, **options)
+    assert found.height == 10
+    assert "\N{HORIZONTAL ELLIPSIS}" not in str(found)
+    assert ("cost" in found["metric"], "kappa" in found["metric"]) == ("costs" in options, "weighting" in options)
 
 
 def test_one_model_names_its_column_too():
