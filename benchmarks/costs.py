@@ -1,6 +1,6 @@
 """Costs from a column: how often their intervals hold on simulated heavy-tailed amounts, and how long they take.
 
-Run `python -m benchmarks.costs [coverage|speed] [seed]`.
+Run `python -m benchmarks.costs [coverage|unequal|speed] [seed]`.
 """
 
 import statistics
@@ -67,6 +67,21 @@ def coverage(seed: int) -> None:
         print(pl.DataFrame(lines))
 
 
+def unequal(seed: int) -> None:
+    """Two models whose costs truly differ, since one flags from a higher score and so misses more of the amounts."""
+    rng, cuts, lines = np.random.default_rng(seed), {"score": -0.5, "other": 1.0}, []
+    truth = true_cost(cuts["score"]) - true_cost(cuts["other"])
+    for amounts in AMOUNTS:
+        each, line = polarseval.Eval(simulate(rng, amounts, 500, STUDIES)), {"amounts": amounts}
+        for test, more in {"auto": {}, "bootstrap": {"resamples": 200}}.items():
+            given = {"metric": "cost", "costs": COSTS, "threshold": cuts, "by": "study", "test": test, **more}
+            line[test] = held(each.compare(score=[*cuts], **given), truth)
+        lines.append(line)
+    with pl.Config(float_precision=3, tbl_hide_column_data_types=True):
+        print(f"The share of {STUDIES} studies of 500 rows in which the 95% interval of the difference holds")
+        print(pl.DataFrame(lines))
+
+
 def speed(seed: int) -> None:
     from sklearn.metrics import confusion_matrix_at_thresholds
 
@@ -91,4 +106,4 @@ def speed(seed: int) -> None:
 
 if __name__ == "__main__":
     study, seed = [*sys.argv[1:], *["speed", "0"][len(sys.argv) - 1 :]]
-    {"coverage": coverage, "speed": speed}[study](int(seed))
+    {"coverage": coverage, "unequal": unequal, "speed": speed}[study](int(seed))

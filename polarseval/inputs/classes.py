@@ -164,7 +164,8 @@ class Classes:
         ):
             raise EvalError(
                 f"Columns {self.title!r} ({listing(sorted(self.in_label))}) and {title!r} "
-                f"({listing(sorted(values))}) have no class in common. Map one onto the other."
+                f"({listing(sorted(values))}) have no class in common. Map one onto the other, or if both are right "
+                f"list all the classes in {OPTION:classes}."
             )
         if not self.rules.closed and [self.in_label, values] in ([{-1, 1}, {0, 1}], [{0, 1}, {-1, 1}]):
             raise EvalError(

@@ -205,7 +205,7 @@ class ThresholdQueries(TargetBase[FrameT]):
         for name in sorted(added.keys() & schema.keys()):
             raise EvalError(f"held_out adds a column {name!r}, which the frame has already. Rename or drop that one.")
         computed = isinstance(settings.count, pl.Expr) and not settings.count.meta.is_column()
-        if computed or task.titles.get("count") in (title for role, title in task.titles.items() if role != "count"):
+        if computed or task.titles.get("count") in [title for role, title in task.titles.items() if role != "count"]:
             raise EvalError(
                 "held_out splits the counts in their column, which must serve nothing else. Add it to the frame, and "
                 "pass its name."

@@ -6,18 +6,15 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.api.plots.base import PlotBase, given
-from polarseval.api.plots.sizing import SizeOptions
+from polarseval.api.plots.sizing import SizedCurveOptions, SizeOptions
 from polarseval.charts import Chart
 from polarseval.charts.reliability import before_and_after
 from polarseval.charts.source import query
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
-from polarseval.inputs.options import Binning, BinSpec, Column, CurveOptions, Score, Scores
+from polarseval.inputs.options import Binning, BinSpec, Column, Score, Scores
 from polarseval.queries.keywords import public
 from polarseval.queries.recalibration import CalibrateOptions, Choice, Recalibration
-
-
-class SizedCurveOptions(CurveOptions, SizeOptions, total=False): ...
 
 
 class SizedCalibrateOptions(CalibrateOptions, SizeOptions, total=False): ...

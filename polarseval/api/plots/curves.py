@@ -9,7 +9,7 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.api.plots.base import INTERVALS, PlotBase, given
-from polarseval.api.plots.sizing import SizeOptions
+from polarseval.api.plots.sizing import SizedCurveOptions, SizeOptions
 from polarseval.charts import Chart
 from polarseval.charts.decisions import risk_coverage
 from polarseval.charts.histogram import BINS, count_in_bins
@@ -24,9 +24,6 @@ from polarseval.queries.thresholds import DEFAULT_METRICS
 RISKS = (np.sin(np.linspace(0, np.pi / 2, 2000, endpoint=False)) ** 2).tolist()
 THINNED: Mapping[str, Any] = {"max_points": charts.MAX_POINTS}
 AREAS = {"roc": "auc", "pr": "average_precision"}
-
-
-class SizedCurveOptions(CurveOptions, SizeOptions, total=False): ...
 
 
 class SizedRowOptions(RowOptions, SizeOptions, total=False): ...

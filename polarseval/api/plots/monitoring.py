@@ -6,19 +6,16 @@ from typing import Any, Unpack
 import polars as pl
 
 from polarseval.api.plots.base import PlotBase
-from polarseval.api.plots.sizing import SizeOptions
+from polarseval.api.plots.sizing import SizedMetricOptions, SizeOptions
 from polarseval.charts import Chart, over_time
 from polarseval.charts.change import explain_change
 from polarseval.charts.source import query
 from polarseval.diagnosis.periods import Every
 from polarseval.inputs.columns import ColumnFinder, FrameT
-from polarseval.inputs.options import Column, Columns, MetricOptions
+from polarseval.inputs.options import Column, Columns
 from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
 from polarseval.queries.monitoring import ChangeOptions
-
-
-class SizedMetricOptions(MetricOptions, SizeOptions, total=False): ...
 
 
 class SizedChangeOptions(ChangeOptions, SizeOptions, total=False): ...

@@ -4,22 +4,18 @@ from typing import Any, Unpack
 
 from polarseval import charts
 from polarseval.api.plots.base import INTERVALS, PlotBase
-from polarseval.api.plots.sizing import SizeOptions
+from polarseval.api.plots.sizing import SizedMetricOptions
 from polarseval.charts import Chart
 from polarseval.charts.source import query
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import (
     Column,
     Columns,
-    MetricOptions,
 )
 from polarseval.queries.comparisons import describe_comparison
 from polarseval.queries.keywords import public
 from polarseval.queries.segments import Splits
 from polarseval.queries.weak_spots import describe_search
-
-
-class SizedMetricOptions(MetricOptions, SizeOptions, total=False): ...
 
 
 @public

@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Any, TypedDict, TypeVar
 
 from polarseval.charts.sizes import Size, drawn_at, require_length
+from polarseval.inputs.options import CurveOptions, MetricOptions
 
 C = TypeVar("C", bound=type)
 
@@ -20,6 +21,12 @@ height
 class SizeOptions(TypedDict, total=False):
     width: int | None
     height: int | None
+
+
+class SizedCurveOptions(CurveOptions, SizeOptions, total=False): ...
+
+
+class SizedMetricOptions(MetricOptions, SizeOptions, total=False): ...
 
 
 def sized(plots: C) -> C:
