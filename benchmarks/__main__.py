@@ -1,9 +1,13 @@
-"""Time polarseval beside its peers in one run, check that the answers agree, and print the ratios as Markdown."""
+"""Time polarseval beside its peers in one run, check that the answers agree, and print the ratios as Markdown.
+
+A time is the median of at least five runs. A ratio's range sets each side's slowest run against the other's fastest.
+"""
 
 import argparse
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +17,12 @@ import polarseval
 from benchmarks import data
 from benchmarks.data import VARIANTS
 from benchmarks.jobs import JOBS, Query
-from benchmarks.timing import peak_megabytes, timed
+from benchmarks.timing import fastest, peak_megabytes, race, span, timed
 from polarseval.numeric import sorting
 
 INTERFACES = ("eager", "lazy", "scan", "expression")
-# scikit-learn is slowest by far on large inputs, so past this it runs only on the plain one.
+SCIKIT = ("scikit-learn", 0)
+# scikit-learn is slowest by far on large inputs, so past this it runs only if asked for, or as the only peer.
 SCIKIT_ROWS = 100_000
 
 
@@ -39,64 +44,65 @@ def numbers(answer):
     return np.asarray(answer() if callable(answer) else answer, float).ravel()
 
 
-def peer_timing(call, frame, label):
-    calls = call.calls(frame, label) if isinstance(call, Query) else [lambda: call(frame, label)]
-    return min(map(timed, calls), key=lambda timing: timing.seconds)
-
-
-def on_a_scan(job, seconds, frame, label, path):
-    """Each peer's time on the file: it reads the columns first, or where that is faster, scans them itself."""
-    used = [c for c in frame.columns if c in (*job.arguments, *map(str, job.options.values()))]
-    reading = timed(lambda: pl.read_parquet(path, columns=used)).seconds
-    scans = {
-        peer: peer_timing(call, pl.scan_parquet(path), label).seconds
-        for peer, call in job.peers.items()
-        if isinstance(call, Query)
+def peer_calls(peers, frame, label):
+    """Each way to call each peer, by its name and a number."""
+    return {
+        (peer, i): each
+        for peer, call in peers.items()
+        for i, each in enumerate(call.calls(frame, label) if isinstance(call, Query) else [partial(call, frame, label)])
     }
-    return {peer: min(own + reading, scans.get(peer, np.inf)) for peer, own in seconds.items()}
+
+
+def on_a_scan(job, timings, frame, label, path):
+    """The peers' times on the file: they read the columns first, or scan them themselves."""
+    used = [c for c in frame.columns if c in (*job.arguments, *map(str, job.options.values()))]
+    reading = timed(lambda: pl.read_parquet(path, columns=used))
+    found = {way: timing.after(reading) for way, timing in timings.items()}
+    queries = {peer: call for peer, call in job.peers.items() if isinstance(call, Query)}
+    scans = race(peer_calls(queries, pl.scan_parquet(path), label)) if queries else {}
+    return found | {(*way, "scan"): timing for way, timing in scans.items()}
 
 
 def compare(name, job, variant, frame, arguments, path):
-    """Rows of the table for one job on one input, and the peers that disagree."""
+    """Rows of the table for one job on one input."""
     positive = data.positive(frame)
     label = pl.col("y") == positive["positive"] if positive else pl.col("y")
-    peers = {
-        peer: peer_timing(call, frame, label)
-        for peer, call in job.peers.items()
-        if peer != "scikit-learn" or variant == "plain" or frame.height <= SCIKIT_ROWS
-    }
+    with_scikit = arguments.scikit_learn or frame.height <= SCIKIT_ROWS or len(job.peers) == 1
+    entrants = {peer: call for peer, call in job.peers.items() if peer != SCIKIT[0] or with_scikit}
+    peers = race(peer_calls(entrants, frame, label), [SCIKIT])
     for interface in arguments.interfaces:
         if not (call := our_call(job, frame, interface, path, positive)):
             continue
         memory, ours = peak_megabytes(call), timed(call)
-        seconds = {peer: timing.seconds for peer, timing in peers.items()}
-        seconds = on_a_scan(job, seconds, frame, label, path) if interface == "scan" else seconds
-        fastest = min(seconds, key=seconds.get)
+        timings = on_a_scan(job, peers, frame, label, path) if interface == "scan" else peers
+        theirs = timings[winner := fastest(timings)]
         mine = numbers(job.answer(ours.result))
         known = np.isfinite(mine)
-        differing = [
-            peer
-            for peer, theirs in peers.items()
-            if (answer := numbers(theirs.result)).shape != mine.shape
+        differing = {
+            way[0]
+            for way, timing in peers.items()
+            if (answer := numbers(timing.result)).shape != mine.shape
             or not np.allclose(answer[known], mine[known], job.tolerance)
-        ]
-        theirs, scikit = seconds[fastest], seconds.get("scikit-learn")
-        cells = [
+        }
+        yield [
             name,
             variant,
             f"{frame.height:,}",
             interface,
-            f"{ours.seconds * 1e3:.2f}",
+            *milliseconds(ours),
             f"{memory:.0f}",
-            fastest,
-            f"{theirs * 1e3:.2f}",
-        ]
-        cells += [
-            f"{theirs / ours.seconds:.1f}",
+            winner[0],
+            *milliseconds(theirs),
+            f"{theirs.seconds / ours.seconds:.1f}",
+            span(min(theirs.times) / max(ours.times), max(theirs.times) / min(ours.times)),
             f"{job.target:g}",
-            f"{scikit / ours.seconds:.1f}" if scikit else "",
+            f"{timings[SCIKIT].seconds / ours.seconds:.1f}" if SCIKIT in timings else "",
+            "differs from " + ", ".join(sorted(differing)) if differing else "yes",
         ]
-        yield [*cells, "differs from " + ", ".join(differing) if differing else "yes"]
+
+
+def milliseconds(timing):
+    return f"{timing.seconds * 1e3:.2f}", span(min(timing.times) * 1e3, max(timing.times) * 1e3)
 
 
 def main():
@@ -108,6 +114,7 @@ def main():
     )
     parser.add_argument("--interfaces", nargs="+", default=["eager"], choices=INTERFACES)
     parser.add_argument("--polars-sort", action="store_true", help="as on processors where numpy sorts slowly")
+    parser.add_argument("--scikit-learn", action="store_true", help="time it on large inputs too")
     arguments = parser.parse_args()
     if arguments.polars_sort:
         sorting.numpy_is_faster = lambda: False
@@ -118,10 +125,13 @@ def main():
         "Rows",
         "Interface",
         "ms",
+        "ms range",
         "MB",
         "Fastest peer",
         "Peer ms",
+        "Peer range",
         "Ratio",
+        "Ratio range",
         "Target",
         "To scikit-learn",
         "Agrees",

@@ -19,8 +19,11 @@ def main():
     parser.add_argument("columns", nargs="+")
     parser.add_argument("--index", nargs="+", default=["Job"], help="what gets a row")
     parser.add_argument("--value", default="Ratio")
+    parser.add_argument("--range", help='a column to put in brackets after the value, such as "Ratio range"')
     arguments = parser.parse_args()
     table = read_table(sys.stdin).with_columns(key=pl.concat_str(arguments.columns, separator=", "))
+    if arguments.range:
+        table = table.with_columns(pl.format("{} ({})", arguments.value, arguments.range).alias(arguments.value))
     wide = table.pivot("key", index=arguments.index, values=arguments.value).fill_null("")
     for cells in (wide.columns, ["---"] * wide.width, *wide.rows()):
         print("|", " | ".join(cells), "|")

@@ -16,7 +16,7 @@ from polarseval.inputs.costs import Prices
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
 from polarseval.numeric.blocks import BLOCK, fill, map_blocks
-from polarseval.numeric.groups import Groups, Runs, compact
+from polarseval.numeric.groups import Groups, Runs, compact, distinct
 from polarseval.numeric.traced import Array, plain
 
 
@@ -181,7 +181,7 @@ def _with_likely_cells(used: Array, mass: Array, size: int) -> Array:
     cells = [
         (group * size + label) * size + prediction for label, prediction in ((own, own), (own, common), (common, own))
     ]
-    return np.union1d(used, np.concatenate(cells))
+    return distinct(used, *cells)
 
 
 def _among(kept: Array, used: Array, places: Array) -> Array:

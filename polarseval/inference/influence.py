@@ -1,11 +1,9 @@
 """Large-sample variance of any statistic, from its influence function: how far each row moves it."""
 
-from functools import reduce
-
 import numpy as np
 
 from polarseval.caching import cached_property
-from polarseval.counts.count import Reading, Statistic
+from polarseval.counts.count import Count, Reading, Statistic
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.blocks import RowValues, fill, map_blocks
 from polarseval.numeric.groups import Groups, compact
@@ -21,9 +19,13 @@ class Influence:
         result = statistic(read)
         self.value = plain(result)
         found = [] if self.value is result else gradients(result, list(read.counts.values()))
-        self._slopes = self.gradients = dict(zip(read.counts, found, strict=False))
-        if sample.clusters is None:
-            self.gradients = {count: count.inflate(x) if count.inflate else x for count, x in self._slopes.items()}
+        self._slopes = dict(zip(read.counts, found, strict=False))
+
+    @cached_property
+    def gradients(self) -> dict[Count, Array]:
+        if self.sample.clusters is not None:
+            return self._slopes
+        return {count: count.inflate(x) if count.inflate else x for count, x in self._slopes.items()}
 
     @cached_property
     def reach(self) -> Array | None:
@@ -66,11 +68,13 @@ class Influence:
                 scattered.append(np.bincount(rows, each, height))
 
         def block(rows: slice) -> Array:
-            terms = [whole[rows] for whole in scattered]
+            total = np.zeros(rows.stop - rows.start)
+            for whole in scattered:
+                total += whole[rows]
             for slope, ids, factor in direct:
-                each = slope if ids is None else slope.take(ids[rows])
-                terms.append(each if factor is None else each * factor[rows])
-            return np.broadcast_to(reduce(np.add, terms) if terms else 0.0, rows.stop - rows.start)
+                each = slope if ids is None else slope.take(ids[rows], mode="wrap")
+                total += each if factor is None else each * factor[rows]
+            return total
 
         return block
 

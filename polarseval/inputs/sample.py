@@ -41,6 +41,7 @@ class Sample:
         self._moments: dict[int, Array | None] = {}
         self._hits: dict[Any, Array] = {}
         self._faults: dict[str, str | None] = {}
+        self._in_range: set[str] = set()
 
     def regrouped(self, groups: Groups) -> "Sample":
         """The same rows in other groups: segments, say, or bins."""
@@ -180,10 +181,12 @@ class Sample:
 
     def range_fault(self, model: Model) -> str | None:
         """How a model's scores leave [0, 1], if they do."""
+        if model.decision in self._in_range:
+            return None
         for name in model.scores:
             if name not in self._probabilities and (value := out_of_range(self.rows[name])) is not None:
                 return f"The score column {self.task.titles[name]!r} has values outside [0, 1], such as {value:g}"
-            self._probabilities.add(name)
+        self._in_range.add(model.decision)
         return None
 
     def probability_fault(self, model: Model) -> str | None:

@@ -135,6 +135,14 @@ def differences(cumulative: Array, out: Array | None = None) -> Array:
     return out
 
 
+def distinct(*arrays: Array) -> Array:
+    """The values that occur, in order. `np.unique` hashes whole numbers, which takes many times as long as a sort."""
+    ordered = np.sort(np.concatenate([each.ravel() for each in arrays]))
+    is_new = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
+    return ordered[is_new]
+
+
 def compact(ids: Array, size: int) -> tuple[Array, Array]:
     """The ids below `size` that occur, in order, and the position among them of each entry's id."""
     if size > 8 * len(ids) + 1024:

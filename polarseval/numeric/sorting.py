@@ -33,7 +33,7 @@ def numpy_is_faster() -> bool:
     ours, theirs = (
         min(repeat(sort, number=1, repeat=3)) for sort in (lambda: np.sort(keys), lambda: pl.Series(keys).sort())
     )
-    return 1.5 * ours < theirs and THREADS <= 8
+    return ours < theirs and THREADS <= 8
 
 
 def _is_rising(keys: Array) -> bool:

@@ -181,23 +181,28 @@ class _StepRows:
         )
 
     @cached_property
-    def index(self) -> Array:
-        """The step of each entry."""
-        origins = self.ranked.origins
-        # Half the bytes make the scattered writes much faster.
-        index = np.empty(len(origins), np.uint32)
+    def _bins(self) -> Array:
+        """The bin of each entry, in as few bytes as hold it: that makes the scattered writes much faster."""
+        origins, hits = self.ranked.origins, self.ranked.ordering.hits.view(np.uint8)
+        bins = np.empty(len(origins), np.uint16 if 2 * self.size < 2**16 else np.uint32)
 
         def scatter(steps: slice, rows: slice, cuts: Array) -> None:
-            numbers = np.arange(steps.start, steps.stop, dtype=np.uint32)
-            index.put(origins[rows], np.repeat(numbers, differences(cuts + 1)), "wrap")
+            numbers = np.repeat(np.arange(steps.start, steps.stop, dtype=bins.dtype), differences(cuts + 1))
+            numbers += hits[rows] * bins.dtype.type(self.size)
+            places = origins[rows]
+            map_blocks(lambda part: bins.put(places[part], numbers[part], "wrap"), len(places))
 
         self._by_blocks(scatter)
-        return fill(index.__getitem__, len(index), dtype=np.intp)
+        return bins
+
+    @cached_property
+    def index(self) -> Array:
+        """The step of each entry."""
+        bins, hits = self._bins, self.ranked.hits.view(np.uint8)
+        return fill(lambda rows: bins[rows] - hits[rows] * bins.dtype.type(self.size), len(bins), dtype=np.intp)
 
     def members(self) -> Members:
-        index, hits = self.index, self.ranked.hits.view(np.uint8)
-        bins = fill(lambda rows: index[rows] + np.intp(self.size) * hits[rows], len(hits), dtype=np.intp)
-        return Members(Groups.of(bins, 2 * self.size), rows=self.ranked.rows)
+        return Members(Groups.of(self._bins, 2 * self.size), rows=self.ranked.rows)
 
     def owners(self) -> Groups:
         size = self.runs.size
@@ -222,9 +227,12 @@ class _StepRows:
 
     def inflate(self, slope: Array) -> Array:
         """DeLong's n / (n - 1) for each class, under the root. A class of one row has no variance."""
+        return (slope.reshape(2, -1) * self.runs.spread(self._inflation)).ravel()
+
+    @cached_property
+    def _inflation(self) -> Array:
         sizes = self.steps(self.sums(1)).class_sizes
-        factor = np.where(sizes > 1 + 1e-9, np.sqrt(sizes / (sizes - 1)), np.nan)
-        return (slope.reshape(2, -1) * self.runs.spread(factor)).ravel()
+        return np.where(sizes > 1 + 1e-9, np.sqrt(sizes / (sizes - 1)), np.nan)
 
     def _by_blocks(self, work: Callable[[slice, slice, Array], None]) -> None:
         """`work` on some steps, their sorted rows, and their cuts among those rows."""
