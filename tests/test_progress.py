@@ -2,6 +2,7 @@
 
 import io
 import sys
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -46,3 +47,17 @@ def test_a_notebook_keeps_no_text(monkeypatch, capsys):
         fail_within_two_bars()
     assert [(versions[0]["text/plain"][:5], versions[-1]) for versions in outputs] == [("Outer", {}), ("Inner", {})]
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("with_bar", [False, True])
+def test_work_without_steps_shows_its_time_unless_a_bar_does(monkeypatch, with_bar):
+    screen = type("Terminal", (io.StringIO,), {"isatty": lambda self: True})()
+    monkeypatch.setattr(sys, "stderr", screen)
+    for _ in progress.track([0], "Bar") if with_bar else [0]:
+        with progress.clock("Outer"), progress.clock("Inner"):
+            for _ in range(10 if with_bar else 1000):
+                if "Outer" not in screen.getvalue():
+                    time.sleep(0.01)
+    assert ("Outer: " in screen.getvalue()) != with_bar
+    assert "Inner" not in screen.getvalue()
+    assert not screen.getvalue().rstrip("\r").rpartition("\r")[2].strip()

@@ -1,6 +1,8 @@
 """The sums behind the calibration slope and intercept."""
 
+from collections.abc import Iterator
 from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from polarseval.counts.count import Count, Members, Statistic
 from polarseval.counts.losses import BinaryForecast, one_event
 from polarseval.counts.odds import log_odds
 from polarseval.inputs.sample import Sample
-from polarseval.numeric.blocks import map_blocks
+from polarseval.numeric.blocks import BLOCK, as_floats, map_blocks
 from polarseval.numeric.groups import Groups, Runs
 from polarseval.numeric.newton import Derivatives, maximise
 from polarseval.numeric.traced import Array
@@ -38,6 +40,8 @@ class LogitFit:
             unsure = (forecast.probability > 0) & (forecast.probability < 1)
             self.positives, self.negatives = self.hits & unsure, ~self.hits & unsure
         self.logit = logit
+        # The terms take several arrays, which should all stay in the cache.
+        self._block = BLOCK // 4 if sample.groups.size == 1 else sample.groups.block
 
     def line(self) -> Array:
         """The intercept and the slope (groups, 2). They are NaN where there is no fit."""
@@ -87,16 +91,16 @@ class LogitFit:
         np.minimum.at(lowest, groups.ids, x)
         return lowest
 
-    def _sums(self, beta: Array, step: int = 1) -> Array:
-        """The terms added up in each group. With one group, a step takes only every so many rows."""
+    def _sums(self, beta: Array, step: int = 1, first: int | None = None) -> Array:
+        """The (`first` few) terms added up in each group. With one group, a step takes only every so many rows."""
         groups, mass = self.sample.groups, self.sample.mass
         logit, hits = self.logit[::step], self.hits[::step]
 
         def block(rows: slice) -> list[Array]:
-            part, terms = groups.part(rows), _terms(logit, hits, groups, beta, rows)
+            part, terms = groups.part(rows), islice(_terms(logit, hits, groups, beta, rows), first)
             return [part.sum(term if mass is None else term * mass[::step][rows]) for term in terms]
 
-        return np.asarray(np.sum(map_blocks(block, len(hits), groups.block), axis=0))
+        return np.asarray(np.sum(map_blocks(block, len(hits), self._block), axis=0))
 
     def _solve(self, terms: int, exists: Array) -> tuple[Array, Array]:
         """The coefficients with NaN where there is no fit, and as the search left them."""
@@ -105,8 +109,8 @@ class LogitFit:
 
         def derivatives(beta: Array, step: int = 1) -> Derivatives:
             total = (self._sums(beta, step) * scale * step).T
-            information = total[:, [3, 4, 4, 5] if terms == 2 else [2]].reshape(-1, terms, terms)
-            return Derivatives(total[:, 0], total[:, 1 : 1 + terms], information)
+            information = total[:, [2, 3, 3, 4] if terms == 2 else [1]].reshape(-1, terms, terms)
+            return Derivatives(total[:, -1], total[:, :terms], information)
 
         # Extreme scores would leave the likelihood so flat at a slope of 1 that Newton's steps go astray.
         largest = max(self.logit.max(initial=10), -self.logit.min(initial=0))
@@ -126,21 +130,42 @@ class LogitFit:
         """The last coefficient, and the counts for one more Newton step, through which intervals see the rows."""
         sample, groups = self.sample, self.sample.groups
         found, beta = self._solve(terms, exists)
-        totals = self._sums(beta)
-        each = cache(partial(_terms, self.logit, self.hits, groups, beta, slice(0, sample.height)))
+        size, logit, hits, block = 3 * terms - 1, self.logit, self.hits, self._block
+
+        @cache
+        def each() -> Array:
+            whole = np.empty((size, sample.height))
+
+            def keep(rows: slice) -> None:
+                for row, term in zip(whole, _terms(logit, hits, groups, beta, rows), strict=False):
+                    row[rows] = term
+
+            map_blocks(keep, sample.height, block)
+            return whole
+
+        # Weights and intervals need each row's terms, and then their sums cost little more.
+        totals = None if sample.weighted or sample.settings.ci else self._sums(beta, first=size)
 
         def count(i: int) -> Count:
-            return Count(sample, lambda: Members(groups, each()[i]), None if sample.weighted else lambda _: totals[i])
+            return Count(sample, lambda: Members(groups, each()[i]), None if totals is None else lambda _: totals[i])
 
-        return found[:, -1], [count(i) for i in range(1, len(totals))]
+        return found[:, -1], [count(i) for i in range(size)]
 
 
-def _terms(logit: Array, hits: Array, groups: Groups, beta: Array, rows: slice) -> list[Array]:
-    """Each row's log-likelihood, gradient and information."""
-    x, y = logit[rows], hits[rows]
+def _terms(logit: Array, hits: Array, groups: Groups, beta: Array, rows: slice) -> Iterator[Array]:
+    """Each row's gradient and information, and last its log-likelihood. One array is reused for the products."""
+    x, y = logit[rows], as_floats(hits[rows])
     own = beta if len(beta) == 1 else beta[groups.ids[rows]]
-    eta = np.clip(own[:, 0] + (x * own[:, 1] if beta.shape[1] == 2 else x), -700, 700)
-    fitted = 1 / (1 + np.exp(-eta))
-    residual, spread = y - fitted, fitted * (1 - fitted)
-    terms = [residual, residual * x, spread, spread * x, spread * x * x] if beta.shape[1] == 2 else [residual, spread]
-    return [np.log(fitted) - eta * ~y, *terms]
+    against = x * -own[:, 1] if beta.shape[1] == 2 else -x
+    against -= own[:, 0]
+    fitted = np.exp(against.clip(-700, 700, out=against))
+    fitted += 1
+    np.reciprocal(fitted, out=fitted)
+    yield (term := y - fitted)
+    if beta.shape[1] == 2:
+        yield np.multiply(term, x, out=term)
+    yield np.multiply(np.subtract(1, fitted, out=term), fitted, out=term)
+    for _ in range(2 * beta.shape[1] - 2):
+        yield np.multiply(term, x, out=term)
+    against *= np.subtract(1, y, out=term)
+    yield np.add(np.log(fitted, out=fitted), against, out=term)

@@ -16,6 +16,7 @@ from polarseval.inputs.sample import Sample
 from polarseval.inputs.tally import Tally
 from polarseval.inputs.task import Task
 from polarseval.metrics.request import options_used
+from polarseval.progress import clock
 
 
 def run(query: Query, rows: FrameT, summed: Tally | None = None) -> FrameT:
@@ -34,7 +35,7 @@ def run(query: Query, rows: FrameT, summed: Tally | None = None) -> FrameT:
     def evaluate(source: Source) -> pl.DataFrame:
         frames = []
         # 0 / 0 is how an undefined metric arises.
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), clock("Evaluating"):
             # 2. Choose a route, which leaves the rows as they are or merges them.
             for tally in [summed] if summed else tallies(choose_route(query, source), query, source):
                 # 3. Check the rows, and find their classes and groups.

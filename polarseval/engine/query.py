@@ -11,6 +11,7 @@ from polarseval.engine.result import ResultRows, Schema
 from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Task
 from polarseval.metrics.request import Request
+from polarseval.progress import track
 
 
 @dataclass
@@ -30,7 +31,8 @@ class Query:
         """The same rows for each model in turn, with a `model` column if there are several."""
 
         def each_model(sample: Sample) -> Iterable[ResultRows]:
-            for model in [sample.tally.model] if sample.tally.model else task.models:
+            models = [sample.tally.model] if sample.tally.model else task.models
+            for model in track(models, "Evaluating the models") if len(models) > 1 else models:
                 # Intervals that span several columns of scores follow each row through every sort.
                 traceable = bool(task.settings.ci and model.classes)
                 yield from [rows.tagged(model=model.name) for rows in compute(ModelCounts.of(sample, model, traceable))]

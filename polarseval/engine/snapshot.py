@@ -16,6 +16,7 @@ from polars.io.plugins import register_io_source
 
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import Frame
+from polarseval.progress import track
 
 BUDGET = "POLARS_OOC_MEMORY_BUDGET_MB"
 # How much of a plan's output is held before the rest is taken in batches, if there is no budget.
@@ -44,7 +45,8 @@ def run_once(frame: Frame) -> Source:
     for part in parts:
         # polars hands over a frame that it holds as one part, however long.
         if room < 0:
-            return _batches(chain((held.popleft() for _ in range(len(held))), [part], parts))
+            rest = _batches(chain((held.popleft() for _ in range(len(held))), [part], parts))
+            return track(rest, "Reading rows, about a million at a time")
         held.append(part)
         room -= int(part.estimated_size())
     return pl.concat(held) if held else pl.DataFrame(schema=frame.collect_schema())
@@ -101,7 +103,7 @@ class BatchFiles:
         return path
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        return map(read_batch, self.paths)
+        return map(read_batch, track(self.paths, "Going through the rows"))
 
     def lazy(self, schema: pl.Schema) -> pl.LazyFrame:
         def read(columns: list[str] | None, keep: pl.Expr | None, most: int | None, _: Any) -> Iterator[pl.DataFrame]:
