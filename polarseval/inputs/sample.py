@@ -41,7 +41,6 @@ class Sample:
         self._moments: dict[int, Array | None] = {}
         self._hits: dict[Any, Array] = {}
         self._faults: dict[str, str | None] = {}
-        self._in_range: set[str] = set()
 
     def regrouped(self, groups: Groups) -> "Sample":
         """The same rows in other groups: segments, say, or bins."""
@@ -181,12 +180,14 @@ class Sample:
 
     def range_fault(self, model: Model) -> str | None:
         """How a model's scores leave [0, 1], if they do."""
-        if model.decision in self._in_range:
+        # Each of many classes asks.
+        if (passed := f"range of {model.decision}") in self._faults:
             return None
         for name in model.scores:
             if name not in self._probabilities and (value := out_of_range(self.rows[name])) is not None:
                 return f"The score column {self.task.titles[name]!r} has values outside [0, 1], such as {value:g}"
-        self._in_range.add(model.decision)
+            self._probabilities.add(name)
+        self._faults[passed] = None
         return None
 
     def probability_fault(self, model: Model) -> str | None:
