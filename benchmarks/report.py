@@ -2,7 +2,7 @@
 
     python -m benchmarks.report [--rows 1000000 10000000] [--skore PYTHON] [--evidently PYTHON]
 
-Each peer needs an environment of its own: `pip install skore pyarrow`, and `pip install evidently "pandas<3.1" pyarrow`.
+Each peer needs its own environment: `pip install skore pyarrow`, and `pip install evidently "pandas<3.1" pyarrow`.
 They run on the first size. skore reports on one model, and Evidently takes the two as its current and reference data.
 """
 
