@@ -92,9 +92,9 @@ def _agreeing(track: Track, shape: Shape) -> Reference:
     oldest = np.take_along_axis(shape.stretch, known.argmax(axis=1, keepdims=True), 1)
     opening = known & (shape.stretch == oldest)
     length, count = opening.sum(axis=1, keepdims=True), known.sum(axis=1, keepdims=True)
-    # A short bad launch is a fault, not the level that later periods should keep.
-    sound = (track.merit(pool(sums, opening), pool(sums, left)) > 0) | (3 * length >= count)
-    periods = np.where(sound & (length >= np.minimum(LASTING, count / 2)), opening, left)
+    # A short bad launch is a fault, not the level that later periods should keep. A good start is, however short.
+    lasting = (3 * length >= count) & (length >= np.minimum(LASTING, count / 2))
+    periods = np.where((track.merit(pool(sums, opening), pool(sums, left)) > 0) | lasting, opening, left)
     periods = np.where(shape.slope.periods.any(axis=1, keepdims=True), shape.slope.early, periods)
     return Reference(sums * periods, periods)
 

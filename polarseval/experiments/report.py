@@ -52,7 +52,8 @@ def experiment_report(run: CrossValidation, metric: str, sizes: Sequence[float],
     *sections, method = sorted(report.sections, key=lambda each: each.name != "experiment")
     blocks = [_call(run, metric, shares) if isinstance(block, Code) else block for block in method.blocks]
     subtitle = f"{words.series(run.models)} on {words.plural(len(run.data.rows), 'row')}"
-    verdict = cautioned(story.verdict, [finding for section in sections for finding in section.findings])
+    verdict = story.verdict if len(run.models) > 1 else story.against_baseline(report.tables["scorecard"])
+    verdict = cautioned(verdict, [finding for section in sections for finding in section.findings])
     return replace(report, subtitle=subtitle, verdict=verdict, sections=[*sections, replace(method, blocks=blocks)])
 
 
@@ -123,6 +124,16 @@ class _Story:
         self.verdict = Verdict(
             self.best, None, "single", f"What to expect of {self.best} on new rows", evidence, target="row-estimates-1"
         )
+
+    def against_baseline(self, scorecard: pl.DataFrame) -> Verdict:
+        """The verdict on a lone model, if the scorecard has the trivial baseline's value."""
+        row = self.primary.row(0, named=True)
+        known = scorecard.filter(metric=self.metric)["baseline"].drop_nulls() if "baseline" in scorecard else []
+        if not len(known) or row["lower"] is None:
+            return self.verdict
+        beats = row["lower"] > known[0] if sign(self.metric) > 0 else row["upper"] < known[0]
+        claim = f"{self.best} {'beats' if beats else 'is not shown to beat'} the trivial baseline on new rows"
+        return replace(self.verdict, claim=claim)
 
     def folds(self) -> Block:
         chart = charts.folds(self.run.scores(self.metric), metric=self.metric, **self.look)

@@ -36,7 +36,7 @@ class Contest:
 
 @once
 def contest(context: ReportContext) -> Contest:
-    leader, *rivals = context.ranked
+    leader, *rivals = context.entrants
     values = context.values(context.metric)
     margin = _margin(context, values[leader.name]) if context.questions.margin is None else context.questions.margin
     if not rivals:
@@ -58,16 +58,16 @@ def compared(context: ReportContext, metric: str) -> pl.DataFrame:
     """The leader's rows of `compare`. It was picked by its results, so the correction covers every pair of models."""
     own: dict[str, Any] = {"metric": metric, "ci": context.level}
     if not (context.tuned and reads_decisions(metric)):
-        return context.comparison(context.ranked, metric).filter(model_a=context.best.name)
-    found = context.ask_held_out("compare", context.ranked, **own)
+        return context.comparison(context.entrants, metric).filter(model_a=context.best.name)
+    found = context.ask_held_out("compare", context.entrants, **own)
     # That test takes the halves' thresholds as given, and one model's may be the luckier. So the lead must also hold
     # at the thresholds of all the rows, or under limits with the leader alone kept on their safe side.
     if context.questions.limits and all(request(name).metric.trials for name in context.questions.limited):
         safe = context.held_out(SAFE_SIDE).select(context.prediction(context.best, held_out=True)).to_series()
-        decisions = [pl.lit(safe), *(context.prediction(model, held_out=True) for model in context.ranked[1:])]
+        decisions = [pl.lit(safe), *(context.prediction(model, held_out=True) for model in context.entrants[1:])]
         again = context.query("compare", context.held_out(), "label", decisions, score=None, threshold=None, **own)
     else:
-        again = context.comparison(context.ranked, metric)
+        again = context.comparison(context.entrants, metric)
     agrees = pl.lit(again["difference"]) * pl.col("difference") > 0
     p_value = pl.when(agrees).then(pl.max_horizontal("p_adjusted", pl.lit(again["p_adjusted"]))).otherwise(1.0)
     return found.with_columns(p_adjusted=p_value).filter(model_a=context.best.name)

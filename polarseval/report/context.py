@@ -23,6 +23,8 @@ from polarseval.report.questions import Questions
 from polarseval.report.rows import centred
 from polarseval.report.tables import MOST_ROWS
 
+ONE_SIDED = ("recall", "fnr", "specificity", "fpr", "precision", "npv", "lr_positive", "lr_negative")
+
 C = TypeVar("C", bound=Callable[..., Any])
 
 
@@ -68,6 +70,8 @@ class ReportContext(Evaluation):
             raise EvalError(
                 f"{OPTION:costs} price one decision a row, but these rows have several classes. Leave it out."
             )
+        if self.keys["examples"] and self.task.multilabel:
+            raise unused("examples", "rows of one class each")
         for option in () if self.binary and self.scored else self.questions.limits:
             raise unused(option, "choosing a threshold, which needs scores for one class against the rest")
         if self.questions.margin is not None and len(self.models) == 1:
@@ -119,11 +123,9 @@ class ReportContext(Evaluation):
     def criterion(self) -> str:
         """What a recommended threshold is best at."""
         asked = self.questions
-        if (
-            asked.metric is not None
-            and request(asked.metric).fits_a_threshold
-            and (self.settings.costs is None or asked.limits)
-        ):
+        # Without limits, these would be best by flagging all the rows or none.
+        usable = bool(asked.limits) or (self.settings.costs is None and asked.metric not in ONE_SIDED)
+        if asked.metric is not None and request(asked.metric).fits_a_threshold and usable:
             return asked.metric
         if self.settings.costs is not None:
             return "cost"
@@ -234,7 +236,19 @@ class ReportContext(Evaluation):
     def ranked(self) -> list[Model]:
         """The models by the verdict's metric, best first."""
         values, better = self.values(self.metric), sign(self.metric)
-        return sorted(self.models, key=lambda x: np.inf if (value := values[x.name]) is None else -better * value)
+        ordered = sorted(self.models, key=lambda x: np.inf if (value := values[x.name]) is None else -better * value)
+        return sorted(ordered, key=lambda model: model.name in self.unusable)
+
+    @property
+    def unusable(self) -> list[str]:
+        """The models that have no threshold within the limits."""
+        limited = self.tuned and self.questions.limits
+        return self.choices.filter(pl.col("threshold").is_null())["model"].to_list() if limited else []
+
+    @property
+    def entrants(self) -> list[Model]:
+        """The models that the verdict is about, best first: the usable ones, or else just the first."""
+        return [model for model in self.ranked if model.name not in self.unusable] or self.ranked[:1]
 
     @property
     def best(self) -> Model:

@@ -149,6 +149,10 @@ class Evaluation:
         classes = pl.Series(model.classes or [self.unflagged, self.positive], dtype=self.task.rules.dtype)
         return pl.lit(classes).gather(self.task.decision(model).cast(pl.UInt32)).alias(model.name)
 
+    def highest(self, model: Model) -> pl.Expr:
+        """The class of the highest score."""
+        return pl.lit(pl.Series(model.classes, dtype=self.task.rules.dtype)).gather(self.task.decision(model))
+
     def cheapest_class(self, model: Model) -> pl.Expr:
         scores = dict(zip(model.classes or (), model.scores, strict=True))
         return decide(scores, costs=self.task.costs, positive=self.task.rules.positive).cast(self.task.rules.dtype)

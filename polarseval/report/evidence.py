@@ -31,11 +31,15 @@ def error(metric: str, value: float) -> float:
 
 
 def excess(metric: str, value: float, usual: float) -> float:
-    """How much worse than usual a value is, as a share of the usual error, or for a ratio as a share of its target."""
+    """How much worse than usual a value is, as a share of the usual error.
+
+    For a ratio with a target, it is by what factor, less 1, the value is further off than the usual one.
+    """
     found = request(metric).metric
     if found.target is not None:
-        ratio = value / found.target
-        return max(ratio, 1 / ratio) - 1 if ratio > 0 else math.inf
+        if min(value, usual) <= 0:
+            return math.copysign(math.inf, usual - value) if value != usual else 0.0
+        return math.expm1(abs(math.log(value / found.target)) - abs(math.log(usual / found.target)))
     gap = found.sign * (usual - value)
     return gap / error(metric, usual) if error(metric, usual) else math.copysign(math.inf, gap) if gap else 0.0
 

@@ -1,7 +1,7 @@
 """Where a model is weak: in its ranking, its calibration or its decisions, and whether the mix of classes is why."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
@@ -21,6 +21,7 @@ MOST_CLASSES = 10
 MOST_CELLS = 500
 # These do not change with the mix of classes, unless the model does.
 FAIR = ("auc", "auc_macro", "observed_expected")
+BY_CLASS = ("recall", "specificity", "balanced_accuracy")
 FIELDS = ("count", "value", "lower", "upper", "elsewhere", "p_adjusted")
 
 
@@ -69,6 +70,21 @@ def rows_with_features(context: ReportContext, model: Model, *keys: str) -> pl.D
     return rows.with_columns(pl.col(name).alias(title) for name, title in features(context).items())
 
 
+@once
+def follows_scores(context: ReportContext, model: Model) -> bool:
+    """Whether the scores make the decisions. Predictions that come beside them may have faults of their own."""
+    if not (context.scored and model.predicts and context.decided_by == "as given"):
+        return context.scored
+    if context.task.multilabel:
+        return False
+    if model.classes:
+        agrees = (context.highest(model) == pl.col(model.decision).cast(context.task.rules.dtype)).all()
+    else:
+        score, flagged = pl.col(model.scores[0]), context.is_positive(model.decision)
+        agrees = (score.filter(flagged).min() >= score.filter(~flagged).max()).fill_null(True)
+    return bool(context.rows_of(model).select(agrees).item())
+
+
 def searches(context: ReportContext, model: Model) -> list[tuple[str, bool]]:
     """The metrics to search by, and whether to do so within each class."""
     found: list[tuple[str, bool]] = [(name, False) for name in ("auc", "auc_macro") if name in context.metrics]
@@ -102,7 +118,7 @@ def told(context: ReportContext, spots: list[Spot], rows: pl.DataFrame) -> list[
     """The spots that are sizeable and that no other accounts for, each with its `kind` and `size`.
 
     A weak ranking or calibration accounts for weak decisions. And where a few rows miss more positives, all the others
-    seem to raise more false alarms, so the search that found the fewest rows goes first.
+    seem to raise more false alarms, so the search that found the largest gap in the fewest rows goes first.
     """
     spots = [spot for spot in spots if spot.excess >= LEAST_SHARE]
 
@@ -112,14 +128,23 @@ def told(context: ReportContext, spots: list[Spot], rows: pl.DataFrame) -> list[
     def stands_out(spot: Spot, beside: list[Spot]) -> bool:
         return not beside or _is_weak(context, spot, rows.filter(~_within(beside)).with_columns(inside=_within([spot])))
 
+    def rivals(spot: Spot) -> list[Spot]:
+        """The spots so far that could account for this one."""
+        linked = spot.metric in FAIR or follows_scores(context, spot.model)
+        return [other for other in kept if linked or other.metric not in FAIR]
+
+    def place(spot: Spot) -> tuple[bool, float]:
+        found = [each for each in spots if each.search == spot.search]
+        return spot.metric not in FAIR, size(*found) / max(abs(x.row["value"] - x.row["elsewhere"]) for x in found)
+
     kept: list[Spot] = []
     mixed: list[Spot] = []
-    for spot in sorted(spots, key=lambda x: (x.metric not in FAIR, size(*(y for y in spots if y.search == x.search)))):
-        if stands_out(spot, kept):
+    for spot in sorted(spots, key=place):
+        if stands_out(spot, rivals(spot)):
             (mixed if _is_class_mix(context, spot, rows.with_columns(inside=_within([spot]))) else kept).append(spot)
     # A later spot may account for an earlier one.
     for spot in [spot for spot in kept if spot.metric not in FAIR]:
-        if not stands_out(spot, [other for other in kept if other.search != spot.search]):
+        if not stands_out(spot, [other for other in rivals(spot) if other.search != spot.search]):
             kept = [other for other in kept if other is not spot]
     return [
         {"model": spot.model.name, "kind": kind, "metric": spot.metric, "class": spot.of, "where": spot.where}
@@ -140,29 +165,34 @@ def _is_weak(context: ReportContext, spot: Spot, rows: pl.DataFrame) -> bool:
     own |= {} if spot.of is None else {"positive": spot.of}
     found = context.ask("segments", spot.model, rows=rows, segments="inside", **own)
     clear = found.filter(pl.col("p_adjusted") < search_alpha(context.level), segment="True").drop_nulls("difference")
-    return any(
-        excess(spot.metric, value, value - gap) >= LEAST_SHARE for value, gap in clear["value", "difference"].rows()
-    )
+    # The difference is from the metric's target if it has one, and else from the other rows.
+    pairs = clear.select("value", usual=pl.col("value") - pl.col("difference")).rows()
+    return any(excess(spot.metric, *pair) >= LEAST_SHARE for pair in pairs)
 
 
 def _is_class_mix(context: ReportContext, spot: Spot, rows: pl.DataFrame) -> bool:
     """Whether a sound model would look as weak here, because the classes are mixed differently."""
-    by_class = spot.metric in ("recall", "specificity", "balanced_accuracy")
-    probable = context.has_probabilities(spot.model)
-    # A class's recall falls with its share if the probabilities are right. Without them, nothing shows that they are.
-    if spot.metric in FAIR or context.task.multilabel or (by_class and not probable):
+    # Right probabilities find less of a class where it is rare. Without them, a low recall has no such excuse.
+    probable = context.has_probabilities(spot.model) and follows_scores(context, spot.model)
+    if spot.metric in FAIR or context.task.multilabel or (spot.metric in BY_CLASS and not probable):
         return False
-    own: dict[str, Any] = {"min_count": 0, "ci": context.level}
-    plain = dict.fromkeys(["score", "threshold", "positive", "classes", "costs", "unknown"])
-    label = context.is_positive("label") if context.binary else pl.col("label").cast(pl.String)
-    shares = context.query("segments", rows, "inside", "inside", segments=label, metric="prevalence", **own, **plain)
-    clear = pl.col("p_adjusted") < 1 - context.level
-    if shares.filter(clear, pl.col("difference").abs() >= LEAST_SHARE * pl.col("value")).is_empty():
+    # For each class, the share of its rows that lie in the spot, against that of the other classes.
+    own: dict[str, Any] = dict.fromkeys(["score", "threshold", "positive", "classes", "costs", "unknown"])
+    own |= {"metric": "prevalence", "min_count": 0, "ci": context.level}
+    label = context.is_positive("label") if context.binary else pl.col("label")
+    shares = context.query("segments", rows, "inside", "inside", segments=label.cast(pl.String), **own)
+    rarer = shares.filter(
+        pl.col("p_adjusted") < 1 - context.level, pl.col("difference") <= -LEAST_SHARE * pl.col("value")
+    )
+    weak = {"recall": "true", "specificity": "false"}.get(spot.metric) if context.binary else spot.of
+    if rarer.is_empty() or (weak is not None and str(weak) not in rarer["segment"]):
         return False
+    if not probable:
+        # Balanced accuracy is what is left once the classes have equal shares.
+        return bool(context.threshold_fault) or not _is_weak(context, replace(spot, metric="balanced_accuracy"), rows)
     if spot.of is None:
         return True
     # Of several classes no search was for calibration, so ask whether this one is under-predicted here.
-    found = context.ask(
-        "metrics", spot.model, rows=rows, metrics="observed_expected", positive=spot.of, by="inside", ci=context.level
-    )
+    level: dict[str, Any] = {"metrics": "observed_expected", "positive": spot.of, "by": "inside", "ci": context.level}
+    found = context.ask("metrics", spot.model, rows=rows, **level)
     return not (found.height == 2 and (found["lower"][1] or 0) > max(found["value"][0] or 0, 1) * (1 + LEAST_SHARE))

@@ -27,12 +27,25 @@ def verdict(context: ReportContext, comparisons: Table | None, findings: Iterabl
     leader, found, threshold = context.best.name, contest(context), context.threshold_of(context.best)
     at = "" if threshold is None or not reads_decisions(context.metric) else f" at {words.at_threshold(threshold)}"
     held_out = context.tuned and reads_decisions(context.metric)
+    if leader in context.unusable:
+        claim = f"No threshold{' of any model' * (len(context.models) > 1)} keeps to the limits"
+        said = Verdict(leader, None, "single" if len(context.models) == 1 else "undecided", claim, "loosen them")
+        return replace(said, target="table-recommended")
     if comparisons is None:
         value = words.measured(context.metric, context.result(context.best, context.metric), context.level)
-        said = Verdict(leader, None, "single", f"There is no trivial baseline to set {leader} against", value)
+        said = Verdict(
+            leader,
+            None,
+            "single" if len(context.models) == 1 else "better",
+            f"There is no trivial baseline to set {leader} against",
+            value,
+        )
         said = replace(said, target="row-scorecard-1")
     elif len(context.models) == 1:
         said = _alone(context, found, comparisons, at)
+    elif len(context.entrants) == 1:
+        said = _alone(context, found, comparisons, at)
+        said = replace(said, status="better", claim=f"Use {leader}{at}, the only model that keeps to the limits")
     else:
         said = between(found, comparisons, context.level, at, held_out)
     return cautioned(replace(said, threshold=threshold), findings)

@@ -28,6 +28,14 @@ def test_noise_finds_no_winner(rows):
     assert run.report(sizes=[]).verdict.status == "undecided"
 
 
+def test_a_lone_model_is_set_against_the_baseline(rows):
+    claims = [
+        rows.eval.cross_validate({"m": x}, "y", plan=KFold(3)).report(sizes=[]).verdict.claim
+        for x in (LogisticRegression(), Majority())
+    ]
+    assert claims == [f"m {verb} the trivial baseline on new rows" for verb in ("beats", "is not shown to beat")]
+
+
 def test_a_size_that_cannot_be_fitted_is_told_and_the_rest_drawn(rows):
     report = rows.eval.cross_validate(LogisticRegression(), "y", plan=KFold(3)).report(sizes=[0.02, 1])
     assert "learning_curve" in report.charts

@@ -123,7 +123,7 @@ def test_an_optimal_model_is_not_blamed_for_a_base_rate():
             "outage",
             "did worse in the week of 2025-05-12",
         ),
-        (2 - pl.col("day").dt.ordinal_day() / 365, "trend", "has got steadily worse in the weeks of"),
+        (2 - pl.col("day").dt.ordinal_day() / 365, "trend", "has got steadily worse since"),
     ],
 )
 def test_a_change_over_time(apart, kind, claim):
@@ -132,17 +132,65 @@ def test_a_change_over_time(apart, kind, claim):
     assert found[kind].claim.startswith(f"m {claim}")
 
 
+MONTH = pl.col("day").dt.month()
+
+
+def test_a_lasting_drop_after_a_short_good_start():
+    found = claims(simulate(1, 12_000, m={"apart": pl.when(MONTH >= 3).then(1).otherwise(2)}), "m", time="day")
+    assert found["drift"].claim == "m has done worse since 2025-03-01"
+
+
+def test_a_fault_that_goes_on_comes_first_and_names_the_model_that_is_now_better():
+    new = pl.when(MONTH >= 11).then(0.3).when(region="West").then(1.4).otherwise(2)
+    frame = simulate(1, 12_000, old={"apart": 1.3}, new={"apart": new})
+    first = frame.eval.report(score=["old", "new"], time="day", segments="region").findings[0]
+    assert first.claim == "new has done worse since 2025-11-01, and has been worse than old since"
+
+
+@pytest.mark.parametrize(("later", "claim"), [(0, "m has done better"), (-0.7, "m has under-predicted")])
+def test_a_change_of_calibration_is_judged_against_what_was_before(later, claim):
+    frame = simulate(1, 12_000, m={"apart": 1.6})
+    odds = pl.col("m") / (1 - pl.col("m")) * pl.when(MONTH >= 9).then(later).otherwise(1.2).exp()
+    report = frame.with_columns(m=odds / (1 + odds)).eval.report(score="m", time="day")
+    assert [each.claim for each in told(report) if each.section == "time"] == [f"{claim} since 2025-09-01"]
+
+
+def test_predictions_that_fail_beside_sound_scores():
+    parts = [simulate(i, 6000, share, m={"apart": 2}).with_columns(shop=i) for i, share in enumerate((0.2, 0.35))]
+    frame, flag = pl.concat(parts), (pl.col("m") > 0.5).cast(int)
+    found = claims(frame.with_columns(p=flag * pl.col("shop")), "m", prediction="p", segments="shop")
+    assert found["segment"].claim == "m misses more positives where shop is 0"
+    assert "drift" in claims(frame.with_columns(p=flag * (MONTH < 10)), "m", prediction="p", time="day")
+    assert claims(frame.with_columns(p=flag), "m", prediction="p", segments="shop") == {}
+
+
+def test_a_different_mix_does_not_excuse_worse_recall_of_both_classes():
+    cells = {"shop": [0] * 4 + [1] * 4, "label": [1, 1, 0, 0] * 2, "p": [1, 0, 1, 0] * 2}
+    frame = pl.DataFrame(cells).with_columns(n=pl.Series([106, 75, 110, 418, 233, 86, 17, 264]))
+    report = frame.eval.report("label", "p", count="n", segments="shop")
+    assert [each.kind for each in told(report) if each.section == "segments"] == ["segment"]
+
+
+def test_one_class_whose_probabilities_are_too_high():
+    frame = class_scores(rows=3000)
+    odds = frame["new"].struct.unnest().with_columns(pl.col("cat") * 10)
+    scores = odds / odds.sum_horizontal()
+    found = claims(frame.with_columns(m=scores.to_struct()), "m")
+    times = scores["cat"].mean() / (frame["label"] == "cat").mean()
+    assert found["calibration"].claim == f"m over-predicts by {times:.1f} times for the class cat"
+
+
 def test_a_change_of_mix_is_not_decay():
     frame = simulate(rows=30_000, m={"apart": pl.when(sex="f").then(2.2).otherwise(0.8)}).with_row_index()
-    frame = frame.filter(((pl.col("day") < date(2025, 7, 7)) == (pl.col("sex") == "f")) | (pl.col("index") % 4 == 0))
+    frame = frame.filter(((pl.col("day") < date(2025, 7, 1)) == (pl.col("sex") == "f")) | (pl.col("index") % 4 == 0))
     report = frame.eval.report(score="m", time="day", segments=["region", "sex"])
     (finding,) = [each for each in told(report) if each.section == "time"]
     assert (finding.kind, finding.tone) == ("mix", "neutral")
-    assert finding.claim.endswith("since 2025-07-07, but only because the shares of sex did")
+    assert finding.claim.endswith("since 2025-07-01, but only because the shares of sex did")
 
 
 def test_periods_whose_negatives_lack_labels_stay_out_of_the_totals():
-    frame, late = simulate(rows=12_000, m={"apart": 1.5}), pl.col("day") >= date(2025, 11, 3)
+    frame, late = simulate(rows=12_000, m={"apart": 1.5}), pl.col("day") >= date(2025, 11, 1)
     arrived = frame.with_columns(label=pl.when(~late | (pl.col("label") == 1)).then("label"))
     report = arrived.eval.report(score="m", time="day", missing="drop")
     assert [each.kind for each in told(report) if each.tone == "warning"] == ["labels"]
@@ -154,7 +202,7 @@ def test_periods_whose_negatives_lack_labels_stay_out_of_the_totals():
 def test_a_shift_in_prevalence():
     frame = simulate(rows=8000, m={"apart": 1.5}).with_row_index()
     frame = frame.filter((pl.col("day") < date(2025, 7, 1)) | (pl.col("label") == 1) | (pl.col("index") % 2 == 0))
-    assert claims(frame, "m", time="day")["prevalence"].claim == "Positives were commoner since 2025-06-30"
+    assert claims(frame, "m", time="day")["prevalence"].claim == "Positives have been commoner since 2025-07-01"
 
 
 def test_accuracy_no_better_than_the_majority_class():

@@ -76,7 +76,22 @@ def test_limits_constrain_the_thresholds():
     assert (report.verdict.model, report.verdict.status) == ("new", "better")
     assert 0.09 < (frame["new"] >= report.verdict.threshold).mean() <= 0.1
     report = judged(frame, score="old", at_least={"precision": 0.99, "recall": 0.9})
-    assert "Caution: No threshold of old keeps to the limits." in report.verdict.text
+    assert (report.verdict.claim, report.verdict.threshold) == ("No threshold keeps to the limits", None)
+
+
+def test_a_model_that_cannot_keep_to_the_limits_does_not_win_by_flagging_nobody():
+    frame, limits = simulate(1, old={"apart": 1}, new={"apart": 1.6}), {"recall": 0.8, "precision": 0.55}
+    verdict = judged(frame, score=["old", "new"], at_least=limits, costs={"fn": 1, "fp": 2}).verdict
+    assert (verdict.model, verdict.status) == ("new", "better")
+    assert verdict.claim.endswith("the only model that keeps to the limits")
+    verdict = judged(frame, score=["old", "new"], at_least={"recall": 0.95}, threshold=0.5).verdict
+    assert "Caution: The present decisions of new break the limit of recall at least 0.95." in verdict.text
+
+
+def test_a_rate_that_flagging_everyone_would_perfect_chooses_no_threshold():
+    report = judged(simulate(m={"apart": 1.5}), score="m", metric="recall")
+    assert 0.2 < report.tables["recommended"]["threshold"].item() < 0.4
+    assert report.verdict.cautions == []
 
 
 def test_class_scores_with_costs_predict_the_cheapest_class():

@@ -1,6 +1,6 @@
 """Whether the probabilities can be taken at their word."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from polarseval.report.context import ReportContext, once
 from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
 from polarseval.report.model import Block, Cell, Finding, Picture, Text
 from polarseval.report.sections.ranking import MOST_CURVES, SIZE, weakest_classes
-from polarseval.report.tables import Shown, looked_up, table
+from polarseval.report.tables import Row, Shown, estimate, looked_up, table
 
 BINS = 10
 ROWS_IN_BIN = 25
@@ -64,6 +64,8 @@ def calibration(context: ReportContext) -> Iterator[Block | Finding]:
         "calibration", f"Calibration and the parts of the Brier score{whose}", found, columns, note, shown=each
     )
     yield shown
+    if mean and context.best in models:
+        yield from _class_levels(context, context.best) if context.class_sizes.height <= MOST_CLASSES else ()
     for name, rows in ((name, rows) for name, rows in faults.items() if rows):
         evidence = "; ".join(words.measured(row["metric"], row, context.level) for row in rows.values())
         worst = max(rows.values(), key=lambda row: excess(row["metric"], row["value"], 1))
@@ -83,6 +85,40 @@ def calibration(context: ReportContext) -> Iterator[Block | Finding]:
         )
 
 
+def _class_levels(context: ReportContext, model: Model) -> Iterator[Block | Finding]:
+    """The classes whose probabilities are too high or too low throughout, which no slope shows."""
+    classes, level = model.classes or [], 1 - search_alpha(context.level) / len(model.classes or [None])
+
+    def measured(names: Iterable[Any], ci: float) -> list[dict[str, Any]]:
+        own: dict[str, Any] = {"metrics": "observed_expected", "ci": ci}
+        rows = (context.ask("metrics", model, positive=x, **own).row(0, named=True) | {"class": x} for x in names)
+        return [row for row in rows if _is_off(row)]
+
+    rows = measured((row["class"] for row in measured(classes, level)), context.level)
+    if rows:
+        rows.sort(key=lambda row: -excess(row["metric"], row["value"], 1))
+        columns: dict[str, Shown] = {"Class": lambda row: Cell(words.name(row["class"]), _level(row["value"]))}
+        title = f"Classes whose probabilities{context.of(model)} are off"
+        shown = table("class_levels", title, pl.from_dicts(rows), columns | {"Observed / expected": estimate()})
+        yield shown
+        row = rows[0]
+        claim, evidence = (
+            f"{model.name} {_level(row['value'])} for the class {words.name(row['class'])}",
+            words.measured(row["metric"], row, context.level),
+        )
+        size = at_stake(excess(row["metric"], row["value"], 1), SHARE)
+        yield Finding("calibration", "warning", claim, evidence, shown.anchor(0), model.name, row["metric"], size=size)
+
+
+def _is_off(row: Row) -> bool:
+    clear = row["lower"] is not None and not row["lower"] <= 1 <= row["upper"]
+    return clear and excess(row["metric"], row["value"], 1) >= LEAST_SHARE
+
+
+def _level(ratio: float) -> str:
+    return f"{'over' if ratio < 1 else 'under'}-predicts" + (f" by {max(ratio, 1 / ratio):,.1f} times" if ratio else "")
+
+
 def _top_label(context: ReportContext) -> bool:
     """With many classes each has too few rows to check, so it is the probability of the predicted one that is."""
     return not (context.binary or context.task.multilabel) and context.class_sizes.height > MOST_CLASSES
@@ -90,8 +126,7 @@ def _top_label(context: ReportContext) -> bool:
 
 @once
 def _confidences(context: ReportContext, model: Model) -> pl.DataFrame:
-    classes = pl.lit(pl.Series(model.classes, dtype=context.task.rules.dtype)).gather(context.task.decision(model))
-    right = classes == pl.col("label").cast(context.task.rules.dtype)
+    right = context.highest(model) == pl.col("label").cast(context.task.rules.dtype)
     return context.rows_of(model).select(
         pl.selectors.by_name("weight", "count", "cluster", require_all=False),
         label=right,
@@ -131,20 +166,11 @@ def _diagram(context: ReportContext, models: list[Model]) -> Picture:
 
 def _faults(context: ReportContext, model: Model, results: pl.DataFrame) -> dict[str, dict[str, Any]]:
     """What is off in a model's level or spread, in words, with the result that shows it."""
-    found = {}
-    for row in reversed(results.to_dicts()):
-        value, metric = row["value"], row["metric"]
-        if row["lower"] is None or row["lower"] <= 1 <= row["upper"] or excess(metric, value, 1) < LEAST_SHARE:
-            continue
-        level = 1 - search_alpha(context.level) / len(context.models)
-        strict = _ask(context, model, "metrics", metrics=metric, ci=level).row(0, named=True)
-        if strict["lower"] is None or strict["lower"] <= 1 <= strict["upper"]:
-            continue
-        if metric != "observed_expected":
-            found["is overconfident" if value < 1 else "is underconfident"] = row
-        else:
-            factor = f" by {max(value, 1 / value):,.1f} times" if value else ""
-            found[f"{'over' if value < 1 else 'under'}-predicts{factor}"] = row
+    found, level = {}, 1 - search_alpha(context.level) / len(context.models)
+    for row in filter(_is_off, reversed(results.to_dicts())):
+        if _is_off(_ask(context, model, "metrics", metrics=row["metric"], ci=level).row(0, named=True)):
+            spread = "is overconfident" if row["value"] < 1 else "is underconfident"
+            found[_level(row["value"]) if row["metric"] == "observed_expected" else spread] = row
     return found
 
 

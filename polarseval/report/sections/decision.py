@@ -12,6 +12,7 @@ from polarseval.inputs.task import Model
 from polarseval.inputs.threshold import DEFAULT
 from polarseval.queries import Queries
 from polarseval.report import words
+from polarseval.report.contest import searched
 from polarseval.report.context import ReportContext
 from polarseval.report.evaluation import sign
 from polarseval.report.evidence import at_stake, excess, search_alpha
@@ -63,6 +64,8 @@ def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
     shown = _recommendations(context, found)
     yield shown
     yield from _findings(context, shown)
+    if context.questions.limits and not (context.tuned or context.threshold_fault):
+        yield from _broken_limits(context)
 
     chosen = dict(choices.select("model", "threshold").rows())
     tables = {}
@@ -93,11 +96,7 @@ def _one_threshold(context: ReportContext) -> Iterator[Block | Finding]:
 
 def _limits(context: ReportContext) -> str:
     limits = context.questions.limits.items()
-    said = [
-        f"{words.metric_name(name)} {side.replace('_', ' ')} {x:g}"
-        for side, given in limits
-        for name, x in given.items()
-    ]
+    said = [_limit(name, side, x) for side, given in limits for name, x in given.items()]
     return f", given {words.series(said)}" if said else ""
 
 
@@ -171,6 +170,31 @@ def _findings(context: ReportContext, shown: Table) -> Iterator[Finding]:
         yield Finding("operating_point", "neutral", f"{best} does best at {at}", evidence, size=0.2, **about)
 
 
+def _broken_limits(context: ReportContext) -> Iterator[Block | Finding]:
+    """The decisions in use were not chosen here, so they need not keep to the limits."""
+    limits = [(name, side, float(x)) for side, given in context.questions.limits.items() for name, x in given.items()]
+    found = context.each("metrics", searched(context), metrics=context.questions.limited, ci=context.level)
+    found = found.join(
+        pl.DataFrame(limits, ["metric", "side", "limit"], orient="row"), on="metric", maintain_order="left"
+    )
+    columns: dict[str, Shown] = {
+        "Model": "model",
+        "Limit": lambda row: _limit(row["metric"], row["side"], row["limit"]),
+    }
+    shown = table("limits", "The present decisions against the limits", found, columns | {"Now": estimate()}, labels=2)
+    yield shown
+    for i, row in enumerate(shown.records):
+        way = 1 if row["side"] == "at_least" else -1
+        if row["value"] is not None and way * (row["value"] - row["limit"]) < 0:
+            claim = f"The present decisions of {row['model']} break the limit of {shown.rows[i][1].text}"
+            evidence, remedy = words.measured(row["metric"], row, context.level), "Use the recommended threshold."
+            yield Finding("limit", "warning", claim, evidence, shown.anchor(i), row["model"], row["metric"], remedy, 2)
+
+
+def _limit(metric: str, side: str, limit: float) -> str:
+    return f"{words.metric_name(metric)} {side.replace('_', ' ')} {limit:g}"
+
+
 def _decision_curve(context: ReportContext) -> Iterator[Block]:
     models = [model for model in context.leaders(MOST_CURVES) if context.has_probabilities(model)]
     if models:
@@ -216,11 +240,10 @@ def _least_expected_cost(context: ReportContext) -> Iterator[Block | Finding]:
     best, in_use = context.best, context.decided_by == "least expected cost"
     if context.settings.costs is None or not best.classes or not context.has_probabilities(best):
         return
-    highest = pl.lit(pl.Series(best.classes, dtype=context.task.rules.dtype)).gather(context.task.decision(best))
     other = "the highest score" if in_use else "its present decisions"
     rules = [
         context.cheapest_class(best).alias("least expected cost"),
-        (highest if in_use else context.prediction(best)).alias(other),
+        (context.highest(best) if in_use else context.prediction(best)).alias(other),
     ]
     found = context.query("compare", context.rows_of(best), "label", rules, metric="cost", score=None, ci=context.level)
     columns: dict[str, Shown] = {

@@ -102,7 +102,7 @@ def _clear_leader(context: ReportContext, metric: str) -> Model | None:
     if len(context.models) == 1:
         return None
     if metric == context.metric:
-        return context.best if contest(context).leads["established"].all() else None
+        return context.best if len(context.entrants) > 1 and contest(context).leads["established"].all() else None
     results = context.scorecard.filter(metric=metric).with_row_index().drop_nulls("value")
     if results.height < len(context.models):
         return None
@@ -118,7 +118,7 @@ def _clear_leader(context: ReportContext, metric: str) -> Model | None:
 
 
 def _comparisons(context: ReportContext) -> Iterator[Block | Finding]:
-    found, several = contest(context), len(context.models) > 1
+    found, several = contest(context), len(context.entrants) > 1
     leads = [found.leads]
     # Costs and the ranking are both of interest, whichever of them the verdict is about.
     for metric in (name for name in (context.followed, "cost") if name in context.metrics and name != context.metric):
@@ -154,10 +154,11 @@ def _comparisons(context: ReportContext) -> Iterator[Block | Finding]:
         }
         if row["model_b"] == BASELINE:
             if metric == context.metric and metric in ("accuracy", "cost") and row["standing"] != "behind":
-                claim = f"{row['model_a']} is not shown to have a better {metric} than the trivial baseline"
+                does = "has a worse" if row["established"] else "is not shown to have a better"
+                claim = f"{row['model_a']} {does} {metric} than the trivial baseline"
                 yield Finding("majority", "warning", claim, evidence, size=0.9, **about)
         elif row["established"] and lead < -MARGIN * error(metric, row["rival_value"]):
-            claim = f"{row['model_b']} has a better {words.metric_name(metric)} than {row['model_a']}"
+            claim = f"{row['model_a']} has a worse {words.metric_name(metric)} than {row['model_b']}"
             yield Finding("cost" if metric == "cost" else "comparison", "neutral", claim, evidence, size=0.5, **about)
 
 
