@@ -9,6 +9,7 @@ from polarseval.engine.query import Query
 from polarseval.errors import EvalError
 from polarseval.inputs.columns import FrameT
 from polarseval.inputs.options import Settings
+from polarseval.inputs.task import Task
 from polarseval.metrics.request import Request
 
 SUFFIXES = {"value": "", "lower": "_lower", "upper": "_upper"}
@@ -26,9 +27,10 @@ def shortened(defaults: list[Request], settings: Settings) -> list[Request]:
 
 def by_model(query: Query, rows: FrameT) -> FrameT:
     """The result of a query for `metric, value`, with a row for each group and metric."""
-    task = query.task
-    cells = [
-        (f"{model.name}{suffix}", pl.col(column).filter(pl.col("model") == model.name if task.several else True))
+    task: Task = query.task
+    models = pl.col("model") if task.several else pl.lit(task.models[0].name)
+    cells: list[tuple[str, pl.Expr]] = [
+        (f"{model.name}{suffix}", pl.col(column).filter(models == model.name))
         for model in task.models
         for column, suffix in SUFFIXES.items()
         if column in query.columns
