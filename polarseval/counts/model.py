@@ -1,13 +1,13 @@
 """All the counts of one model. Each is made on first use and once: twenty metrics share one sort and one count."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from polarseval.caching import cached_property
+from polarseval.caching import Memo, cached_property
 from polarseval.counts.bins import Bins, hull_cuts, quantile_cuts, swept_bins, uniform_bins
 from polarseval.counts.cells import Cells
 from polarseval.counts.count import Count, Members, Reading
@@ -23,18 +23,8 @@ from polarseval.inputs.sample import Sample
 from polarseval.inputs.task import Model
 from polarseval.numeric.traced import Array
 
-T = TypeVar("T")
-
 # The most that ties at a probability of 1 may take from an AUC or an average precision.
 MOST_SATURATED = 1e-3
-
-
-class Memo:
-    def __init__(self) -> None:
-        self._made: dict[Hashable, Any] = {}
-
-    def once(self, key: Hashable, make: Callable[[], T]) -> T:
-        return cast(T, self._made[key] if key in self._made else self._made.setdefault(key, make()))
 
 
 class Target(Memo):
@@ -151,7 +141,7 @@ class ModelCounts(Memo):
         """For a query's own rows. Where a report asks many queries of the same ones, they share each sort and fit."""
         counts, kept = cls(sample, model, traceable), sample.settings.kept
         if kept is not None and not sample.task.by and not sample.tally.sums:
-            counts._targets = kept.setdefault((model.name, sample.clusters is None), Memo())
+            counts._targets = kept.once((model.name, sample.clusters is None), Memo)
             counts.traceable = True
         return counts
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, get_args
 import numpy as np
 import polars as pl
 
+from polarseval.caching import Memo
 from polarseval.errors import OPTION, EvalError, require_choice, require_whole
 from polarseval.inputs.threshold import Thresholds, read_thresholds
 
@@ -155,7 +156,7 @@ class Settings:
     # For the many queries behind a report, say, whose options were checked once and of which each uses only some.
     shared: bool = False
     # Where those queries keep the sorted scores of each model, by its name, if they all read the very same rows.
-    kept: dict[Any, Any] | None = None
+    kept: Memo | None = None
 
     @classmethod
     def of(cls, **given: Any) -> "Settings":

@@ -1,7 +1,8 @@
 """The methods that return frames: each names its inputs and result columns, and hands the work to the engine."""
 
-from typing import Any, Self
+from typing import Self
 
+from polarseval.caching import Memo
 from polarseval.inputs.columns import FrameT
 from polarseval.queries.abstention import AbstentionQueries
 from polarseval.queries.agreement import AgreementQueries
@@ -43,7 +44,7 @@ class SharedQueries(Queries[FrameT]):
 
     _shares_options = True
 
-    def keeping(self, kept: dict[Any, Any] | None) -> Self:
+    def keeping(self, kept: Memo | None) -> Self:
         """With `Settings.kept`."""
         self._kept = kept
         return self

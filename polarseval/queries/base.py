@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar, cast, overload
 
 import polars as pl
 
+from polarseval.caching import Memo
 from polarseval.engine.pipeline import finish
 from polarseval.errors import EvalError
 from polarseval.inference.intervals import LEVEL
@@ -20,7 +21,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 class Base(Generic[FrameT]):
     _shares_options = False
-    _kept: dict[Any, Any] | None = None
+    _kept: Memo | None = None
 
     @overload
     def __init__(self, frame: FrameT) -> None: ...

@@ -50,12 +50,13 @@ def baseline(context: ReportContext) -> Baseline | None:
         return None
     # One row for each class stands in for all the rows, since the predictions are the same in each.
     own: dict[str, Any] = {"weight": "weight", "count": None, "threshold": None}
+    label = pl.col("class").alias(context.title("label"))
     costs: list[float | None] = [None] * (len(classes) + 1)
     if "cost" in context.metrics:
         guesses = [*(pl.lit(name, sizes["class"].dtype) for name in classes), pl.col("class")]
         named = [guess.alias(str(i)) for i, guess in enumerate(guesses)]
-        costs = context.query("metrics", sizes, "class", named, metrics="cost", score=None, **own)["value"].to_list()
+        costs = context.query("metrics", sizes, label, named, metrics="cost", score=None, **own)["value"].to_list()
     cheapest = min(range(len(classes)), key=lambda i: costs[i] or 0)
     rule = Baseline(classes[0], classes[cheapest], {}, costs[-1])
-    found = context.query("metrics", sizes, "class", metrics=context.metrics, **own, **rule.columns(context, ""))
+    found = context.query("metrics", sizes, label, metrics=context.metrics, **own, **rule.columns(context, ""))
     return rule._replace(values=dict(found.rows()) | {"cost": costs[cheapest]})

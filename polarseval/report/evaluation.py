@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from polarseval.caching import Memo
 from polarseval.decisions.expressions import decide
 from polarseval.engine.snapshot import snapshot
 from polarseval.errors import EvalError
@@ -74,7 +75,7 @@ class Evaluation:
         return self.rows.of(models, keys)
 
     def query(
-        self, method: str, rows: pl.DataFrame, /, *columns: Any, kept: dict[Any, Any] | None = None, **own: Any
+        self, method: str, rows: pl.DataFrame, /, *columns: Any, kept: Memo | None = None, **own: Any
     ) -> pl.DataFrame:
         """A method of some rows, with those of the user's options that it takes."""
         given = vars(self.settings) | {"positive": self.positive, "ci": None, "costs": self.task.costs}
@@ -99,7 +100,9 @@ class Evaluation:
         if "threshold" in takes and (self.settings.threshold is not None or self.tuned):
             columns["threshold"] = {model.name: self.task.threshold_of(model) for model in models}
         whole = self.rows.of(models, keys, own.get("at", ())) if rows is None else rows
-        found = self.query(method, whole, "label", kept=self.rows.kept_for(whole), **columns | own)
+        found = self.query(
+            method, whole, pl.col("label").alias(self.title("label")), kept=self.rows.kept_for(whole), **columns | own
+        )
         return found.drop("class") if self.binary and method != "per_class" and "class" in found else found
 
     def each(self, method: str, models: Sequence[Model] | None = None, **own: Any) -> pl.DataFrame:

@@ -3,11 +3,12 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from threading import RLock
-from typing import Any
+from weakref import proxy
 
 import numpy as np
 import polars as pl
 
+from polarseval.caching import Memo
 from polarseval.diagnosis.segments import Segments
 from polarseval.engine.snapshot import Batches
 from polarseval.engine.tally import pre_aggregate
@@ -22,8 +23,8 @@ from polarseval.inputs.task import Model, Needs, Task
 MOST_VALUES = 200_000
 MOST_WEIGHTS = 100
 MOST_MODELS = 3
-# The most scores whose sorts are kept for the whole report, at about 40 bytes each.
-MOST_KEPT = 60_000_000
+# Sorts are kept for the whole report up to so many rows of all the models, and so many scores. That is about 1 GB.
+KEPT_ROWS, KEPT_SCORES = 4_000_000, 60_000_000
 LEAST_SEGMENT = 30
 # A tally of two models has a cell for each pair of scores, so it gives only the width of their difference's interval.
 PAIRED_TOLERANCE = 0.05
@@ -52,7 +53,7 @@ class Rows:
         self.beyond_memory, self.given = isinstance(self.frame, pl.LazyFrame), float(tally.times().sum())
         self.size = float(self.sample.groups.total(self.sample.moment(0))[0]) if self.sample.height else 0.0
         self._tallies: dict[Hashable, pl.DataFrame] = {}
-        self._kept: dict[Any, Any] = {}
+        self._kept = Memo()
         self._lock = RLock()  # sections are computed side by side
 
     def of(self, models: Sequence[Model], keys: Sequence[str] = (), thresholds: Sequence[float] = ()) -> pl.DataFrame:
@@ -72,12 +73,13 @@ class Rows:
                 self._tallies[purpose] = tally.rows.with_columns(count=tally.times().cast(pl.Int64))
             return self._tallies[purpose]
 
-    def kept_for(self, rows: pl.DataFrame) -> dict[Any, Any] | None:
+    def kept_for(self, rows: pl.DataFrame) -> Memo | None:
         """Where queries of these rows, if they are all the rows, share their sorts."""
-        scores = rows.height * sum(len(model.scores) for model in self.task.models)
-        return (
-            self._kept if not self.beyond_memory and rows.height == self.sample.height and scores <= MOST_KEPT else None
-        )
+        models, whole = self.task.models, not self.beyond_memory and rows.height == self.sample.height
+        scores = rows.height * sum(len(model.scores) for model in models)
+        fits = rows.height * len(models) <= KEPT_ROWS and scores <= KEPT_SCORES
+        # A proxy, since what is kept refers to a query's settings, and those to this.
+        return proxy(self._kept) if whole and fits else None
 
     def derive(self, name: str, column: pl.Expr) -> None:
         with self._lock:

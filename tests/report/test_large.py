@@ -1,5 +1,7 @@
 """Lazy frames are read once, and those beyond memory are tallied."""
 
+import gc
+
 import polars as pl
 import pytest
 from polars.io.plugins import register_io_source
@@ -7,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 from polarseval import EvalError
 from polarseval.engine import snapshot
+from polarseval.inputs.sample import Sample
 from tests import samples
 from tests.report.planted import EVERYTHING, simulate, texts
 
@@ -90,6 +93,17 @@ def test_a_segment_with_a_narrow_range_of_scores_has_its_own_auc(beyond_memory, 
     for rows, tolerance in ((frame, 1e-12), (beyond_memory(frame), 5e-4)):
         found = rows.eval.report(score="new", segments="region").tables["segments"]
         assert found.filter(segment="West")["value"].item() == pytest.approx(expected, abs=tolerance)
+
+
+def test_a_report_leaves_no_rows_for_the_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        report = FRAME.head(3000).eval.report(**OPTIONS | {"threshold": None})
+        assert [each for each in gc.get_objects() if isinstance(each, Sample) and each.height == 3000] == []
+    finally:
+        gc.enable()
+    assert report.charts
 
 
 def test_streamed_rows_are_checked_too(beyond_memory):
