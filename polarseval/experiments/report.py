@@ -128,7 +128,7 @@ class _Story:
     def against_baseline(self, scorecard: pl.DataFrame) -> Verdict:
         """The verdict on a lone model, if the scorecard has the trivial baseline's value."""
         row = self.primary.row(0, named=True)
-        known = scorecard.filter(metric=self.metric)["baseline"].drop_nulls() if "baseline" in scorecard else []
+        known: Any = scorecard.filter(metric=self.metric)["baseline"].drop_nulls() if "baseline" in scorecard else []
         if not len(known) or row["lower"] is None:
             return self.verdict
         beats = row["lower"] > known[0] if sign(self.metric) > 0 else row["upper"] < known[0]

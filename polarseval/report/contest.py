@@ -41,17 +41,14 @@ def contest(context: ReportContext) -> Contest:
     margin = _margin(context, values[leader.name]) if context.questions.margin is None else context.questions.margin
     if not rivals:
         return Contest(against_baseline(context), margin)
-    return Contest(
-        with_standing(compared(context, context.metric), context.metric, context.level, margin, context.size, values),
-        margin,
-    )
+    pairs = compared(context, context.metric)
+    return Contest(with_standing(pairs, context.metric, context.level, margin, context.size, values), margin)
 
 
 def searched(context: ReportContext) -> list[Model]:
     """The models that the verdict may recommend, best first. These are searched for faults."""
-    return [model for model in context.ranked if model is context.best or model.name in contest(context).contenders][
-        :MOST_SEARCHED
-    ]
+    names = {context.best.name, *contest(context).contenders}
+    return [model for model in context.ranked if model.name in names][:MOST_SEARCHED]
 
 
 def compared(context: ReportContext, metric: str) -> pl.DataFrame:
@@ -94,17 +91,10 @@ def with_standing(
         found.append((theirs, clear, stands, needed))
     schema = {"rival_value": pl.Float64, "established": pl.Boolean, "standing": pl.String, "rows_to_decide": pl.Float64}
     judged = pairs.hstack(pl.DataFrame(found, schema, orient="row"))
-    if (
-        metric == "cost"
-        and judged.select(
-            (pl.min_horizontal("rival_value", pl.col("rival_value") + pl.col("difference")) >= 0).all()
-            & (pl.col("rival_value") > 0).all()
-        ).item()
-    ):
+    rival = pl.col("rival_value")
+    if metric == "cost" and judged.select(((rival > 0) & (rival + pl.col("difference") >= 0)).all()).item():
         ends = {"saving": "difference", "saving_lower": "upper", "saving_upper": "lower"}
-        judged = judged.with_columns(
-            (-pl.col(x) / pl.col("rival_value")).clip(None, 1).alias(name) for name, x in ends.items()
-        )
+        judged = judged.with_columns((-pl.col(x) / rival).clip(None, 1).alias(name) for name, x in ends.items())
     return judged.sort(sign(metric) * pl.col("difference"), nulls_last=True, maintain_order=True)
 
 
@@ -118,7 +108,7 @@ def _margin(context: ReportContext, value: float | None) -> float:
     return MARGIN * min(distances + [abs(value - end) for end in ends if end is not None])
 
 
-def yardstick(context: ReportContext) -> str | None:
+def _yardstick(context: ReportContext) -> str | None:
     """The metric by which a model has to beat guessing: the verdict's, unless a trivial rule can excel at that."""
     primary = request(context.metric).metric
     if not context.task.multilabel and (primary.is_row_mean or primary.reads.family == "ranking"):
@@ -128,9 +118,9 @@ def yardstick(context: ReportContext) -> str | None:
 
 
 @once
-def against_baseline(context: ReportContext, metric: str | None = None) -> pl.DataFrame:
+def against_baseline(context: ReportContext) -> pl.DataFrame:
     """The leader less the trivial rule, as a row of `Contest.leads`, if there is such a rule."""
-    leader, trivial, metric = context.best, baseline(context), metric or yardstick(context)
+    leader, trivial, metric = context.best, baseline(context), _yardstick(context)
     theirs = None if metric is None else trivial.values.get(metric) if trivial else 0.5
     if metric is None or theirs is None or context.one_class:
         return pl.DataFrame(schema={"model_b": pl.String, "standing": pl.String})

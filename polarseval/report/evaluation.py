@@ -110,11 +110,9 @@ class Evaluation:
 
     def of_classes(self, method: str, model: Model, classes: Iterable[Any], **own: Any) -> pl.DataFrame:
         """A query about each of some classes, which reads the scores of no other."""
-        scores, rows, dtype = (
-            {name: model.score_of(name) for name in classes},
-            self.rows_of(model),
-            self.task.rules.dtype,
-        )
+        scores = {name: model.score_of(name) for name in classes}
+        rows = self.rows_of(model)
+        dtype = self.task.rules.dtype
         if len(scores) in (0, len(model.scores)) or self.task.multilabel or self.positive is not None:
             found = self.ask(method, model, **own)
             return found.filter(pl.col("class").is_in(pl.Series([*scores], dtype=dtype).implode()))

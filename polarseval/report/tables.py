@@ -81,3 +81,12 @@ def per_thousand(row: Row, *cells: str) -> str:
 def threshold_cell(row: Row) -> Cell:
     limits = "" if row.get("lower") is None else f"{words.threshold(row['lower'])} to {words.threshold(row['upper'])}"
     return Cell("flag none" if row["threshold"] == float("inf") else words.threshold(row["threshold"]), limits)
+
+
+# The columns that say what a threshold does, in every table of thresholds.
+EFFECTS: dict[str, Shown] = {
+    "Precision": "precision",
+    "Recall": "recall",
+    "Alerts per 1,000": lambda row: per_thousand(row, "tp", "fp"),
+    "Misses per 1,000": lambda row: per_thousand(row, "fn"),
+}

@@ -137,10 +137,8 @@ def _picture(found: Contest, row: Row) -> Picture | None:
     columns = [sign(metric) * pl.col(name) for name in ends]
     title = f"{'Gain' if sign(metric) > 0 else 'Reduction'} in {words.metric_name(metric)}"
     if shares := "saving" in leads:
-        columns, margin = (
-            [pl.col("saving"), pl.col("saving_lower"), pl.col("saving_upper")],
-            margin / row["rival_value"],
-        )
+        columns = [pl.col("saving"), pl.col("saving_lower"), pl.col("saving_upper")]
+        margin = margin / row["rival_value"]
     drawn = leads.select(
         rival="against " + pl.col("model_b"), **dict(zip(("value", "lower", "upper"), columns, strict=True))
     )

@@ -102,10 +102,8 @@ def _class_levels(context: ReportContext, model: Model) -> Iterator[Block | Find
         shown = table("class_levels", title, pl.from_dicts(rows), columns | {"Observed / expected": estimate()})
         yield shown
         row = rows[0]
-        claim, evidence = (
-            f"{model.name} {_level(row['value'])} for the class {words.name(row['class'])}",
-            words.measured(row["metric"], row, context.level),
-        )
+        claim = f"{model.name} {_level(row['value'])} for the class {words.name(row['class'])}"
+        evidence = words.measured(row["metric"], row, context.level)
         size = at_stake(excess(row["metric"], row["value"], 1), SHARE)
         yield Finding("calibration", "warning", claim, evidence, shown.anchor(0), model.name, row["metric"], size=size)
 

@@ -141,10 +141,8 @@ def _weakest_class(context: ReportContext) -> Iterator[Block | Finding]:
     if (more := excess("recall", row["value"], row["elsewhere"])) >= LEAST_SHARE:
         evidence = words.measured("recall", row, context.level)
         evidence += f", against {words.number(row['elsewhere'])} for the other classes"
-        claim, size = (
-            f"{best} is weakest on the class {words.name(row['segment'])}",
-            at_stake(more, row["count"] / context.size),
-        )
+        claim = f"{best} is weakest on the class {words.name(row['segment'])}"
+        size = at_stake(more, row["count"] / context.size)
         yield Finding("class", "warning", claim, evidence, shown.anchor(0), best, "recall", size=size)
 
 

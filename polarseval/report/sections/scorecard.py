@@ -45,11 +45,10 @@ def scorecard(context: ReportContext) -> Iterator[Block | Finding]:
 def _leaderboard(context: ReportContext) -> Iterator[Block]:
     own: dict[str, Any] = {"metric": context.metric, "ci": context.level}
     held_out = context.tuned and reads_decisions(context.metric)
-    found = (
-        context.ask_held_out("leaderboard", context.ranked, **own)
-        if held_out
-        else context.ask("leaderboard", *context.ranked, **own)
-    )
+    if held_out:
+        found = context.ask_held_out("leaderboard", context.ranked, **own)
+    else:
+        found = context.ask("leaderboard", *context.ranked, **own)
     title = words.metric_title(context.metric) + ", held out" * held_out
 
     def ranks(row: Row) -> str:
@@ -82,15 +81,10 @@ def _side_by_side(context: ReportContext) -> Table:
     if context.tuned:
         note += " Each model is at its own best threshold, which these rows chose; Decision has held-out figures."
     if trivial:
-        note += (
-            f" The baseline is {trivial.rule(context, '')}"
-            + ", with the same probabilities for every row" * context.scored
-        )
-        note += (
-            f"; for the cost it is the cheapest constant, {trivial.rule(context, 'cost')}."
-            if "cost" in context.metrics
-            else "."
-        )
+        note += f" The baseline is {trivial.rule(context, '')}"
+        note += ", with the same probabilities for every row" * context.scored
+        cheapest = f"; for the cost it is the cheapest constant, {trivial.rule(context, 'cost')}"
+        note += cheapest * ("cost" in context.metrics) + "."
         frame = frame.with_columns(baseline=pl.col("metric").replace_strict(trivial.values, return_dtype=pl.Float64))
     header = ["Metric", *(model.name for model in models), *["Baseline"] * bool(trivial)]
     rows, records = [row(metric) for metric in context.metrics], [{"metric": name} for name in context.metrics]

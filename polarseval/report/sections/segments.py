@@ -15,13 +15,13 @@ from polarseval.report.contest import searched
 from polarseval.report.context import ReportContext, once
 from polarseval.report.evaluation import sign
 from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
-from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text, Tone
+from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text
 from polarseval.report.rows import part
+from polarseval.report.sections.weak_spots import MOST_TOLD, weak_spots
 from polarseval.report.tables import MOST_ROWS, Row, Shown, estimate, table
 
 KEYS = ["column", "segment"]
 MOST_DRAWN = 20
-MOST_TOLD = 3
 
 
 def segments(context: ReportContext) -> Iterator[Block | Finding]:
@@ -45,7 +45,7 @@ def segments(context: ReportContext) -> Iterator[Block | Finding]:
     telling = found.sort(pl.col("worse") | pl.col("reversed"), "reliable", descending=True, maintain_order=True)
     listed = _table(context, found, telling, alpha, "" if named else _searched(context, found, alpha))
     if any(weak):
-        yield from _weak_spots(context, [row for rows in weak for row in rows])
+        yield from weak_spots(context, [row for rows in weak for row in rows])
     yield _picture(context, telling, results[:2])
     yield listed
     yield from _reversal(context, listed)
@@ -92,10 +92,15 @@ def _rows(context: ReportContext, model: Model, keys: list[str]) -> pl.DataFrame
 
 def _are_worse(context: ReportContext, found: pl.DataFrame, alpha: float) -> pl.Series:
     clear = found["reliable"] & (found["p_adjusted"] < alpha)
-    pairs = zip(clear, found["value"], found["elsewhere"], strict=True)
-    return pl.Series(
-        [bool(x) and excess(context.followed, *both) >= LEAST_SHARE for x, *both in pairs], dtype=pl.Boolean
-    )
+    return _exceeding(context, clear, found["value"], found["elsewhere"], LEAST_SHARE)
+
+
+def _exceeding(
+    context: ReportContext, clear: pl.Series, values: pl.Series, usual: pl.Series, least: float
+) -> pl.Series:
+    """Whether each value is clearly worse than usual, and by at least this share of the usual error."""
+    rows = zip(clear, values, usual, strict=True)
+    return pl.Series([bool(x) and excess(context.followed, *both) >= least for x, *both in rows], dtype=pl.Boolean)
 
 
 def _place(row: Row) -> str:
@@ -121,60 +126,6 @@ def _weak(context: ReportContext, model: Model, found: pl.DataFrame, alpha: floa
     return spots.told(context, [*rules, *whole], _rows(context, model, []))
 
 
-def _weak_spots(context: ReportContext, rows: list[dict[str, Any]]) -> Iterator[Block | Finding]:
-    rows.sort(key=lambda row: (row["model"] != context.best.name, row["kind"] != "segment", -row["size"]))
-    columns: dict[str, Shown] = {"Model": "model"} if len(context.models) > 1 else {}
-    columns |= {
-        "Where": "where",
-        "Weak in": lambda row: Cell(
-            words.heading(_measure(row)), "by the mix of classes" * (row["kind"] == "base_rate")
-        ),
-    }
-    labels = len(columns)
-    columns |= {"Rows": "count", "There": estimate(), "Elsewhere": "elsewhere"}
-    note = "Crossings and cut points were found on one half of the rows, and are confirmed on the other."
-    frame = pl.from_dicts(rows, infer_schema_length=None)
-    shown = table(
-        "weak_spots",
-        "Weak spots",
-        frame.drop("size"),
-        columns,
-        note,
-        labels=labels,
-        shown=frame,
-        muted=lambda row: row["kind"] == "base_rate",
-    )
-    yield shown
-    said: list[tuple[str, str]] = []
-    for i, row in enumerate(shown.records):
-        said.append((model := row["model"], kind := row["kind"]))
-        if said.count(said[-1]) > (MOST_TOLD if kind == "segment" else model == context.best.name):
-            continue
-        evidence = words.with_interval(f"{_measure(row)} {words.number(row['value'])}", row, context.level)
-        evidence += f", against {words.number(row['elsewhere'])} elsewhere"
-        claim, remedy = f"{model} {_fault(row)} where {row['where']}", ""
-        if kind == "base_rate":
-            claim = f"The {_measure(row)} of {model} is worse where {row['where']}"
-            claim += ", but only because the classes are mixed differently there"
-        elif row["metric"] == "observed_expected":
-            remedy = "A calibration of their own would mend these rows' probabilities."
-        tone: Tone = "warning" if kind == "segment" else "neutral"
-        yield Finding(kind, tone, claim, evidence, shown.anchor(i), model, row["metric"], remedy, row["size"])
-
-
-def _measure(row: Row) -> str:
-    return words.metric_name(row["metric"]) + ("" if row["class"] is None else f" for {words.name(row['class'])}")
-
-
-def _fault(row: Row) -> str:
-    if row["metric"] == "observed_expected":
-        return "under-predicts" if row["value"] > 1 else "over-predicts"
-    if row["metric"] == "recall":
-        return "misses more " + ("positives" if row["class"] is None else f"of the class {words.name(row['class'])}")
-    faults = {"auc": "ranks worse", "auc_macro": "ranks worse", "specificity": "raises more false alarms"}
-    return faults.get(row["metric"], "does worse")
-
-
 def _searched(context: ReportContext, found: pl.DataFrame, alpha: float) -> str:
     """What was searched, and how large a fault could have been missed."""
     crossed = " and their crossings" * (spots.can_cross(context) and len(context.keys["segments"]) > 1)
@@ -189,50 +140,34 @@ def _searched(context: ReportContext, found: pl.DataFrame, alpha: float) -> str:
 
 def _with_reversals(context: ReportContext, found: pl.DataFrame, rival: pl.DataFrame) -> pl.DataFrame:
     """Add the difference from the runner-up in each segment, with a paired test where the runner-up is ahead."""
-    found = found.join(
-        rival.select(*KEYS, theirs="value"), on=KEYS, how="left", nulls_equal=True, maintain_order="left"
+
+    def joined(rows: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
+        return rows.join(other, on=["key", "segment"], how="left", nulls_equal=True, maintain_order="left")
+
+    found = joined(found, rival.select("key", "segment", theirs="value")).with_columns(
+        gap=pl.col("value") - pl.col("theirs")
     )
-    found = found.with_columns(gap=pl.col("value") - pl.col("theirs")).drop("theirs")
-    ahead, tests = found.filter("reliable", sign(context.followed) * pl.col("gap") < 0), []
-    for (key,), behind in ahead.group_by("key", maintain_order=True):
-        names = pl.col(key).cast(pl.String)
-        rows = context.rows_of(*context.ranked[:2], keys=[key]).filter(
-            names.is_in(behind["segment"].implode(), nulls_equal=True)
-        )
-        # DeLong's normal tail is too thin for the small segments among many.
-        own: dict[str, Any] = {
-            "by": names.alias("segment"),
-            "metric": context.followed,
-            "test": "wald",
-            "ci": context.level,
-        }
-        tests.append(context.ask("compare", *context.ranked[:2], rows=rows, **own).with_columns(key=pl.lit(key)))
-    schema = {"key": pl.String, "segment": pl.String} | dict.fromkeys(
-        ["difference", "lower", "upper", "p_value"], pl.Float64
-    )
-    tested = pl.concat([pl.DataFrame(schema=schema), *(each.select(*schema) for each in tests)])
-    tested = tested.select(
-        "key",
-        "segment",
-        "difference",
-        gap_lower="lower",
-        gap_upper="upper",
-        gap_p_adjusted=(pl.col("p_value") * found["reliable"].sum()).clip(0, 1),
-    )
-    found = found.join(
-        tested, on=["key", "segment"], how="left", nulls_equal=True, maintain_order="left", suffix="_paired"
-    )
-    # Beyond memory the paired tally is the coarser, so its interval is moved to the gap between the models' own.
-    found = found.with_columns(pl.col("gap_lower", "gap_upper") + pl.col("gap") - pl.col("difference_paired")).drop(
-        "difference_paired"
-    )
+    behind = found.filter("reliable", sign(context.followed) * pl.col("gap") < 0)
+    tests = [_paired(context, rows) for rows in behind.partition_by("key")]
+    numbers = dict.fromkeys(["gap_lower", "gap_upper", "gap_p_adjusted"], pl.Float64)
+    found = joined(found, pl.concat(tests) if tests else pl.DataFrame(schema={"key": str, "segment": str} | numbers))
+    # The limits are about the gap between the models' own values, since beyond memory a paired tally is the coarser.
+    p_value = (pl.col("gap_p_adjusted") * found["reliable"].sum()).clip(0, 1)
+    found = found.with_columns(pl.col("gap_lower", "gap_upper") + pl.col("gap"), p_value)
     clear = found["gap_p_adjusted"] < search_alpha(context.level)
-    pairs = zip(clear, found["value"], found["value"] - found["gap"], strict=True)
-    return found.with_columns(
-        reversed=pl.Series(
-            [bool(x) and excess(context.followed, *both) >= LEAST_SHARE / 2 for x, *both in pairs], dtype=pl.Boolean
-        )
-    )
+    beaten = _exceeding(context, clear, found["value"], found["theirs"], LEAST_SHARE / 2)
+    return found.with_columns(reversed=beaten).drop("theirs")
+
+
+def _paired(context: ReportContext, segments: pl.DataFrame) -> pl.DataFrame:
+    """For some segments of one column, how far the limits lie from the two best models' difference, and its p-value."""
+    key, models = segments["key"][0], context.ranked[:2]
+    name = pl.col(key).cast(pl.String).alias("segment")
+    rows = context.rows_of(*models, keys=[key]).filter(name.is_in(segments["segment"].implode(), nulls_equal=True))
+    # DeLong's normal tail is too thin for the small segments among many.
+    found = context.ask("compare", *models, rows=rows, by=name, metric=context.followed, test="wald", ci=context.level)
+    limits = (pl.col("lower", "upper") - pl.col("difference")).name.prefix("gap_")
+    return found.select(pl.lit(key).alias("key"), "segment", limits, gap_p_adjusted="p_value")
 
 
 def _picture(context: ReportContext, telling: pl.DataFrame, results: list[pl.DataFrame]) -> Picture:

@@ -85,11 +85,8 @@ def _finding(context: ReportContext, row: Row, when: str) -> Finding:
     way, steadily = "worse" if row["worse"] else "better", row["pattern"] == "trend"
     did, remedy = f"has got steadily {way}" if steadily else f"has done {way}" if row["ongoing"] else f"did {way}", ""
     if metric == "observed_expected" and row["worse"]:
-        did = (
-            "has " * row["ongoing"]
-            + f"{'under' if row['pooled'] > 1 else 'over'}-predicted"
-            + " more and more" * steadily
-        )
+        way = "under" if row["pooled"] > 1 else "over"
+        did = "has " * row["ongoing"] + f"{way}-predicted" + " more and more" * steadily
         remedy = "Calibrate it again on recent rows." * row["ongoing"]
     claim = f"{model} {did} {when}" + f", and has been worse than {row['overtaken_by']} since" * bool(
         row["overtaken_by"]
@@ -108,11 +105,8 @@ def _when(row: Row, unit: str) -> str:
 def _unlabelled(calendar: Calendar, unit: str) -> Iterator[Block | Finding]:
     late = calendar.unlabelled
     first, last = map(words.moment, late["period"].gather([0, -1]))
-    when = (
-        f"in the {unit} of {first}"
-        if first == last
-        else f"in {words.plural(late.height, unit)} between {first} and {last}"
-    )
+    several = f"in {words.plural(late.height, unit)} between {first} and {last}"
+    when = f"in the {unit} of {first}" if first == last else several
     columns: dict[str, Shown] = {words.heading(unit): lambda row: words.moment(row["period"]), "Rows": "count"}
     columns["Labelled"] = lambda row: words.percent(row["labelled"])
     rows, share = late.select(pl.col("count").sum(), pl.col("labelled").dot("count") / pl.col("count").sum()).row(0)
