@@ -65,7 +65,7 @@ def compare(files: Sequence[str], names: Sequence[str], form: str, **given: Any)
 
 @command.command(params=[*options.COLUMNS, *options.REPORT, *options.MEASURES, *options.READING], epilog=FILES)
 def report(files: Sequence[str], output: str, fail_on: Sequence[str], **given: Any) -> int:
-    """Write a report, and print its findings.
+    """Write a report, and print its verdict and findings.
 
     \b
       polarseval report scores.csv --label churned --score old --score new --segment region -o report.html
@@ -90,7 +90,7 @@ def report(files: Sequence[str], output: str, fail_on: Sequence[str], **given: A
     made = polarseval.Eval(rows).report(**call.for_report())
     made.save(output, **saving)
     call.note_dropped(rows)
-    for line in [*(f"- {finding}" for finding in made.findings), f"Wrote {output}"]:
+    for line in [str(made.verdict), *(f"- {finding}" for finding in made.findings), f"Wrote {output}"]:
         terminal.say(line)
     # The report opens with only some of the findings. The sections have them all.
     warnings = [each for section in made.sections for each in section.findings if each.tone == "warning"]

@@ -29,7 +29,7 @@ COLUMNS = [
     _many("--class-score", "CLASS=COLUMN", "One class's score."),
     _many("--id", "COLUMN", "Matches the models' rows of one example. Without --model, each file is a model."),
     _one("--model", "COLUMN", "Names each row's model, in long format."),
-    _one("--pool", bool, "The files are parts of one table, though they look alike.", is_flag=True, default=None),
+    _one("--pool", bool, "The files are parts of one table, though they look alike.", flag_value=True, default=None),
     _one("--positive", "CLASS", "The positive class.  [default: 1 or true]"),
     _many("--class classes", "CLASS", "All the classes, in order."),
     _many("--threshold", "[NAME=]NUMBER", "Flag from this score up, by default 0.5. NAME is a model or class."),
@@ -70,7 +70,7 @@ REPORT = [
     _many("--example examples", "COLUMN", "Show this column of the surest errors."),
     _many("--fail-on", "KIND", "Exit with 1 on a warning of this kind, such as segment or drift, or on 'any'."),
     _one("--title", "TEXT", "The report's heading."),
-    _one("--interactive", bool, "HTML with tooltips and a threshold slider.", is_flag=True, default=None),
+    _one("--interactive", bool, "HTML with tooltips and a threshold slider.", flag_value=True, default=None),
     _one("--images", ("svg", "png", "none"), "Of Markdown.  [default: svg]"),
     _one("--templates", click.Path(exists=True, file_okay=False), "Templates that override the usual."),
 ]

@@ -1,5 +1,6 @@
 """Several models: long format, a file for each, and gates on their differences."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -121,6 +122,7 @@ def test_a_report_takes_limits_a_margin_and_examples(run):
     options = "--at-least recall=0.5 --at-most selection_rate=0.9 --margin 0.5 --example id --require auc>0.5"
     outcome = run(f"report {FILES} -o r.json {options}")
     assert outcome.status == 0, outcome.err
+    assert outcome.err.startswith(json.loads(Path("r.json").read_text("utf-8"))["verdict"]["text"])
     assert options.partition(" --require")[0] in Path("r.json").read_text("utf-8")
 
 
