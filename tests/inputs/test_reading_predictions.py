@@ -110,7 +110,7 @@ def test_comparisons_and_reports_average_over_the_same_classes():
     report = frame.eval.report(prediction=["prediction", "poor"], metric="f1_macro")
     assert report.tables["comparisons"]["difference"].item() == pytest.approx(-gap)
     assert report.tables["classes"]["class"].to_list() == CLASSES
-    assert "30 values outside the classes" in report.to_html()
+    assert "Answers that are none of the classes" in report.to_html()
     assert "sorry" not in report.to_html()
     assert "(unknown)" in report.charts["confusion"].to_json()
 
