@@ -11,7 +11,7 @@ from simulate import tickets
 import polarseval
 
 HERE = Path(__file__).parent
-HIDDEN = "section:not(#findings, #ranking), #ranking figure:nth-of-type(n + 3)"
+HIDDEN = "section:not(#verdict, #findings, #ranking), #ranking figure:nth-of-type(n + 3)"
 
 
 def photograph(page: Path, picture: Path) -> None:
@@ -21,7 +21,7 @@ def photograph(page: Path, picture: Path) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = browser.new_page(viewport={"width": 1100, "height": 800}, device_scale_factor=1.5)
         tab.goto(page.resolve().as_uri())
-        # The findings and two charts, with the sections between them folded away.
+        # The verdict, the findings and two charts, with the sections between them folded away.
         tab.add_style_tag(content=f"{HIDDEN} {{ display: none }} body {{ padding-block: 2rem }}")
         tab.screenshot(path=picture, full_page=True)
 

@@ -354,5 +354,5 @@ class CrossValidation:
         if role == "score":
             rows = rows.with_columns(rows[f"{name}_score"].alias(name) for name in models)
         options = {role: models, "cluster": self._first.cluster} | options
-        found = Queries(rows).compare("label", metric=asked.name, **options)
+        found = Queries(rows).compare("label", metric=asked.name, **options).drop("fixed", "broken", strict=False)
         return found.insert_column(found.columns.index("p_value"), pl.lit(None, pl.Float64).alias("df"))

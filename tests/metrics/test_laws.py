@@ -59,7 +59,7 @@ CALLS = {
     },
     "fairness": (samples.binary, "fairness", {"group": pl.col("c") % 3}),
 }
-COUNTS = ["count", "support", "tp", "fp", "fn", "tn"]
+COUNTS = ["count", "positives", "support", "tp", "fp", "fn", "tn"]
 
 
 @pytest.fixture(params=CALLS)

@@ -114,7 +114,7 @@ def test_report(engine, rows):
     options = {"score": MODELS, "segments": ["region"], "weight": "w", "costs": {"fn": 4, "fp": 1}}
     counted = tally(engine(rows), "y", score=MODELS, by="region", weight="w")
     found, expected = counted.eval.report("y", count="count", **options), rows.eval.report("y", **options)
-    assert list(map(str, found.findings)) == list(map(str, expected.findings))
+    assert [(x.claim, x.evidence) for x in found.findings] == [(x.claim, x.evidence) for x in expected.findings]
     assert found.tables.keys() == expected.tables.keys()
     for name, table in expected.tables.items():
         assert_frame_equal(found.tables[name], table)

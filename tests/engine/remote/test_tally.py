@@ -43,7 +43,7 @@ def test_names_are_literal():
     ("options", "words"),
     [
         ({"weight": "x", "limit": 5}, "round the weights"),
-        ({"by": "x", "limit": 5}, "Bin that column"),
+        ({"by": "x", "limit": 5}, "bin that column"),
         ({"score": "x", "digits": 5, "limit": 5}, "fewer than digits=5"),
         ({"score": "lable"}, "Did you mean 'label'"),
         ({"score": pl.col("x")}, "column names"),
