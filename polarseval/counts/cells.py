@@ -60,15 +60,17 @@ class Cells:
             every = fill(cells, sample.height, dtype=np.intp)
             return (np.arange(grid), every) if two else compact(every, grid)
 
-        if sample.mass is None and (grid <= max(BLOCK, sample.height) // 8 or two):
-            # Plain rows are counted in one pass, and which row went where is left until an interval asks.
-            if grid == 4 and two:
-                sums = two_by_two(label, prediction)
-            else:
-                block = max(BLOCK, 2 * grid)
-                sums = reduce(
-                    add, map_blocks(lambda rows: np.bincount(cells(rows), minlength=grid), sample.height, block)
-                )
+        def add_up(mass: Array | None) -> Array:
+            def block(rows: slice) -> Array:
+                return np.bincount(cells(rows), None if mass is None else mass[rows], grid)
+
+            if mass is None and grid == 4 and two:
+                return two_by_two(label, prediction)
+            return reduce(add, map_blocks(block, sample.height, max(BLOCK, 2 * grid)))
+
+        if two or (sample.mass is None and grid <= max(BLOCK, sample.height) // 8):
+            # The rows are counted in one pass, and which row went where is left until an interval asks.
+            sums = add_up(sample.mass)
             used = np.arange(grid) if two else sums.nonzero()[0]
             kept, cell_of_row = _with_likely_cells(used, sums[used], size) if probed else used, None
         else:
@@ -81,7 +83,10 @@ class Cells:
             found = index()[1] if cell_of_row is None else cell_of_row
             return Members(Groups.of(_among(kept, used, found), len(kept)))
 
-        shortcut = (lambda _: sums[kept] * 1.0) if cell_of_row is None else None
+        def moments(power: int) -> Array:
+            return (sums if power == 1 else add_up(sample.moment(power)))[kept] * 1.0
+
+        shortcut = moments if cell_of_row is None else None
         self.count = Count(sample, members, shortcut, lambda: owners, unseen=partial(_unseen, owners, size, kept))
 
     @cached_property

@@ -75,7 +75,7 @@ def tallies(route: Route, query: Query, source: Source) -> Iterable[Tally]:
 def _is_quick(task: Task, rows: pl.DataFrame) -> bool:
     """Whether the confusion cells take one pass over columns that are quickly coded, which beats a `group_by`."""
     roles = {name.partition(":")[0] for name in rows.columns} - {"label", "decision", "score"}
-    plain = task.needs == Needs.DECISIONS and roles <= (set() if task.settings.ci else {"by"})
+    plain = task.needs == Needs.DECISIONS and roles <= (set() if task.settings.ci else {"by", "weight", "count"})
     return plain and all(
         column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Enum) or likely_pair(column) is not None
         for column in rows
