@@ -119,7 +119,7 @@ class LogitFit:
             size = np.abs(self.logit)
             largest = size.max(initial=10, where=size <= STRAY * np.median(size[size > 0]))
         start = np.tile([0.0, 10 / largest][:terms], (groups.size, 1))
-        if groups.size == 1 and (step := self.sample.height // FIRST_ROWS) > 8:
+        if groups.size == 1 and (step := self.sample.height // FIRST_ROWS) > 2:
             # Starting from the fit of a few rows saves most of the steps on all of them, if those few have a fit.
             first = maximise(partial(derivatives, step=step), start)
             start = first.coefficients if first.derivatives.information[0, 0, 0] > 10 / FIRST_ROWS else start

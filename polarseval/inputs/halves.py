@@ -18,7 +18,7 @@ def deal(
     """
     if not rows.height:
         return np.zeros(0)
-    clustered = "cluster" in rows.columns
+    clustered, count = "cluster" in rows.columns, None if count is None or (count == 1).all() else count
     keys = to_array((rows.select("cluster") if clustered else rows).hash_rows())
     # The data joins the seed, or a kind of row would be as lucky in every data set.
     random = np.random.default_rng([seed, int((keys if count is None else keys * count.astype(np.uint64)).sum())])

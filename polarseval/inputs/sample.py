@@ -72,7 +72,8 @@ class Sample:
     def _moment(self, power: int) -> Array | None:
         if self.tally.sums:
             return self.tally.sums[power]
-        count = self.numbers("count") if "count" in self.task.titles else None
+        # Rows with a count of 0 have been left out, so where the largest is 1 they are plain rows.
+        count = self.numbers("count") if "count" in self.task.titles and self.rows["count"].max() != 1 else None
         if power == 0:
             return count
         weight = self.numbers("weight") if self.unit == 1 else self.numbers("weight") / self.unit
