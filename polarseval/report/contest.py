@@ -37,10 +37,10 @@ class Contest:
 @once
 def contest(context: ReportContext) -> Contest:
     leader, *rivals = context.entrants
+    if not rivals:
+        return Contest(against_baseline(context), 0.0)
     values = context.values(context.metric)
     margin = _margin(context, values[leader.name]) if context.questions.margin is None else context.questions.margin
-    if not rivals:
-        return Contest(against_baseline(context), margin)
     pairs = compared(context, context.metric)
     return Contest(with_standing(pairs, context.metric, context.level, margin, context.size, values), margin)
 

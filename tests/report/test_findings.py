@@ -144,7 +144,7 @@ def test_a_fault_that_goes_on_comes_first_and_names_the_model_that_is_now_better
     new = pl.when(MONTH >= 11).then(0.3).when(region="West").then(1.4).otherwise(2)
     frame = simulate(1, 12_000, old={"apart": 1.3}, new={"apart": new})
     first = frame.eval.report(score=["old", "new"], time="day", segments="region").findings[0]
-    assert first.claim == "new has done worse since 2025-11-01, and has been worse than old since"
+    assert first.claim == "new has done worse since 2025-11-01, and now trails old"
 
 
 @pytest.mark.parametrize(("later", "claim"), [(0, "m has done better"), (-0.7, "m has under-predicted")])

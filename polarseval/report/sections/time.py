@@ -15,7 +15,7 @@ from polarseval.report.calendar import Calendar
 from polarseval.report.contest import searched
 from polarseval.report.context import ReportContext
 from polarseval.report.episodes import FAIR, episodes, monitored
-from polarseval.report.evidence import search_alpha
+from polarseval.report.evidence import LEAST_SHARE, search_alpha
 from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text, Tone
 from polarseval.report.tables import Row, Shown, estimate, looked_up, table
 
@@ -59,7 +59,7 @@ def _findings(context: ReportContext, rows: list[dict[str, Any]], unit: str) -> 
     labels = len(columns)
     columns |= {"Usual": "reference", "Then": estimate("pooled", "pooled_")}
     if "mix" in frame:
-        columns["Due to the mix"] = lambda row: Cell(words.signed(row["mix"]), f"of {words.signed(row['total'])}")
+        columns["Due to the mix"] = _due_to_mix
     note = "A trend's figures are those of its first and last thirds." * ("trend" in frame["pattern"])
     shown = table("changes_over_time", "What changed", frame.drop("size"), columns, note, labels=labels, shown=frame)
     yield shown
@@ -68,6 +68,12 @@ def _findings(context: ReportContext, rows: list[dict[str, Any]], unit: str) -> 
         mixes.append((row["model"], row["explained_by"]))
         if row["explained_by"] is None or mixes.count(mixes[-1]) == 1:
             yield replace(_finding(context, row, _when(row, unit)), target=shown.anchor(i), size=row["size"])
+
+
+def _due_to_mix(row: Row) -> Cell:
+    if row["mix"] is not None and abs(row["mix"]) < LEAST_SHARE * abs(row["total"]):
+        return Cell("little or none")
+    return Cell(words.signed(row["mix"]), f"of {words.signed(row['total'])}")
 
 
 def _finding(context: ReportContext, row: Row, when: str) -> Finding:
@@ -88,9 +94,7 @@ def _finding(context: ReportContext, row: Row, when: str) -> Finding:
         way = "under" if row["pooled"] > 1 else "over"
         did = "has " * row["ongoing"] + f"{way}-predicted" + " more and more" * steadily
         remedy = "Calibrate it again on recent rows." * row["ongoing"]
-    claim = f"{model} {did} {when}" + f", and has been worse than {row['overtaken_by']} since" * bool(
-        row["overtaken_by"]
-    )
+    claim = f"{model} {did} {when}" + f", and now trails {row['overtaken_by']}" * bool(row["overtaken_by"])
     tone: Tone = "warning" if row["worse"] else "good"
     return Finding(KINDS[row["pattern"]], tone, claim, evidence, model=model, metric=metric, remedy=remedy)
 
