@@ -11,6 +11,8 @@ from polarseval.numeric.groups import Groups
 from polarseval.numeric.traced import Array
 
 MAX_VALUES = 5000
+# A value stands out if it has so many times the rows of the usual one.
+CODE = 10
 
 
 @dataclass
@@ -83,6 +85,9 @@ def _cuts(values: pl.Series, rows: Array, bins: int, slack: float) -> Array:
         low, high = (numbers[last_below(places + step).clip(0)] for step in (-slack, slack))
         cuts = to_array(pl.Series(roundest(low, high)).cast(values.dtype if values.dtype.is_float() else pl.Float64))
         last = np.where(low < high, np.searchsorted(numbers, cuts, "right") - 1, last)
+        # Many rows at the very end are often a code, such as -999 for unknown, so they get a bin of their own.
+        ends = rows[[0, -1]] >= CODE * np.median(rows)
+        last = np.append(last, np.array([0, len(rows) - 2])[ends])
     return np.asarray(last[last >= 0])
 
 

@@ -70,7 +70,10 @@ def search(track: Track, time: Array, alpha: float) -> Shape:
             found = Slope(slope.periods & sloping, slope.early & sloping, slope.late & sloping, slope.share)
             return Shape(stretch, np.hstack([np.empty((len(left), 0)), *shares]), found)
         shares.append(share)
-        stretch[chosen] = len(shares)
+        # A run may be too long to be taken at once. So a stretch joins one beside it from which it does not differ.
+        beside = np.maximum(stretch[:, 1:] * chosen[:, :-1], stretch[:, :-1] * chosen[:, 1:]).max(axis=1, keepdims=True)
+        joins = (beside > 0) & ~passes(chosen, stretch == beside, share)
+        stretch = np.where(chosen, np.where(joins, beside, len(shares)), stretch)
         left = left & ~chosen
 
 

@@ -33,7 +33,15 @@ def feature_names(frame: Frame, features: Any) -> list[str]:
                 f"The feature {each.title!r} holds {each.dtype}, which no rule can describe. Leave it out, or turn it "
                 "into text, numbers, dates or Booleans."
             )
+        if not pl.sql_expr(_quoted(each.title)).meta.is_column():
+            raise EvalError(
+                f"polars' SQL reads the name {each.title!r} as a pattern, so no rule can name it. Rename it."
+            )
     return [each.title for each in found]
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 class Feature:
@@ -41,7 +49,7 @@ class Feature:
 
     def __init__(self, title: str, column: pl.Series, times: Array | None, bins: int, min_count: int) -> None:
         self.title, self.ordered = title, is_ordered(column.dtype)
-        self.term = '"' + title.replace('"', '""') + '"'
+        self.term = _quoted(title)
         column = column.alias("x")
         kind, self.unit = _readable(column, bins)
         if kind:
@@ -58,14 +66,16 @@ class Feature:
             parts.append(self._range(known[0], known[-1]) if self.ordered else self._among(known))
         if len(known) < len(bins):
             parts.append((f"{self.term} IS NULL" + f" OR {self.term} = {_NAN}" * self.has_nan, "missing"))
-        sql, words = " OR ".join(sql for sql, _ in parts), " or ".join(words for _, words in parts)
+        sql, words = " OR ".join(sql for sql, _ in parts), parts[0][1] + " (or missing)" * (len(parts) - 1)
         either = len(known) < len(bins) and (known or self.has_nan)
         return f"({sql})" if either else sql, f"{self.title} is {words}"
 
     def _among(self, codes: Sequence[int]) -> tuple[str, str]:
         sql, words = zip(*(_literal(self.bins.lows.slice(code, 1)) for code in codes), strict=True)
-        test = f"= {sql[0]}" if len(sql) == 1 else f"IN ({', '.join(sql)})"
-        return f"{self.term} {test}", " or ".join(words) + self.unit
+        if len(codes) == 1:
+            return f"{self.term} = {sql[0]}", words[0] + self.unit
+        listed = ", ".join(f'"{each}"' if "," in each else each for each in words)
+        return f"{self.term} IN ({', '.join(sql)})", f"one of {listed}"
 
     def _range(self, first: int, last: int) -> tuple[str, str]:
         if self.bins.lows.slice(first, 1).equals(self.bins.highs.slice(last, 1)):

@@ -89,7 +89,7 @@ class _Sums(NamedTuple):
 class MetricTrack(Track):
     """Periods are pooled as the mean of their own values, since rows of unlike periods together are easier to rank.
 
-    `slack` gives how far each part's value may be off for another reason than chance.
+    `slack` gives how far missing labels may have moved each part's value. What two sides share of it excuses no gap.
     """
 
     def __init__(
@@ -136,7 +136,7 @@ class MetricTrack(Track):
 
     def test(self, own: Array, other: Array) -> tuple[Array, Array]:
         a, b, both = _Sums(*own), _Sums(*other), _Sums(*(own + other))
-        gap, slack = a.value / a.mass - b.value / b.mass, a.slack / a.mass + b.slack / b.mass
+        gap, slack = a.value / a.mass - b.value / b.mass, np.abs(a.slack / a.mass - b.slack / b.mass)
         # Only the gap beyond the higher side's noise, and beyond the slack, is evidence.
         excused = gap.clip(-b.noise / b.mass - slack, a.noise / a.mass + slack)
         first, second = self._odds(a, both, -excused), self._odds(b, both)

@@ -111,10 +111,14 @@ class Completeness:
         labels = pl.DataFrame({"part": grid.sample.groups.ids, "label": grid.sample.rows["label"]}).filter(known)
         classes = np.bincount(to_array(labels.unique()["part"]), minlength=grid.sample.groups.size)
         self.unlabelled = (short & (share < COMPLETE * usual)) | ((share < 0.5) & (grid.table(classes) < 2))
-        self._lacking = np.where(short & ~self.unlabelled, usual / share - 1, 0.0)
+        # A shortfall too small to show in one period may show in many together. So each period keeps its own, against
+        # the mean share, and those of chance cancel out when periods are pooled.
+        mass = np.where(self.unlabelled, 0.0, grid.table(found.mass, 0.0))
+        mean = np.nansum(share * mass, axis=1, keepdims=True) / mass.sum(axis=1, keepdims=True)
+        self._lacking = np.where(mass > 0, mean / share - 1, 0.0)
 
     def slack(self, grid: Grid, found: Estimate) -> Array | float:
-        """How far each period's value would move if the labels that it lacks were all of one class."""
+        """How far each period's value would move if the labels that it lacks, or has in excess, were of one class."""
         if not self._lacking.any():
             return 0.0
         sample, parts = found.sample, found.sample.groups

@@ -45,10 +45,11 @@ class MistakeQueries(Base[FrameT]):
         """
         if top is not None:
             require_whole("top", top, 1, 2**53)
+            top = int(top)
         settings = self._settings(options)
         scored = default_needs(self._frame, prediction, settings) & Needs.VALUES
         task: Task
-        task, rows = _judged(self._frame, label, prediction, settings, Needs.DECISIONS | scored)
+        task, rows = _judged(self._frame, label, prediction, settings, Needs.DECISIONS | scored, top)
         fields = ("wrong", "predicted", "confidence")
         each = [
             pl.struct((pl.col(f"{name}:{i}").alias(name) for name in fields), place=i, model=pl.lit(model.name))
@@ -119,7 +120,7 @@ class MistakeQueries(Base[FrameT]):
 
 
 def _judged(
-    frame: Frame, label: Column, prediction: Columns | None, settings: Settings, needs: Needs
+    frame: Frame, label: Column, prediction: Columns | None, settings: Settings, needs: Needs, top: int | None = None
 ) -> tuple[Task, pl.LazyFrame]:
     """The input's columns go by their positions, so that no name of the user's meets one of ours."""
     finder = ColumnFinder(frame)
@@ -132,4 +133,4 @@ def _judged(
         )
     inputs = (pl.nth(i).alias(f"input:{i}") for i in range(len(finder.names)))
     rows = frame.lazy().select(*inputs, **{name: column.expr for name, column in columns.items()})
-    return task, judged(task, task.from_logits(rows.with_row_index("row")))
+    return task, judged(task, task.from_logits(rows.with_row_index("row")), top)

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from polarseval import EvalError
+from polarseval.diagnosis import mistakes
 from tests import samples
 
 FRAME = samples.binary()
@@ -19,6 +20,41 @@ def test_errors_are_the_wrong_rows_surest_first():
     expected = wrong.select(*FRAME.columns, "row", "predicted", "confidence")
     assert FRAME.eval.errors(score="score", threshold=0.3).equals(expected)
     assert FRAME.lazy().eval.errors(score="score", threshold=0.3, top=4).collect().equals(expected.head(4))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"score": ["a", "b"], "positive": "a", "by": "g"},
+        {"score": "wide", "threshold": 1, "positive": "c", "weight": "w"},
+        {"prediction": "guess"},
+        {"prediction": "guess", "score": "a", "positive": "a"},
+        {"score": {name: name for name in "abc"}, "positive": "b"},
+        {"prediction": "guess", "score": {name: name for name in "abc"}, "unknown": "wrong"},
+    ],
+)
+def test_the_top_of_many_batches_is_that_of_all_the_errors(options):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.dirichlet([1, 1, 1], 300).round(1), schema=[*"abc"]).with_columns(
+        label=pl.Series(rng.choice([*"abc"], 300)).cast(pl.Categorical),
+        guess=rng.choice([*"abc?"] if "unknown" in options else [*"abc"], 300),
+        g=rng.integers(0, 2, 300),
+        w=rng.integers(0, 2, 300),
+        wide=pl.Series(rng.integers(-9, 9, 300)).scatter(5, None),
+    )
+    batches = pl.concat(part.lazy() for part in frame.iter_slices(100))
+    every = frame.eval.errors(**options, missing="drop")
+    expected = every.filter(pl.int_range(pl.len()).over(["g", "model"] if "by" in options else 0) < 3)
+    top = batches.eval.errors(**options, missing="drop", top=3)
+    assert top.collect().equals(expected)
+    assert top.filter(g=1).select("row").collect().equals(expected.filter(g=1).select("row"))
+
+
+def test_top_keeps_few_rows_until_the_end(monkeypatch):
+    judge, seen = mistakes._judge, []
+    monkeypatch.setattr(mistakes, "_judge", lambda task, rows: seen.append(len(rows)) or judge(task, rows))
+    pl.concat([FRAME] * 100, rechunk=True).eval.errors(score="score", top=2)
+    assert sum(seen) < FRAME.height
 
 
 def test_top_is_for_each_group_and_model():

@@ -129,6 +129,19 @@ def test_late_negatives_raise_no_alarm_even_where_few_are_missing():
     assert episodes(watch(frame.drop_nulls().filter(WEEK < 9), "precision", count="n"))
 
 
+def test_a_shortfall_that_no_single_period_shows_raises_no_alarm():
+    cells = pl.DataFrame({"label": [True, True, False, False, None], "score": [0.8, 0.2, 0.8, 0.2, 0.5]})
+    weeks = [[120, 30, 30, 120, 2700]] * 20 + [[120, 30, 20, 80, 2750]] * 20
+    frame = pl.concat(cells.with_columns(week=week, n=pl.Series(n)) for week, n in enumerate(weeks))
+    found = watch(frame, ["precision", "prevalence"], count="n")
+    assert episodes(found) == []
+    assert set(found["status"]) == {"ok"}
+
+
+def test_an_outage_of_most_periods_is_one_episode():
+    assert episodes(watch(log(lambda week: 1.0 * ((week < 4) | (week > 20))))) == [("outage", 4, 20, "worse")]
+
+
 def test_a_steady_audit_is_compared_and_a_few_gaps_hide_no_outage():
     frame = log(lambda week: 1.0 * (week != 9))
     for labelled in (pl.col("u") < 0.3, (pl.col("u") < 0.95) | (WEEK != 9)):

@@ -43,7 +43,7 @@ COLUMNS = [
 @pytest.mark.parametrize("nulls", [False, True])
 @pytest.mark.parametrize("column", COLUMNS, ids=lambda column: str(column.dtype)[:12])
 def test_the_sql_selects_the_rows_of_the_bins(column, nulls):
-    name = ODD[len(str(column.dtype)) % len(ODD)]
+    name = ODD[len(str(column.dtype)) % len(ODD)].removesuffix("$")
     frame = pl.DataFrame({name: column.extend_constant(None, 9 * nulls)})
     feature = Feature(name, frame.to_series(), None, 8, 1)
     assert feature.size > 1
@@ -62,6 +62,30 @@ def test_counts_cut_as_repeated_rows_do_and_at_round_numbers():
     )
     assert np.repeat(counted.codes, times).tolist() == repeated.codes.tolist()
     assert spell([Condition(counted, (0, 1))]) == ('"x" <= 500', "x is at most 500")
+
+
+@pytest.mark.parametrize("name", ["^a$", "*", "a.b", "A", "", "select"])
+def test_a_name_selects_its_own_column_or_is_refused(name):
+    frame = pl.DataFrame({"a": [0, 1], name: [1, 0]})
+    try:
+        feature_names(frame, name)
+    except EvalError:
+        assert name in ("^a$", "*")  # Some versions of polars read these as patterns.
+    else:
+        sql, _ = spell([Condition(Feature(name, frame[name], None, 8, 1), (0,))])
+        assert frame.filter(pl.sql_expr(sql)).rows() == [(1, 0)]
+
+
+def test_the_words_leave_no_doubt_where_a_condition_ends():
+    town = Feature("town", pl.Series(["Bath", "York, UK", "Zug", None]), None, 8, 1)
+    age = Feature("age", pl.Series([10, 20, 30, None]), None, 8, 1)
+    words = spell([Condition(town, (0, 1)), Condition(age, (1, 2, 3))])[1]
+    assert words == 'town is one of Bath, "York, UK" and age is over 10 (or missing)'
+
+
+def test_a_rare_code_at_either_end_has_a_bin_of_its_own():
+    feature = Feature("x", pl.Series([*np.linspace(0, 1, 5000), *[-999.0, 999.0] * 20]), None, 8, 1)
+    assert [spell([Condition(feature, (code,))])[0] for code in (0, feature.size - 1)] == ['"x" = -999', '"x" = 999']
 
 
 def test_ids_share_one_bin():
