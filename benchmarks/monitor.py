@@ -15,10 +15,11 @@ import numpy as np
 import polars as pl
 
 import polarseval  # noqa: F401
-from benchmarks.timing import timed
+from benchmarks.timing import Timing, timed
+from benchmarks.weak_spots.speed import seconds
 
 PEER = """
-import json, statistics, sys, time, warnings
+import json, sys, time, warnings
 import nannyml, pandas
 
 warnings.simplefilter("ignore")
@@ -38,18 +39,18 @@ def run():
     return time.perf_counter() - start, found.to_df()["roc_auc", "value"].tolist()
 
 runs = [run() for _ in range(5)]
-print(json.dumps([statistics.median(seconds for seconds, _ in runs), runs[0][1]]))
+print(json.dumps([[seconds for seconds, _ in runs], runs[0][1]]))
 """
 
 
 def year(rows):
     """In the order of time, as a log is, and with one dead week."""
     random = np.random.default_rng(0)
-    seconds, odds = np.sort(random.integers(0, 364 * 86_400, rows)), random.normal(-1, 1.6, rows)
-    score = 1 / (1 + np.exp(-np.where(seconds // (7 * 86_400) == 30, random.permutation(odds), odds)))
+    elapsed, odds = np.sort(random.integers(0, 364 * 86_400, rows)), random.normal(-1, 1.6, rows)
+    score = 1 / (1 + np.exp(-np.where(elapsed // (7 * 86_400) == 30, random.permutation(odds), odds)))
     columns = {"label": (random.logistic(size=rows) < odds) * 1, "score": score, "prediction": (score >= 0.5) * 1}
-    time = np.datetime64("2026-01-05", "us") + seconds.astype("timedelta64[s]")
-    return pl.DataFrame(columns | {"time": time, "reference": seconds < 91 * 86_400})
+    time = np.datetime64("2026-01-05", "us") + elapsed.astype("timedelta64[s]")
+    return pl.DataFrame(columns | {"time": time, "reference": elapsed < 91 * 86_400})
 
 
 def ours(frame):
@@ -65,15 +66,15 @@ def main():
     frame = year(args.rows)
     ours(frame.gather_every(100))
     own = timed(lambda: ours(frame))
-    print(f"polarseval: {own.seconds:.3f} s")
+    print(f"polarseval: {seconds(own)} s")
     if args.peer:
         with tempfile.TemporaryDirectory() as folder:
             frame.write_parquet(path := Path(folder, "year.parquet"))
             quiet = os.environ | {"NML_DISABLE_USAGE_LOGGING": "1"}
             printed = subprocess.check_output([args.peer, "-c", PEER, path], env=quiet)
-        seconds, auc = json.loads(printed.splitlines()[-1])
-        np.testing.assert_allclose(own.result.filter(metric="auc")["value"], auc, rtol=1e-9)
-        print(f"NannyML: {seconds:.3f} s, {seconds / own.seconds:.1f} times as long")
+        peer = Timing(*json.loads(printed.splitlines()[-1]))
+        np.testing.assert_allclose(own.result.filter(metric="auc")["value"], peer.result, rtol=1e-9)
+        print(f"NannyML: {seconds(peer)} s, {peer.seconds / own.seconds:.1f} times as long")
 
 
 if __name__ == "__main__":

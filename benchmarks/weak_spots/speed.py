@@ -2,7 +2,7 @@
 
 The columns have five to ten values each (Int8), or are floats. One fault of depth 3 is planted. Ours is timed with
 its tests and intervals, from a polars frame. pysubgroup gets a pandas frame made beforehand, and tests nothing.
-With --scaling, ours alone is run on more rows and on more columns.
+Times are medians of five runs, with their ranges. With --scaling, ours alone is run on more rows and columns.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import polars as pl
 from scipy.special import expit
 
 import polarseval  # noqa: F401
-from benchmarks.timing import peak_megabytes, timed
+from benchmarks.timing import peak_megabytes, span, timed
 
 TARGET = 4
 
@@ -30,6 +30,10 @@ def simulated(rows, columns, floats=False):
     return frame.with_columns(label=label, score=score, prediction=score >= 0.5), frame.columns
 
 
+def seconds(timing):
+    return f"{timing.seconds:.2f} ({span(min(timing.times), max(timing.times))})"
+
+
 def beside_peer():
     from benchmarks.weak_spots.peer import best_rows, prepared
 
@@ -38,11 +42,12 @@ def beside_peer():
     for floats in (False, True):
         frame, names = simulated(1_000_000, 20, floats)
         table = prepared(frame, names, (frame["label"] != frame["prediction"]).to_numpy())
-        peer = timed(lambda table=table: best_rows(table)).seconds
+        peer = timed(lambda table=table: best_rows(table))
         for metric in ("accuracy", "auc"):
-            ours = timed(lambda f=frame, n=names, m=metric: f.eval.weak_spots(features=n, metric=m)).seconds
-            ratios.append(peer / ours)
-            print(f"| {'Float32' if floats else 'Int8'} | {metric} | {ours:.2f} | {peer:.2f} | {ratios[-1]:.1f}x |")
+            ours = timed(lambda f=frame, n=names, m=metric: f.eval.weak_spots(features=n, metric=m))
+            ratios.append(peer.seconds / ours.seconds)
+            kind = "Float32" if floats else "Int8"
+            print(f"| {kind} | {metric} | {seconds(ours)} | {seconds(peer)} | {ratios[-1]:.1f}x |", flush=True)
     print(f"\nThe target is {TARGET}x.")
     return int(min(ratios) < TARGET)
 
@@ -56,7 +61,7 @@ def scaling():
             return frame.eval.weak_spots(features=names)
 
         memory = peak_megabytes(search)
-        print(f"| {rows:,} | {columns} | {timed(search).seconds:.2f} | {memory:,.0f} |")
+        print(f"| {rows:,} | {columns} | {seconds(timed(search))} | {memory:,.0f} |")
 
 
 if __name__ == "__main__":

@@ -18,9 +18,8 @@ from polarseval.diagnosis.blame import involved_rows, of_rows
 from polarseval.diagnosis.elsewhere import Partition
 from polarseval.diagnosis.episodes import OK, STATUSES
 from polarseval.diagnosis.part import Part, halves
-from polarseval.diagnosis.rules import Condition, Feature, select, spell
+from polarseval.diagnosis.rules import MOST_SHARED, Condition, Feature, features_of, named, select
 from polarseval.diagnosis.search import Rule, search
-from polarseval.diagnosis.spots import FEWEST_BINS, FEWEST_ROWS, MOST_BINS, MOST_SHARED
 from polarseval.diagnosis.tracks import verdict
 from polarseval.inference.influence import cluster_squares, row_squares
 from polarseval.inference.intervals import LEVEL, Estimate
@@ -69,11 +68,9 @@ class Change:
     def __init__(self, sample: Part, after: Array, columns: Sequence[tuple[str, pl.Series]], asked: Request) -> None:
         self.sample, self.after, self.asked = sample, after, asked
         # Rows in one bin pass as alike, so the bins get finer as the intervals get narrower.
-        bins = int(np.clip(2 * np.cbrt(min(sample.times(after), sample.times(~after))), FEWEST_BINS, MOST_BINS))
-        found = (Feature(*each, sample.moment(0), bins, FEWEST_ROWS) for each in columns)
-        self.features = features = [each for each in found if each.size > 1]
+        self.features = features_of(sample, columns, 2 * np.cbrt(min(sample.times(after), sample.times(~after))))
         self.alpha = 1 - (sample.settings.ci or LEVEL)
-        self.balance, self._moved, self._apart = choose(sample, after, features)
+        self.balance, self._moved, self._apart = choose(sample, after, self.features)
 
     def rows(self, model: Model) -> list[Row]:
         """The total, the mix and the change within; then the features and segments behind those two."""
@@ -154,7 +151,7 @@ class Change:
         return {"feature": feature.title} | (self._described((Condition(feature, bins),)) if bins else {})
 
     def _described(self, rule: Rule) -> Row:
-        return dict(zip(("rule", "description"), spell(rule), strict=True)) | self._shares(select(rule))
+        return named(rule, self.features) | self._shares(select(rule))
 
     def _shares(self, inside: Array) -> Row:
         mass, sides = self.balance.mass, {"share_before": ~self.after, "share_after": self.after}
@@ -171,7 +168,6 @@ class Change:
             if p_value < self.alpha and mass[inside & taken].sum() <= MOST_SHARED * mass[inside].sum():
                 sides = self._sides(reweighted(self.sample, self.balance.ratio), model, inside)
                 before, after = (each.value for each in sides)
-                rule = tuple(sorted(rule, key=lambda each: self.features.index(each.feature)))
                 found.append(self._row("segment", before, row | {"p_adjusted": p_value}, after) | self._described(rule))
                 taken |= inside
         return found

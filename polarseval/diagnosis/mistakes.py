@@ -36,6 +36,7 @@ def judged(task: Task, rows: pl.LazyFrame, top: int | None) -> pl.LazyFrame:
 
 
 def _worth_keeping(task: Task, top: int | None, packed: pl.Series) -> pl.Series:
+    """For one batch. A kind of row is a value of the label, of a decision, or of a test of the scores' range."""
     rows = packed.struct.unnest().with_row_index("at")
     keep = rows.select(pl.any_horizontal(_odd(task, name) for name in task.titles if name not in task.by)).to_series()
     rows = rows.filter(~keep)
@@ -52,7 +53,8 @@ def _worth_keeping(task: Task, top: int | None, packed: pl.Series) -> pl.Series:
         suspects = rows.filter(_may_be_wrong(task, model))
         places.append(suspects["at"] if top is None else _surest(task, model, suspects, decision, top))
     for kind in rows.select(kind.alias(str(i)) for i, kind in enumerate(kinds)) if rows.height else ():
-        places.append(rows["at"][[kind.arg_min(), kind.arg_max()] if kind.dtype == pl.Boolean else kind.arg_unique()])
+        firsts = pl.Series([kind.arg_min(), kind.arg_max()]) if kind.dtype == pl.Boolean else kind.arg_unique()
+        places.append(rows["at"].gather(firsts))
     flags = keep.to_numpy(writable=True)
     flags[pl.concat(places).to_numpy()] = True
     return pl.Series(flags)

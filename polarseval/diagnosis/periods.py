@@ -84,6 +84,8 @@ def divide(times: pl.Series, every: Every | None, rows: float, groups: int) -> t
     """The start of each period that has rows, in order, and each row's period."""
     if times.dtype.is_float() and not times.is_finite().all():
         raise EvalError("The time column has infinite values. Filter those rows out.")
+    if times.dtype.is_temporal() and not all(0 < year < 10_000 for year in _years(times)):
+        raise EvalError("The time column has years outside 1 to 9999. Check its unit, or filter those rows out.")
     length = default_every(times.min(), times.max(), rows / groups) if every is None else every
     if times.dtype == pl.Date or times.head(1000).n_unique() <= USUAL_PERIODS:
         distinct, codes = encode(times)
@@ -98,6 +100,12 @@ def divide(times: pl.Series, every: Every | None, rows: float, groups: int) -> t
             f"{MAX_PERIODS:,}, and {MAX_PARTS:,} over all of {OPTION:by}. Give a longer {OPTION:every}."
         )
     return starts, codes
+
+
+def _years(times: pl.Series) -> list[int]:
+    """The first and the last. One beyond the calendar is 0."""
+    ends = times.to_frame().select(first=pl.first().min(), last=pl.first().max())
+    return [*ends.select(pl.all().dt.year().fill_null(0)).row(0)]
 
 
 def truncated(times: pl.Series, every: Any) -> pl.Series:

@@ -9,11 +9,18 @@ import polars as pl
 
 from polarseval.diagnosis.binning import divide, is_ordered, roundest
 from polarseval.errors import EvalError
-from polarseval.inputs.columns import ColumnFinder, Frame
+from polarseval.inputs.columns import ColumnFinder, Frame, require_distinct
+from polarseval.inputs.sample import Sample
+from polarseval.numeric.blocks import map_threads
 from polarseval.numeric.codes import is_text
 from polarseval.numeric.traced import Array
 
 MAX_FEATURES = 1000
+FEWEST_BINS, MOST_BINS = 12, 100
+# Text that fewer rows share than this, such as an ID, gets no rule.
+FEWEST_ROWS = 10
+# A rule with more than this share of its rows in earlier ones repeats them.
+MOST_SHARED = 0.5
 # A cut may move by this share of a bin to reach a rounder number.
 SLACK = 0.4
 UNITS = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
@@ -27,6 +34,7 @@ def feature_names(frame: Frame, features: Any) -> list[str]:
         raise EvalError("A rule can name only columns of the frame. Add computed features with .with_columns() first.")
     if not 0 < len(found) <= MAX_FEATURES:
         raise EvalError(f"There are {len(found):,} features. Name from 1 to {MAX_FEATURES:,} columns.")
+    require_distinct([each.title for each in found], "features")
     for each in found:
         if not (is_ordered(each.dtype) or is_text(each.dtype) or each.dtype in (pl.Boolean, pl.Null)):
             raise EvalError(
@@ -34,9 +42,7 @@ def feature_names(frame: Frame, features: Any) -> list[str]:
                 "into text, numbers, dates or Booleans."
             )
         if not pl.sql_expr(_quoted(each.title)).meta.is_column():
-            raise EvalError(
-                f"polars' SQL reads the name {each.title!r} as a pattern, so no rule can name it. Rename it."
-            )
+            raise EvalError(f"SQL reads the name {each.title!r} as a pattern, so no rule can name it. Rename it.")
     return [each.title for each in found]
 
 
@@ -103,6 +109,13 @@ class Feature:
         return cut if ((high <= cut) & (cut < following)).item() else high
 
 
+def features_of(sample: Sample, columns: Sequence[tuple[str, pl.Series]], bins: float) -> list[Feature]:
+    """The columns that can tell rows apart, each in about so many bins."""
+    times, size = sample.moment(0), int(np.clip(bins, FEWEST_BINS, MOST_BINS))
+    found = map_threads(lambda each: Feature(*each, times, size, FEWEST_ROWS), columns, sample.height * len(columns))
+    return [feature for feature in found if feature.size > 1]
+
+
 class Condition(NamedTuple):
     """That a feature lies in one of some bins."""
 
@@ -125,6 +138,12 @@ def spell(rule: Iterable[Condition]) -> tuple[str, str]:
     """The SQL predicate, and the same in words."""
     sql, words = zip(*(each.feature.spell(each.bins) for each in rule), strict=True)
     return " AND ".join(sql), " and ".join(words)
+
+
+def named(rule: Sequence[Condition], features: list[Feature]) -> dict[str, str]:
+    """A result's `rule` and `description`, with the conditions in the order of the features."""
+    sql, words = spell(sorted(rule, key=lambda each: features.index(each.feature))) if rule else ("TRUE", "all rows")
+    return {"rule": sql, "description": words}
 
 
 _NAN = "CAST('NaN' AS DOUBLE)"

@@ -1,18 +1,17 @@
 """Weak spots: rules that one half of the rows suggests and the other half confirms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from polarseval.counts.model import ModelCounts
 from polarseval.diagnosis.blame import blame
 from polarseval.diagnosis.elsewhere import Partition
 from polarseval.diagnosis.part import Part, halves
-from polarseval.diagnosis.rules import Condition, Feature, select, spell
+from polarseval.diagnosis.rules import MOST_SHARED, Condition, Feature, named, select
 from polarseval.diagnosis.search import Rule, search
 from polarseval.diagnosis.segments import BINS, FEWEST_EVENTS, judge, merit, sizes
 from polarseval.inference import paired
@@ -22,25 +21,11 @@ from polarseval.inputs.task import Model
 from polarseval.metrics.declare import Reads
 from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure
-from polarseval.numeric.blocks import map_threads
 from polarseval.numeric.groups import compact
 from polarseval.numeric.traced import Array
 
-FEWEST_BINS, MOST_BINS = 12, 100
-# Text that fewer rows share than this, such as an ID, gets no rule.
-FEWEST_ROWS = 10
-# A rule with more than this share of its rows in earlier ones repeats them.
-MOST_SHARED = 0.5
 # Less than this share is too slight to change what its other rows are like.
 SLIGHT = 0.05
-
-
-def features_of(sample: Sample, columns: Sequence[tuple[str, pl.Series]]) -> list[Feature]:
-    """Those that can tell rows apart. More rows can place a cut more finely."""
-    times = sample.moment(0)
-    bins = int(np.clip(np.sqrt(sample.groups.total(times)[0]) / 2, FEWEST_BINS, MOST_BINS))
-    found = map_threads(lambda each: Feature(*each, times, bins, FEWEST_ROWS), columns, sample.height * len(columns))
-    return [feature for feature in found if feature.size > 1]
 
 
 class Spots:
@@ -146,10 +131,8 @@ class Spots:
             yardstick = split.estimate(Measure(ModelCounts(self.sample, self.baseline), self.asked)).value[0]
         held_out = self._estimate(Part(self.judging, inside[self.judging.origins]), self.model)
         lower, upper, _ = held_out.interval(self.level, self.sample.settings.ci_method)
-        rule = tuple(sorted(rule, key=lambda each: self.features.index(each.feature)))
-        names = dict(zip(("rule", "description"), spell(rule) if rule else ("TRUE", "all rows"), strict=True))
         return (
-            names
+            named(rule, self.features)
             | {name: each[0] for name, each in sizes(split.sample).items()}
             | {"value": value, "lower": np.minimum(lower[0], value), "upper": np.maximum(upper[0], value)}
             | {"elsewhere": elsewhere, "baseline": yardstick, "difference": value - yardstick}

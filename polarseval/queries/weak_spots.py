@@ -6,9 +6,9 @@ from typing import Any, Unpack
 import polars as pl
 
 from polarseval.diagnosis.part import Part
-from polarseval.diagnosis.rules import feature_names
+from polarseval.diagnosis.rules import feature_names, features_of
 from polarseval.diagnosis.segments import require_comparable
-from polarseval.diagnosis.spots import Spots, features_of
+from polarseval.diagnosis.spots import Spots
 from polarseval.engine.result import floats, texts
 from polarseval.errors import EvalError, require_whole
 from polarseval.inputs.columns import FrameT
@@ -48,7 +48,7 @@ class WeakSpotQueries(Base[FrameT]):
             The columns that rules may name: text, Booleans, numbers or dates. Null and NaN are a value.
         metric
             A name from `polarseval.catalog()`. By default AUC where there are scores, else balanced accuracy. Unlike
-            accuracy, neither takes a different mix of classes for a fault.
+            accuracy, neither depends on how common each class is.
         depth
             The most columns in one rule.
         top
@@ -89,7 +89,8 @@ class WeakSpotQueries(Base[FrameT]):
             raise EvalError(f"Neither a high nor a low {asked.name} is worse. Choose another metric, such as log_loss.")
 
         def search(part: Part, columns: list[tuple[str, pl.Series]]) -> Iterable[dict[str, Any]]:
-            binned = features_of(part, columns)
+            # More rows can place a cut more finely.
+            binned = features_of(part, columns, part.groups.total(part.moment(0))[0] ** 0.5 / 2)
             for at, other in pairs:
                 spots = Spots(part, binned, asked, task.models[at], None if other is None else task.models[other])
                 yield from (row | {"model": task.models[at].name} for row in spots.confirmed(int(depth), int(top)))

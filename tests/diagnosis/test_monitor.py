@@ -138,6 +138,11 @@ def test_a_shortfall_that_no_single_period_shows_raises_no_alarm():
     assert set(found["status"]) == {"ok"}
 
 
+def test_times_in_the_wrong_unit_are_refused():
+    with pytest.raises(EvalError, match="years outside"):
+        log(rows=50).eval.monitor(time=(WEEK + 1_700_000).mul(10).cast(pl.Date))
+
+
 def test_an_outage_of_most_periods_is_one_episode():
     assert episodes(watch(log(lambda week: 1.0 * ((week < 4) | (week > 20))))) == [("outage", 4, 20, "worse")]
 

@@ -92,7 +92,10 @@ def test_ids_share_one_bin():
     assert Feature("id", pl.int_range(5000, eager=True).cast(pl.String), None, 8, 10).size == 1
 
 
-@pytest.mark.parametrize(("features", "says"), [(pl.col("a") // 2, "with_columns"), ("b", "List"), ([], "from 1 to")])
+@pytest.mark.parametrize(
+    ("features", "says"),
+    [(pl.col("a") // 2, "with_columns"), ("b", "List"), ([], "from 1 to"), (["a", "a"], "twice in features")],
+)
 def test_features_that_no_rule_could_name_are_refused(features, says):
     with pytest.raises(EvalError, match=says):
         feature_names(pl.DataFrame({"a": [1], "b": [[1]]}), features)
