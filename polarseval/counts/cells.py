@@ -24,9 +24,12 @@ class Cells:
     """The (group, label, prediction) cells of one model, in order: those occupied, or all four of two classes.
 
     `given` says whether each row is positive and whether it is flagged, in place of the label and the model.
+    `highest` is the position of each row's highest class score, if that is known already.
     """
 
-    def __init__(self, sample: Sample, model: Model, given: tuple[Array, Array] | None = None) -> None:
+    def __init__(
+        self, sample: Sample, model: Model, given: tuple[Array, Array] | None = None, highest: Array | None = None
+    ) -> None:
         self.sample = sample
         thresholded = not model.predicts and model.classes is None
         self.classes: list[Any] = (
@@ -46,7 +49,7 @@ class Cells:
             if model.predicts:
                 return sample.class_codes("label"), sample.class_codes(model.decision)
             positions = np.array([sample.classes.position[name] for name in model.classes or ()])
-            return sample.class_codes("label"), positions.take(sample.decision(model))
+            return sample.class_codes("label"), positions.take(sample.decision(model) if highest is None else highest)
 
         label, prediction = given or positions()
         groups, grid = sample.groups, sample.groups.size * size**2

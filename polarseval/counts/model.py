@@ -151,7 +151,16 @@ class ModelCounts(Memo):
             raise EvalError(
                 f"{fault}, so the default threshold of 0.5 has no meaning. Choose one with {OPTION:threshold}."
             )
-        return (Sets if self.sample.task.multilabel else Cells)(self.sample, self.model)
+        if self.sample.task.multilabel:
+            return Sets(self.sample, self.model)
+        by_highest = self.model.classes and not self.model.predicts
+        return Cells(self.sample, self.model, highest=self.highest if by_highest else None)
+
+    @property
+    def highest(self) -> Array:
+        """The position of each row's highest class score."""
+        key = "highest", *(self.model.classes or ())
+        return self._targets.once(key, lambda: self.sample.decision(self.model))
 
     def require_probabilities(self, purpose: str) -> None:
         if fault := self.sample.probability_fault(self.model):

@@ -19,6 +19,7 @@ class Named:
     title: str
     source: int | pl.Expr
     dtype: pl.DataType
+    field_of: "tuple[Named, int] | None" = None  # the Struct that it is a field of, and its position there
 
     @property
     def expr(self) -> pl.Expr:
@@ -27,6 +28,15 @@ class Named:
 
     def cast(self, dtype: pl.DataType) -> "Named":
         return Named(self.title, self.expr.cast(dtype), dtype)
+
+    def fields(self) -> dict[str, "Named"]:
+        schema = pl.Schema(cast(pl.Struct, self.dtype).to_schema())
+        # Renamed, because polars reads names such as "*" as patterns.
+        numbered = self.expr.struct.rename_fields([str(i) for i in range(len(schema))]).struct
+        return {
+            name: Named(f"{self.title}.{name}", numbered[str(i)], inner, (self, i))
+            for i, (name, inner) in enumerate(schema.items())
+        }
 
 
 class ColumnFinder:
@@ -80,7 +90,20 @@ def select(frame: FrameT, columns: Mapping[str, Named]) -> FrameT:
         positions = {name: column.source for name, column in columns.items() if isinstance(column.source, int)}
         if len(positions) == len(columns):
             return pl.DataFrame([frame.to_series(at).alias(name) for name, at in positions.items()])
-    return frame.select(**{name: column.expr for name, column in columns.items()})
+    # A Struct is unpacked whole. Taken one by one, each of its fields would cost as much as all of them.
+    structs: dict[int, tuple[Named, list[str]]] = {}
+    others = {}
+    for name, column in columns.items():
+        if column.field_of is None:
+            others[name] = column.expr
+            continue
+        whole, at = column.field_of
+        if id(whole) not in structs:
+            structs[id(whole)] = whole, [f"unused:{name}:{i}" for i in range(len(cast(pl.Struct, whole.dtype).fields))]
+        structs[id(whole)][1][at] = name
+    packed = {f"struct:{i}": x.expr.struct.rename_fields(names) for i, (x, names) in enumerate(structs.values())}
+    rows = frame.select(**others, **packed)
+    return rows.unnest(*packed).select(*columns) if packed else rows
 
 
 def refuse_objects(columns: Iterable[Named]) -> None:
