@@ -184,7 +184,7 @@ class _StepRows:
     def _bins(self) -> Array:
         """The bin of each entry, in as few bytes as hold it: that makes the scattered writes much faster."""
         origins, hits = self.ranked.origins, self.ranked.ordering.hits.view(np.uint8)
-        bins = np.empty(len(origins), np.uint16 if 2 * self.size < 2**16 else np.uint32)
+        bins: Array = np.empty(len(origins), np.uint16 if 2 * self.size < 2**16 else np.uint32)
 
         def scatter(steps: slice, rows: slice, cuts: Array) -> None:
             numbers = np.repeat(np.arange(steps.start, steps.stop, dtype=bins.dtype), differences(cuts + 1))
