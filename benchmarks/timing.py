@@ -10,7 +10,7 @@ import psutil
 BUDGET_SECONDS = 0.4
 FEWEST_RUNS = 5
 # A call whose first run takes so many times as long as a rival's is not the fastest.
-OUTRUN = 1.5
+OUTRUN = 1.2
 
 
 @dataclass
