@@ -10,7 +10,7 @@ from polarseval.counts.charges import swept_charges
 from polarseval.counts.confusion import Outcomes
 from polarseval.counts.ranking.sweep import Sweep
 from polarseval.inputs.threshold import cut
-from polarseval.numeric.groups import Runs
+from polarseval.numeric.groups import Runs, distinct
 from polarseval.numeric.traced import Array
 
 
@@ -53,7 +53,7 @@ class Points:
         if not sweep.size:
             return cls.every(sweep)
         steps = sweep.reaching(sweep.own.tp + sweep.own.fp, np.arange(1, bins + 1) / bins, np.arange(sweep.runs.size))
-        return cls.of_steps(sweep, np.unique(steps))
+        return cls.of_steps(sweep, distinct(steps))
 
     def pick(self, values: Array, nobody: float = 0.0) -> Array:
         """A value of each step (along the last axis) at these points, with `nobody` where no row is flagged."""

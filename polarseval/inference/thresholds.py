@@ -21,6 +21,7 @@ from polarseval.inference.odds import ROUNDING
 from polarseval.inference.proportions import level_of_the_best, t_quantile
 from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure, bound
+from polarseval.numeric.groups import distinct
 from polarseval.numeric.traced import Array
 
 
@@ -60,7 +61,7 @@ def choice_limits(counts: ModelCounts, aim: Aim, points: Points, chosen: Array, 
     """Limits for the best threshold, and for the criterion and each limited metric at the chosen one."""
     goal, metrics = aim.goal(counts), aim.metrics
     full, origins = points.sweep, np.arange(1, points.runs.size + 1)
-    kept = np.union1d(full.landmarks(STEPS), (chosen - origins).clip(0))
+    kept = distinct(full.landmarks(STEPS), (chosen - origins).clip(0))
     coarse = Points.every(full.only(kept), origin=True)
     at = kept.searchsorted(chosen - origins, "right") - 1 + origins
     own, *floors = (Estimate(_AtThreshold(counts, Request(each), points=coarse, chosen=at)) for each in metrics)

@@ -265,10 +265,7 @@ def score_columns(source: Named | dict[Any, Named], model: Model, rules: ClassRu
     if isinstance(source, Named):
         dtype, title = source.dtype, source.title
         if isinstance(dtype, pl.Struct):
-            # Renamed, because polars reads names such as "*" as patterns.
-            numbered = source.expr.struct.rename_fields([str(i) for i in range(len(dtype.fields))]).struct
-            fields = enumerate(pl.Schema(dtype.to_schema()).items())
-            source = {name: Named(f"{title}.{name}", numbered[str(i)], inner) for i, (name, inner) in fields}
+            source = source.fields()
         elif isinstance(dtype, pl.Array | pl.List):
             if not rules.closed or (isinstance(dtype, pl.Array) and dtype.size != len(rules.declared)):
                 raise EvalError(

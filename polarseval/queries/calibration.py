@@ -25,6 +25,7 @@ from polarseval.inputs.options import (
     unused,
 )
 from polarseval.inputs.task import Needs, describe
+from polarseval.numeric.groups import distinct
 from polarseval.queries.keywords import public
 from polarseval.queries.recalibration import CalibrateOptions, Choice, Recalibration
 from polarseval.queries.targets import BAND, TargetBase
@@ -142,5 +143,5 @@ def _points(target: Target) -> Bins:
     """The bins that the smooth curve is read at. They are narrowest in the tails, and as many for either class."""
     full = target.full
     few = np.broadcast_to(full.runs.spread(full.runs.lengths <= POINTS), full.size).nonzero()[0]
-    ends = np.union1d(few, full.even_steps(np.full(full.runs.size, POINTS)))
+    ends = distinct(few, full.even_steps(np.full(full.runs.size, POINTS)))
     return swept_bins(full, full.only(ends), target.forecast)

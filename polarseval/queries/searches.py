@@ -18,6 +18,7 @@ from polarseval.inputs.task import Task
 from polarseval.metrics.request import Request
 from polarseval.metrics.statistic import Measure
 from polarseval.numeric.groups import Groups
+from polarseval.progress import track
 
 MAX_SEARCHES = 1000
 # From one group's rows and its segment columns by title, the result's rows. A column that a row lacks is null.
@@ -49,7 +50,8 @@ def run_searches(task: Task, rows: FrameT, asked: Request, schema: Schema, searc
             # What is refused does not depend on how the rows are dealt.
             Measure(ModelCounts(sample, model), asked).statistic()
         groups = sample.groups
-        found = [(group, row) for group in range(groups.size) for row in of_group(sample, groups.ids == group)]
+        each = track(range(groups.size), "Searching the groups")
+        found = [(group, row) for group in each for row in of_group(sample, groups.ids == group)]
         listed = {name: [row.get(name) for _, row in found] for name in schema}
         words = {name for name, dtype in schema.items() if dtype == pl.String}
         yield ResultRows(

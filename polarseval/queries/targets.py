@@ -19,6 +19,7 @@ from polarseval.inputs.options import (
     Settings,
 )
 from polarseval.inputs.task import Needs, describe
+from polarseval.progress import track
 from polarseval.queries.base import Base
 
 BAND = ("lower", "upper")
@@ -61,7 +62,7 @@ class TargetBase(Base[FrameT]):
 
         def tables(counts: ModelCounts) -> Iterable[ResultRows]:
             every = counts.model.classes if task.rules.positive is None else None
-            for name in every or [counts.sample.classes.positive]:
+            for name in track(every, "Going through the classes") if every else [counts.sample.classes.positive]:
                 yield compute(counts, counts.target(name)).tagged(**{"class": name})
 
         return run(Query.per_model(task, columns, tables, **facts), rows)
