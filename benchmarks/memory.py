@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from benchmarks import data
+from benchmarks.report import spread
 
 FILE_ROWS = 10_000_000
 BUDGET_MB = 500
@@ -27,11 +28,18 @@ print(next(line for line in open("/proc/self/status") if line.startswith("VmHWM"
 """
 
 
+def run(command):
+    start = time.perf_counter()
+    peak = subprocess.check_output(command, env=os.environ | {"POLARS_OOC_MEMORY_BUDGET_MB": str(BUDGET_MB)})
+    return time.perf_counter() - start, int(peak)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="+", type=int, default=[20_000_000, 200_000_000])
+    parser.add_argument("--rows", nargs="+", type=int, default=[20_000_000])
     parser.add_argument("--jobs", nargs="+", default=[""], help="parts of job names")
     parser.add_argument("--folder", type=Path, help="keep the files here between runs")
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     print("| Job | Rows | Seconds | Peak MB |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
@@ -41,14 +49,9 @@ def main():
                 data.binary(FILE_ROWS + i).head(FILE_ROWS).select("y", "p", "q", "g").write_parquet(path)
         for name, call in JOBS.items():
             for rows in arguments.rows if any(part in name for part in arguments.jobs) else ():
-                start = time.perf_counter()
                 command = [sys.executable, "-c", SCRIPT.format(call), *files[: rows // FILE_ROWS]]
-                peak = subprocess.check_output(
-                    command, env=os.environ | {"POLARS_OOC_MEMORY_BUDGET_MB": str(BUDGET_MB)}
-                )
-                print(
-                    f"| {name} | {rows:,} | {time.perf_counter() - start:.1f} | {int(peak) / 1000:,.0f} |", flush=True
-                )
+                seconds, peaks = zip(*(run(command) for _ in range(arguments.repeats)), strict=True)
+                print(f"| {name} | {rows:,} | {spread(seconds)} | {max(peaks) / 1000:,.0f} |", flush=True)
 
 
 if __name__ == "__main__":
