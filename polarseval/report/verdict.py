@@ -43,6 +43,9 @@ def verdict(context: ReportContext, comparisons: Table | None, findings: Iterabl
         said = replace(said, target="row-scorecard-1")
     elif len(context.models) == 1:
         said = _alone(context, found, comparisons, at)
+        if found.contenders:
+            # The verdict itself says that it does not beat the baseline.
+            findings = [each for each in findings if each.kind not in ("majority", "chance")]
     elif len(context.entrants) == 1:
         said = _alone(context, found, comparisons, at)
         said = replace(said, status="better", claim=f"Use {leader}{at}, the only model that keeps to the limits")
@@ -53,9 +56,7 @@ def verdict(context: ReportContext, comparisons: Table | None, findings: Iterabl
 
 def cautioned(said: Verdict, findings: Iterable[Finding]) -> Verdict:
     """With the weightiest warnings that bear on its model."""
-    # The verdict on a lone model is itself about the baseline.
-    told = ("majority", "chance") if said.status == "single" and " beats " not in said.claim else ()
-    own = (x for x in findings if x.tone == "warning" and x.model in (None, said.model) and x.kind not in told)
+    own = (each for each in findings if each.tone == "warning" and each.model in (None, said.model))
     # One for each section, since its findings are often about the same rows.
     firsts = {each.section: each for each in reversed(foremost(own, said.model))}
     return replace(said, cautions=foremost(firsts.values(), said.model)[:MOST_CAUTIONS])
