@@ -51,10 +51,15 @@ def searched(context: ReportContext) -> list[Model]:
     return [model for model in context.ranked if model.name in names][:MOST_SEARCHED]
 
 
+def charted(context: ReportContext) -> list[Model]:
+    """Those, and the runner-up even where it is clearly behind."""
+    return [model for model in context.ranked if model in (*searched(context), *context.ranked[:2])]
+
+
 def compared(context: ReportContext, metric: str) -> pl.DataFrame:
     """The leader's rows of `compare`. It was picked by its results, so the correction covers every pair of models."""
     own: dict[str, Any] = {"metric": metric, "ci": context.level}
-    if not (context.tuned and reads_decisions(metric)):
+    if not context.is_held_out(metric):
         return context.comparison(context.entrants, metric).filter(model_a=context.best.name)
     found = context.ask_held_out("compare", context.entrants, **own)
     # That test takes the halves' thresholds as given, and one model's may be the luckier. So the lead must also hold
@@ -127,7 +132,7 @@ def against_baseline(context: ReportContext) -> pl.DataFrame:
     if trivial and request(metric).metric.is_row_mean:
         # The baseline's own value varies with the rows, so the two are paired.
         role = "prediction" if reads_decisions(metric) else "score"
-        rows = context.held_out() if context.tuned and role == "prediction" else context.rows_of(leader)
+        rows = context.held_out() if context.is_held_out(metric) else context.rows_of(leader)
         ours = context.score(leader) if role == "score" else context.prediction(leader, context.tuned)
         columns: dict[str, Any] = {"score": None, "threshold": None}
         columns[role] = [ours.alias("a"), trivial.columns(context, metric)[role].alias("b")]

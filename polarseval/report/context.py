@@ -206,9 +206,13 @@ class ReportContext(Evaluation):
     def held_out_results(self, metric: str) -> pl.DataFrame:
         return self.ask_held_out("metrics", self.models, metrics=metric, ci=self.level)
 
+    def is_held_out(self, metric: str) -> bool:
+        """Whether a metric depends on thresholds that the report chose, and so is judged on held-out rows."""
+        return self.tuned and reads_decisions(metric)
+
     def values(self, metric: str) -> dict[str, float | None]:
-        """Each model's value. Thresholds that the report chose are judged on the rows that did not choose them."""
-        found = self.held_out_results(metric) if self.tuned and reads_decisions(metric) else self.scorecard
+        """Each model's value."""
+        found = self.held_out_results(metric) if self.is_held_out(metric) else self.scorecard
         return dict(found.filter(metric=metric).select("model", "value").rows())
 
     def excludes(self, model: Model, metric: str, value: float) -> bool:

@@ -147,8 +147,12 @@ class Evaluation:
         """The predicted class, under the model's name."""
         if held_out or model.predicts:
             return pl.col(model.decision + "_held_out" * held_out).alias(model.name)
-        classes = pl.Series(model.classes or [self.unflagged, self.positive], dtype=self.task.rules.dtype)
-        return pl.lit(classes).gather(self.task.decision(model).cast(pl.UInt32)).alias(model.name)
+        return (self.highest(model) if model.classes else self.answer(self.task.decision(model))).alias(model.name)
+
+    def answer(self, flagged: pl.Expr) -> pl.Expr:
+        """In a binary task, the predicted class of a row that is flagged or not."""
+        classes = pl.Series([self.unflagged, self.positive], dtype=self.task.rules.dtype)
+        return pl.lit(classes).gather(flagged.cast(pl.UInt32))
 
     def highest(self, model: Model) -> pl.Expr:
         """The class of the highest score."""

@@ -3,7 +3,11 @@
 import math
 from collections.abc import Iterable
 
+import polars as pl
+
+from polarseval.inference.standing import detectable
 from polarseval.metrics.request import request
+from polarseval.report import words
 from polarseval.report.model import Finding
 
 MOST_FINDINGS = 8
@@ -47,6 +51,16 @@ def excess(metric: str, value: float, usual: float) -> float:
 def at_stake(more: float, share: float = 1.0) -> float:
     """The part of all the error that is due to a `share` of the rows having `more` of it than usual."""
     return 1 - 1 / (1 + abs(more) * share) if share else 0.0
+
+
+def could_miss(results: pl.DataFrame, place: str, metric: str, level: float, alpha: float) -> str:
+    """The end of a sentence on how large a fault a test at `alpha` could miss, in the typical one of these results."""
+    judged = results.drop_nulls("lower").sort(pl.col("upper") - pl.col("lower"))
+    if judged.is_empty():
+        return ", but all have too few events to judge"
+    row = judged.row(judged.height // 2, named=True)
+    size = words.number(detectable(row["lower"], row["upper"], level, alpha))
+    return f"; in {place}, a loss of up to {size} in {words.metric_name(metric)} could be missed"
 
 
 def foremost(findings: Iterable[Finding], model: str | None) -> list[Finding]:

@@ -123,7 +123,7 @@ def told(context: ReportContext, spots: list[Spot], rows: pl.DataFrame) -> list[
     spots = [spot for spot in spots if spot.excess >= LEAST_SHARE]
 
     def size(*parts: Spot) -> int:
-        return int(rows.filter(_within(parts)).select(row_count(rows)).item())
+        return int(rows.lazy().filter(_within(parts)).select(row_count(rows)).collect().item())
 
     def stands_out(spot: Spot, beside: list[Spot]) -> bool:
         return not beside or _is_weak(context, spot, rows.filter(~_within(beside)).with_columns(inside=_within([spot])))
@@ -149,9 +149,9 @@ def told(context: ReportContext, spots: list[Spot], rows: pl.DataFrame) -> list[
     return [
         {"model": spot.model.name, "kind": kind, "metric": spot.metric, "class": spot.of, "where": spot.where}
         | {"rule": spot.rule, **{name: spot.row[name] for name in FIELDS}}
-        | {"count": size(spot), "size": at_stake(spot.excess, size(spot) / context.size)}
+        | {"count": count, "size": at_stake(spot.excess, count / context.size)}
         for kind, each in (("segment", kept), ("base_rate", mixed))
-        for spot in each
+        for spot, count in zip(each, map(size, each), strict=True)
     ]
 
 

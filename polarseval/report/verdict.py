@@ -26,7 +26,7 @@ def verdict(context: ReportContext, comparisons: Table | None, findings: Iterabl
     """`comparisons` is the table of the contest, if there is one."""
     leader, found, threshold = context.best.name, contest(context), context.threshold_of(context.best)
     at = "" if threshold is None or not reads_decisions(context.metric) else f" at {words.at_threshold(threshold)}"
-    held_out = context.tuned and reads_decisions(context.metric)
+    held_out = context.is_held_out(context.metric)
     if leader in context.unusable:
         claim = f"No threshold{' of any model' * (len(context.models) > 1)} keeps to the limits"
         said = Verdict(leader, None, "single" if len(context.models) == 1 else "undecided", claim, "loosen them")
@@ -67,7 +67,7 @@ def between(found: Contest, comparisons: Table, level: float, at: str = "", held
     rows = found.leads.to_dicts()
     equal, unsure = ([x for x in rows if x["standing"] == name] for name in ("equivalent", "undecided"))
     row = (equal or unsure or rows)[0]
-    leader, rival, figures = row["model_a"], row["model_b"], _figures(row, level)
+    leader, rival, figures = row["model_a"], row["model_b"], words.difference(row, level)
     theirs = rival + f" at {rival}'s own best threshold" * held_out
     fairly = f", on rows that chose {'neither' if len(rows) == 1 else 'no threshold'}" * held_out
     if equal:
@@ -94,8 +94,8 @@ def _alone(context: ReportContext, found: Contest, comparisons: Table, at: str) 
     ranks = request(row["metric"]).metric.reads.family == "ranking"
     guesses = "giving every row the same probabilities" if not reads_decisions(row["metric"]) else ""
     rule = "chance" if ranks or trivial is None else guesses or trivial.rule(context, row["metric"])
-    subject, figures = words.sentence(row["model_a"]) + at, _figures(row, context.level)
-    fairly = ", on rows that did not choose the threshold" * (context.tuned and reads_decisions(row["metric"]))
+    subject, figures = words.sentence(row["model_a"]) + at, words.difference(row, context.level)
+    fairly = ", on rows that did not choose the threshold" * context.is_held_out(row["metric"])
     if row["standing"] == "behind":
         claim, evidence = f"{subject} beats the trivial baseline", f"it {_beats(row, rule, context.level)}{fairly}"
     elif row["established"]:
@@ -113,11 +113,7 @@ def _beats(row: Row, rival: str, level: float) -> str:
         return f"costs {words.percent(row['saving'])} less than {rival}" + f" ({limits})" * bool(limits)
     verb = {"cost": "costs less than", "accuracy": "is more accurate than"}.get(metric)
     verb = verb or _VERBS.get(request(metric).metric.reads.family, f"has a better {words.metric_name(metric)} than")
-    return f"{verb} {rival} ({_figures(row, level)})"
-
-
-def _figures(row: Row, level: float) -> str:
-    return words.with_interval(f"{words.metric_name(row['metric'])} {words.signed(row['difference'])}", row, level)
+    return f"{verb} {rival} ({words.difference(row, level)})"
 
 
 def _more_rows(row: Row) -> str:

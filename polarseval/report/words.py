@@ -53,8 +53,9 @@ def measured(metric: str, row: Mapping[str, Any], level: float) -> str:
     return with_interval(f"{metric_name(metric)} {number(row['value'])}", row, level)
 
 
-def could_miss(place: str, size: float, metric: str) -> str:
-    return f"in {place}, a loss of up to {number(size)} in {metric_name(metric)} could be missed"
+def difference(row: Mapping[str, Any], level: float) -> str:
+    """The same, of a row of `compare`."""
+    return with_interval(f"{metric_name(row['metric'])} {signed(row['difference'])}", row, level)
 
 
 def finds(model: str, recall: float, precision: float, sought: str = "the positives", made: str = "its alerts") -> str:

@@ -92,9 +92,8 @@ def _change(context: ReportContext, model: Model) -> pl.DataFrame:
     """The held-out decisions against the present ones."""
     now = context.prediction(model)
     if context.tuned:
-        answers = pl.Series([context.unflagged, context.positive], dtype=context.task.rules.dtype)
         (score,) = model.scores
-        now = pl.lit(answers).gather(reaches(pl.col(score), context.task.dtypes[score], DEFAULT).cast(pl.UInt32))
+        now = context.answer(reaches(pl.col(score), context.task.dtypes[score], DEFAULT))
     both = [context.prediction(model, held_out=True).alias("tuned"), now.alias("now")]
     own: dict[str, Any] = {"score": None, "threshold": None, "metric": context.criterion, "ci": context.level}
     found = context.query("compare", context.held_out(), "label", both, **own)

@@ -44,7 +44,7 @@ def scorecard(context: ReportContext) -> Iterator[Block | Finding]:
 
 def _leaderboard(context: ReportContext) -> Iterator[Block]:
     own: dict[str, Any] = {"metric": context.metric, "ci": context.level}
-    held_out = context.tuned and reads_decisions(context.metric)
+    held_out = context.is_held_out(context.metric)
     if held_out:
         found = context.ask_held_out("leaderboard", context.ranked, **own)
     else:
@@ -126,7 +126,7 @@ def _comparisons(context: ReportContext) -> Iterator[Block | Finding]:
     note += f"{words.number(found.margin)}."
     note += " Only the p-values allow for the number of pairs." * (len(context.models) > 2)
     note = note * several
-    if context.tuned and any(reads_decisions(each["metric"][0]) for each in leads if each.height):
+    if any(context.is_held_out(each["metric"][0]) for each in leads if each.height):
         note += " Decisions are held out: each half of the rows is judged at the threshold that the other half chose."
         note += " The p-value is the larger of that test's and one that allows for lucky thresholds." * several
     if (trivial := baseline(context)) and BASELINE in leads[-1]["model_b"] and reads_decisions(leads[-1]["metric"][0]):
@@ -138,9 +138,7 @@ def _comparisons(context: ReportContext) -> Iterator[Block | Finding]:
     yield shown
     for row in shown.records:
         lead, metric = sign(row["metric"]) * (row["difference"] or 0), row["metric"]
-        evidence = words.with_interval(
-            f"{words.metric_name(metric)} {words.signed(row['difference'])}", row, context.level
-        )
+        evidence = words.difference(row, context.level)
         about = {
             "target": shown.target(metric=metric, model_b=row["model_b"]),
             "model": row["model_a"],

@@ -8,13 +8,12 @@ import polars as pl
 
 from polarseval import charts
 from polarseval.diagnosis.segments import CROSS
-from polarseval.inference.standing import detectable
 from polarseval.inputs.task import Model
 from polarseval.report import spots, words
-from polarseval.report.contest import searched
+from polarseval.report.contest import charted, searched
 from polarseval.report.context import ReportContext, once
 from polarseval.report.evaluation import sign
-from polarseval.report.evidence import LEAST_SHARE, at_stake, excess, search_alpha
+from polarseval.report.evidence import LEAST_SHARE, at_stake, could_miss, excess, search_alpha
 from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text
 from polarseval.report.rows import part
 from polarseval.report.sections.weak_spots import MOST_TOLD, weak_spots
@@ -27,8 +26,7 @@ MOST_DRAWN = 20
 def segments(context: ReportContext) -> Iterator[Block | Finding]:
     if not context.crossings:
         return
-    # The runner-up is drawn beside the leader, even where it is clearly behind.
-    models = [model for model in context.ranked if model in (*searched(context), *context.ranked[:2])]
+    models = charted(context)
     results = [_against_rest(context, model) for model in models]
     if results[0]["value"].is_null().all():
         yield Text(f"{words.metric_title(context.followed)} is undefined in every segment.")
@@ -43,7 +41,8 @@ def segments(context: ReportContext) -> Iterator[Block | Finding]:
     found = found.with_columns(class_mix=pl.Series([_place(row) in mixed for row in found[KEYS].to_dicts()]))
     # Among thousands of segments the lowest values are those of the smallest, so the established ones go first.
     telling = found.sort(pl.col("worse") | pl.col("reversed"), "reliable", descending=True, maintain_order=True)
-    listed = _table(context, found, telling, alpha, "" if named else _searched(context, found, alpha))
+    scope = "" if named else _searched(context, found, alpha)
+    listed = _table(context, found, telling, alpha, scope)
     if any(weak):
         yield from weak_spots(context, [row for rows in weak for row in rows])
     yield _picture(context, telling, results[:2])
@@ -51,7 +50,7 @@ def segments(context: ReportContext) -> Iterator[Block | Finding]:
     yield from _reversal(context, listed)
     if not named:
         claim = f"No weak spot{context.of(context.best)} was found"
-        yield Finding("nothing", "neutral", claim, _searched(context, found, alpha), listed.target(), context.best.name)
+        yield Finding("nothing", "neutral", claim, scope, listed.target(), context.best.name)
 
 
 @once
@@ -130,12 +129,8 @@ def _searched(context: ReportContext, found: pl.DataFrame, alpha: float) -> str:
     """What was searched, and how large a fault could have been missed."""
     crossed = " and their crossings" * (spots.can_cross(context) and len(context.keys["segments"]) > 1)
     said = f"searched {words.plural(found.height, 'segment')} of {words.series(_divisions(context).values())}{crossed}"
-    judged = found.filter("reliable").drop_nulls("lower").sort(pl.col("upper") - pl.col("lower"))
-    if judged.is_empty():
-        return f"{said}, but all have too few events to judge"
-    row = judged.row(judged.height // 2, named=True)
-    missed = detectable(row["lower"], row["upper"], context.level, alpha / judged.height)
-    return f"{said}; {words.could_miss('a typical one', missed, context.followed)}"
+    judged = found.filter("reliable").drop_nulls("lower")
+    return said + could_miss(judged, "a typical one", context.followed, context.level, alpha / max(judged.height, 1))
 
 
 def _with_reversals(context: ReportContext, found: pl.DataFrame, rival: pl.DataFrame) -> pl.DataFrame:

@@ -8,14 +8,13 @@ from typing import Any
 import polars as pl
 
 from polarseval import charts
-from polarseval.inference.standing import detectable
 from polarseval.inputs.task import Model
 from polarseval.report import words
 from polarseval.report.calendar import Calendar
-from polarseval.report.contest import searched
+from polarseval.report.contest import charted, searched
 from polarseval.report.context import ReportContext
 from polarseval.report.episodes import FAIR, episodes, monitored
-from polarseval.report.evidence import LEAST_SHARE, search_alpha
+from polarseval.report.evidence import LEAST_SHARE, could_miss, search_alpha
 from polarseval.report.model import Block, Cell, Finding, Picture, Table, Text, Tone
 from polarseval.report.tables import Row, Shown, estimate, looked_up, table
 
@@ -34,7 +33,7 @@ def time(context: ReportContext) -> Iterator[Block | Finding]:
     if calendar.unlabelled.height:
         yield from _unlabelled(calendar, unit)
     context.rows.derive("period", calendar.period)
-    models = [model for model in context.ranked if model in (*searched(context), *context.ranked[:2])]
+    models = charted(context)
     found = pl.concat(monitored(context, model, calendar.every) for model in models)
     if context.rows_of(context.best, keys=["period"])["period"].has_nulls():
         yield Text("Rows with no time are left out of this section.")
@@ -174,9 +173,5 @@ def _searched(context: ReportContext, found: pl.DataFrame, unit: str) -> str:
     metric = found["metric"][0]
     own = found.filter(model=context.best.name, metric=metric)
     said = f"searched {words.plural(own.height, unit)} for outages, steps and trends"
-    judged = own.drop_nulls("lower").sort(pl.col("upper") - pl.col("lower"))
-    if judged.is_empty():
-        return f"{said}, but all have too few events to judge"
-    row = judged.row(judged.height // 2, named=True)
-    missed = detectable(row["lower"], row["upper"], context.level, search_alpha(context.level) / found.height)
-    return f"{said}; {words.could_miss(f'a single {unit}', missed, metric)}"
+    alpha = search_alpha(context.level) / found.height
+    return said + could_miss(own, f"a single {unit}", metric, context.level, alpha)
