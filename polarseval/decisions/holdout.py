@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from polarseval.counts.model import ModelCounts
-from polarseval.inputs.classes import Classes
 from polarseval.inputs.halves import deal
 from polarseval.inputs.sample import Sample
 from polarseval.numeric.traced import Array
@@ -35,7 +34,8 @@ def hold_out(frame: pl.DataFrame, sample: Sample, choose: Callable[[ModelCounts]
         split, title = pl.Series(parts[at, half]), task.titles["count"]
         frame = frame[at].with_columns(split.cast(frame[title].dtype).alias(title))
         rows, groups, second = rows[at].with_columns(count=split), groups[at], half == 1
-    columns, answers = [pl.Series("half", second.view(np.int8))], _answers(sample.classes)
+    columns = [pl.Series("half", second.view(np.int8))]
+    answers = pl.Series([sample.classes.unflagged, sample.classes.positive], dtype=task.rules.dtype)
     places = groups + sample.groups.size * second
     for model, chosen in zip(task.models, _crossed(sample, rows, groups, second, choose), strict=True):
         threshold = pl.Series(f"{model.name}_threshold", chosen.ravel(), nan_to_null=True).gather(places)
@@ -59,9 +59,3 @@ def _crossed(
         for i, model in enumerate(task.models if half.height else ()):
             chosen[i, judged, present] = choose(ModelCounts(half, model))
     return chosen
-
-
-def _answers(classes: Classes) -> pl.Series:
-    """The predictions for a row that is not flagged and one that is. Of several other classes, the first stands in."""
-    others = [name for name in (*classes.pair, *classes.values) if name not in (classes.positive, None)]
-    return pl.Series([next(iter(others), None), classes.positive], dtype=classes.rules.dtype)

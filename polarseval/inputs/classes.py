@@ -206,6 +206,11 @@ class Classes:
             f"and none is positive by default. Choose one with {OPTION:positive}{choice}."
         )
 
+    @property
+    def unflagged(self) -> Any:
+        """The prediction for a row that is not flagged. Of several other classes, the first stands in."""
+        return next((name for name in (*self.pair, *self.values) if name not in (self.positive, None)), None)
+
     @cached_property
     def pair(self) -> list[Any]:
         """The positive class and the other, in class order. None stands for "the rest"."""

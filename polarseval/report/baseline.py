@@ -44,7 +44,7 @@ def baseline(context: ReportContext) -> Baseline | None:
     largest = sizes.sort("weight", descending=True, maintain_order=True)
     classes = largest["class"].to_list()
     if context.binary:
-        others = [context.unflagged] * (context.unflagged is not None)
+        others = [] if (other := context.sample.classes.unflagged) is None else [other]
         classes = [context.positive, *others] if context.prevalence > 0.5 else [*others, context.positive]
     if context.task.multilabel or not classes:
         return None

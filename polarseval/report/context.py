@@ -146,7 +146,7 @@ class ReportContext(Evaluation):
         found = self.query(
             "held_out", rows, "label", score=scores, cluster="cluster" if "cluster" in rows else None, **own
         )
-        nobody = pl.lit(self.unflagged, self.task.rules.dtype)
+        nobody = pl.lit(self.sample.classes.unflagged, self.task.rules.dtype)
         return found.with_columns(pl.col(f"{model.decision}_held_out").fill_null(nobody) for model in self.models)
 
     def comparison(self, models: Sequence[Model], metric: str) -> pl.DataFrame:

@@ -138,11 +138,6 @@ class Evaluation:
         """In a binary task, the other class. None stands for the rest, where one class is set against several."""
         return next(name for name in self.sample.classes.pair if name != self.positive)
 
-    @property
-    def unflagged(self) -> Any:
-        """The prediction for a row that is not flagged. Of several other classes, any will do."""
-        return next((x for x in (self.negative, *self.sample.classes.values) if x not in (self.positive, None)), None)
-
     def prediction(self, model: Model, held_out: bool = False) -> pl.Expr:
         """The predicted class, under the model's name."""
         if held_out or model.predicts:
@@ -151,7 +146,7 @@ class Evaluation:
 
     def answer(self, flagged: pl.Expr) -> pl.Expr:
         """In a binary task, the predicted class of a row that is flagged or not."""
-        classes = pl.Series([self.unflagged, self.positive], dtype=self.task.rules.dtype)
+        classes = pl.Series([self.sample.classes.unflagged, self.positive], dtype=self.task.rules.dtype)
         return pl.lit(classes).gather(flagged.cast(pl.UInt32))
 
     def highest(self, model: Model) -> pl.Expr:
